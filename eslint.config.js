@@ -1,0 +1,66 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import ts from 'typescript-eslint';
+
+/** What each folder may import. Imports point one way, so each layer can be read and tested without those above it. */
+const MAY_IMPORT = {
+  model: [],
+  openstack: [],
+  simulator: [],
+  workflows: ['model'],
+  activities: ['model', 'openstack'],
+  workers: ['model', 'workflows', 'activities'],
+  client: ['model'],
+  cli: ['model', 'client', 'workers', 'simulator'],
+};
+const LAYERS = Object.keys(MAY_IMPORT);
+
+const noTemporal = { regex: '^@temporalio/', message: 'This folder knows nothing of Temporal.' };
+const ALSO_FORBIDDEN = {
+  openstack: [noTemporal],
+  simulator: [noTemporal],
+  client: [{ regex: '^@temporalio/(worker|workflow|activity)', message: 'The client loads no worker code.' }],
+  workflows: [
+    { regex: '^(node:|zod)', message: 'Workflows do no I/O and carry no zod.' },
+    { regex: '/model/(schema/|index)', allowTypeImports: true, message: 'That would bring zod into the bundle.' },
+  ],
+};
+
+function importRules(layer) {
+  const others = LAYERS.filter((other) => other !== layer && !MAY_IMPORT[layer].includes(other));
+  const patterns = others.map((other) => ({
+    regex: `^(\\.\\./)+${other}/`,
+    allowTypeImports: layer === 'workflows' && other === 'activities',
+    message: `${layer}/ may import only: ${MAY_IMPORT[layer].join(', ') || 'libraries'}.`,
+  }));
+  return {
+    files: [`${layer}/**/*.ts`],
+    rules: { 'no-restricted-imports': ['error', { patterns: [...patterns, ...(ALSO_FORBIDDEN[layer] ?? [])] }] },
+  };
+}
+
+export default defineConfig(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  ts.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }] },
+  },
+  {
+    files: LAYERS.map((layer) => `${layer}/**/*.ts`),
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+      '@typescript-eslint/no-floating-promises': 'error',
+      '@typescript-eslint/no-misused-promises': 'error',
+      '@typescript-eslint/no-unsafe-argument': 'error',
+      '@typescript-eslint/no-unsafe-assignment': 'error',
+      '@typescript-eslint/no-unsafe-member-access': 'error',
+      '@typescript-eslint/no-unsafe-return': 'error',
+    },
+  },
+  LAYERS.map(importRules),
+  { files: ['test/**'], languageOptions: { globals: globals.mocha } },
+);
