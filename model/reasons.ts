@@ -1,0 +1,106 @@
+interface ReasonInfo {
+  /** `call`: nothing is undone, and the same call is made again. `attempt`: the attempt is over and backs off. */
+  repeat: 'call' | 'attempt';
+  /** Shows as Blocked: it is still tried now and then, but will not pass by itself. */
+  needsPerson: boolean;
+  /** Used when the failure has nothing more exact to say. */
+  remedy: string;
+}
+
+const passing = (remedy: string): ReasonInfo => ({ repeat: 'call', needsPerson: false, remedy });
+const barrier = (remedy: string): ReasonInfo => ({ repeat: 'call', needsPerson: true, remedy });
+const failure = (remedy: string): ReasonInfo => ({ repeat: 'attempt', needsPerson: false, remedy });
+const conflict = (remedy: string): ReasonInfo => ({ repeat: 'attempt', needsPerson: true, remedy });
+
+export const REASONS = {
+  // Reaching the cloud
+  CloudUnavailable: passing('Nothing is lost: work goes on when the cloud answers. If it lasts, run muster doctor.'),
+  WorkerLost: passing('Work goes on when a worker takes it up. If it lasts, check that muster worker is running.'),
+  InternalError: passing("This is a bug in Muster, and nothing was undone. Report it with the worker's log."),
+  AuthFailed: barrier("Correct the credentials in the worker's clouds.yaml; it is read again without a restart."),
+  CloudNotConfigured: barrier("Correct the worker's clouds.yaml; it is read again without a restart."),
+  ScopeChanged: barrier('Put back credentials for the project and region that this was created in.'),
+  SecretMissing: barrier("Put the value in that file in the worker's MUSTER_SECRETS_DIR."),
+
+  // The spec
+  ImageNotFound: failure('Upload or reactivate the image, or apply a spec that names another.'),
+  FlavorNotFound: failure('Apply a spec with a flavor that the cloud offers.'),
+  NetworkNotFound: failure('Create the network, or apply a spec that names another.'),
+  KeyPairNotFound: failure("Create the key pair as the worker's user, or apply a spec that names another."),
+  SecurityGroupNotFound: failure('Create the security group, or apply a spec that names another.'),
+  ServerGroupNotFound: failure('Create the server group, or apply a spec that names another.'),
+  ZoneNotFound: failure('Apply a spec with a zone that the cloud offers.'),
+  AmbiguousName: conflict('Name the one that you mean by its id.'),
+  InvalidRequest: conflict('Correct what the cloud objects to, and apply the spec again.'),
+  Forbidden: conflict("Give the worker's user the role that the cloud's policy asks for."),
+  ReplaceRequired: conflict('Apply the spec that it was built from, or apply this one with --replace.'),
+
+  // Building and running
+  QuotaExceeded: failure('Raise the quota or delete something; work goes on by itself when there is room.'),
+  BuildFailed: failure("Act on the cloud's fault, or apply a spec with another flavor or zone."),
+  BuildTimeout: failure("Raise policy.buildTimeout if builds are this slow here, or ask the cloud's operator."),
+  VolumeFailed: failure("Check the volume's size and type against the image, or ask the cloud's operator."),
+  AddressFailed: failure("Check that a router joins the server's first network to the external one."),
+  ReadinessTimeout: failure("Check the server's console log, and that its security groups let the worker in."),
+  ServerError: failure('Repair the server, or delete it and apply again. A pool replaces it after unhealthyAfter.'),
+  ServerStopped: failure('Start the server again. Muster leaves it as it is.'),
+  ServerGone: failure('Run muster retry to build it again. A pool does so by itself.'),
+  TooManyUnhealthy: failure('Look for a fault of the cloud. To replace a member anyway, muster delete it.'),
+  DeleteStuck: passing("Ask the cloud's operator, or leave it behind with muster delete --keep."),
+
+  // Ownership
+  ForeignOwner: conflict(
+    'If the other installation is gone for good, apply again with --adopt; or choose another name.',
+  ),
+  NameClash: conflict('Delete the standalone server, or give the pool another name.'),
+
+  // Registration and hosts
+  NodeBusy: passing('Ironic is working on the node. If it lasts, look at the conductor that holds its lock.'),
+  NodeAssociated: conflict('Free the node, or take it over by applying again with --adopt.'),
+  RegistrationFailed: failure('Correct the registration details, or make what they point at reachable.'),
+  MacInUse: conflict('Correct bootMac, or remove that port from the other node.'),
+  NoFreeSlot: passing('It goes on when another host is through. The cap is the --max-hosts of muster worker.'),
+  StepTimeout: passing("Muster goes on waiting. Look at the machine's console, or raise policy.stepTimeout."),
+  NodeInMaintenance: barrier(
+    'Muster goes on when the maintenance is over: openstack baremetal node maintenance unset.',
+  ),
+  UnexpectedState: barrier('Muster leaves a node in that state alone, and goes on once it is active or manageable.'),
+  EraseRequired: conflict(
+    'Add erase: true if its disks may be erased, or externallyProvisioned: true if it is in use.',
+  ),
+  InspectionFailed: failure("Act on Ironic's last error, or take inspect out of the spec."),
+  CleaningFailed: failure("Act on Ironic's last error; the cleaning is then tried again."),
+  AdoptionFailed: failure("Act on Ironic's last error. The machine is left as it is."),
+  UndeployFailed: failure("Act on Ironic's last error, or leave the node behind with muster delete --keep."),
+  PowerFailed: failure('Check that Ironic can reach the BMC, and that driverInfo is right.'),
+  DeployFailed: failure("Act on Ironic's last error; the deploy is then tried again."),
+} as const satisfies Record<string, ReasonInfo>;
+
+export type Reason = keyof typeof REASONS;
+
+/** Why something failed. An activity's failure carries one as its only detail. */
+export interface Cause {
+  reason: Reason;
+  message: string;
+  remedy?: string;
+  /** The cloud's own words. */
+  fault?: string;
+  requestId?: string;
+  /** How long a cloud that throttles has asked to be left alone. */
+  retryAfterMs?: number;
+  /** These two override what the reason says. */
+  repeat?: 'call' | 'attempt';
+  needsPerson?: boolean;
+}
+
+export function endsAttempt(cause: Cause): boolean {
+  return (cause.repeat ?? REASONS[cause.reason].repeat) === 'attempt';
+}
+
+export function needsPerson(cause: Cause): boolean {
+  return cause.needsPerson ?? REASONS[cause.reason].needsPerson;
+}
+
+export function isReason(text: unknown): text is Reason {
+  return typeof text === 'string' && Object.hasOwn(REASONS, text);
+}

@@ -1,0 +1,29 @@
+export type Kind = 'Server' | 'Pool' | 'Host';
+
+export const KINDS: readonly Kind[] = ['Server', 'Pool', 'Host'];
+export const NAME_PATTERN = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
+
+/** A reference such as `pool/ci`. It is also the id of the resource's workflow. */
+export function refOf({ kind, name }: { kind: Kind; name: string }): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
+
+export function parseRef(ref: string): { kind: Kind; name: string } | undefined {
+  const [prefix, name = '', ...rest] = ref.split('/');
+  const kind = KINDS.find((candidate) => candidate.toLowerCase() === prefix);
+  return kind && rest.length === 0 && NAME_PATTERN.test(name) ? { kind, name } : undefined;
+}
+
+export function memberName(pool: string, slot: number): string {
+  return `${pool}-${slot}`;
+}
+
+export function memberRef(pool: string, slot: number): string {
+  return refOf({ kind: 'Server', name: memberName(pool, slot) });
+}
+
+/** The pool and slot that a server of this name would fill, if a pool could give it. */
+export function parseMemberName(name: string): { pool: string; slot: number } | undefined {
+  const [, pool, slot] = /^(.+)-(0|[1-9]\d{0,4})$/.exec(name) ?? [];
+  return pool === undefined ? undefined : { pool, slot: Number(slot) };
+}

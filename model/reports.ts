@@ -1,0 +1,69 @@
+import type { ResourceKind } from './ownership.js';
+import type { Dimension, QuotaLine } from './quota.js';
+import type { Cause } from './reasons.js';
+import type { Consent } from './messages.js';
+import type { Spec } from './spec.js';
+
+export type QuotaReport = Record<'cores' | 'ramMb' | 'instances', QuotaLine> &
+  Partial<Record<Dimension, QuotaLine>> & { cloud: string; waiting: number };
+
+export interface Orphan {
+  kind: ResourceKind | 'node';
+  id: string;
+  name: string;
+  /** The reference in its stamp, which no open workflow has. */
+  owner: string;
+  deleted: boolean;
+  /** Why it was not deleted, if that was asked for. */
+  note?: string;
+}
+
+export interface OrphanReport {
+  cloud: string;
+  orphans: Orphan[];
+}
+
+export interface DoctorCheck {
+  name: string;
+  outcome: 'ok' | 'failed' | 'absent';
+  detail: string;
+  remedy?: string;
+}
+
+export interface DoctorReport {
+  cloud: string;
+  ok: boolean;
+  checks: DoctorCheck[];
+}
+
+export interface PlanItem {
+  ref: string;
+  action: 'create' | 'update' | 'replace' | 'none' | 'refused';
+  /** Machines that would be made, built again and removed. */
+  create: number;
+  replace: number;
+  delete: number;
+  /** Each name in the spec, and what it stands for. */
+  resolved: { key: string; name: string; id: string }[];
+  /** How many of the wanted servers there would be room for. */
+  fit?: { wanted: number; fits: number; limitedBy: Dimension[] };
+  notes: string[];
+  problem?: Cause & { remedy: string };
+}
+
+export interface PlanReport {
+  /** False if anything is refused, has a problem or does not fit. */
+  ok: boolean;
+  items: PlanItem[];
+}
+
+/**
+ * Short workflows on the control queue, by type, that let a client without credentials ask about a cloud.
+ * One that cannot answer fails with an ApplicationFailure whose type is a Reason and whose one detail is a Cause.
+ */
+export interface ReportWorkflows {
+  reportQuota(request: { cloud: string }): Promise<QuotaReport>;
+  reportOrphans(request: { cloud: string; delete?: boolean }): Promise<OrphanReport>;
+  reportDoctor(request: { cloud: string }): Promise<DoctorReport>;
+  reportPlan(request: { specs: Spec[] } & Consent): Promise<PlanReport>;
+}

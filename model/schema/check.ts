@@ -1,0 +1,34 @@
+import type { Spec } from '../spec.js';
+import { defaultMessage, describeIssues, type SpecIssue } from './issues.js';
+import { valueAt, type Path } from './shape.js';
+import { spec } from './spec.js';
+
+export type { SpecIssue };
+export type SpecCheck = { ok: true; spec: Spec } | { ok: false; issues: SpecIssue[] };
+
+/** Real specs reach six levels. The limit also stops an object that contains itself. */
+export const MAX_NESTING = 32;
+export const USER_DATA_PATHS: readonly Path[] = [['userData'], ['server', 'userData']];
+
+/** Checks a spec as a workflow takes it: with any `userData: {file}` already replaced by the file's text. */
+export function checkSpec(input: unknown): SpecCheck {
+  if (isDeeperThan(MAX_NESTING, input)) {
+    return { ok: false, issues: [{ path: [], message: `is nested more than ${MAX_NESTING} levels deep` }] };
+  }
+  const result = spec.safeParse(input, { error: defaultMessage });
+  if (!result.success) return { ok: false, issues: describeIssues(result.error.issues, input) };
+
+  const unread = USER_DATA_PATHS.find((path) => valueAt(result.data, [...path, 'file']) !== undefined);
+  if (!unread) return { ok: true, spec: result.data };
+  const message = 'names a file, which only muster apply and the SDK can read: give the text itself';
+  return { ok: false, issues: [{ path: unread, message }] };
+}
+
+export function formatIssue({ path, message }: SpecIssue): string {
+  return `${path.join('.') || 'the spec'}: ${message}`;
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
+}

@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { cloud, cloudName, count, duration, name, retryPolicy, userData } from './common.js';
+import { register } from './register.js';
+
+export const MAX_REPLICAS = 10_000;
+/** Leaves room in a DNS label for a hyphen and a five-digit slot. */
+const MAX_POOL_NAME = 57;
+
+const oneOrMore = z.union([cloudName, z.array(cloudName).min(1, 'must list at least one').max(20)]);
+const positive = z.int('must be a whole number').min(1, 'must be at least 1');
+
+const flavorRequirement = z
+  .strictObject({ cores: positive.optional(), ramMb: positive.optional(), diskGb: positive.optional() })
+  .refine((needs) => Object.keys(needs).length > 0, 'needs at least one of cores, ramMb and diskGb');
+
+const metadata = z
+  .record(
+    z
+      .string()
+      .regex(/^[a-zA-Z0-9\-_:. ]{1,255}$/, 'may hold only letters, digits, spaces and - _ : .')
+      .refine((key) => !/^muster:/i.test(key), 'must not start with "muster:", which marks ownership'),
+    z.string().max(255, 'must be at most 255 characters'),
+  )
+  // Nova's default limit is 128, and the stamp takes five.
+  .refine((items) => Object.keys(items).length <= 123, 'must have at most 123 items');
+
+const serverTemplate = z.strictObject({
+  image: cloudName.describe('A name or id. A hidden image needs its id.'),
+  flavor: z
+    .union([...oneOrMore.options, flavorRequirement])
+    .describe('A name or id, a list of them in order of preference, or the least that it must have.'),
+  networks: z.array(cloudName).max(32).describe('Names or ids. [] for none.'),
+  keyName: cloudName.optional(),
+  userData: userData.optional(),
+  securityGroups: z.array(cloudName).max(100).optional(),
+  availabilityZone: oneOrMore.optional().describe('A zone, or a list in order of preference.'),
+  metadata: metadata.optional(),
+  tags: z
+    .array(z.string().regex(/^[^/,]{1,60}$/u, 'must be 1 to 60 characters, without / or a comma'))
+    .max(50)
+    .optional(),
+  configDrive: z.boolean().optional(),
+  serverGroup: cloudName.optional(),
+  bootVolume: z
+    .strictObject({ sizeGb: positive, type: cloudName.optional() })
+    .optional()
+    .describe('Boots from a new volume, which is deleted with the server.'),
+  floatingIp: z
+    .strictObject({ network: cloudName.describe('The external network to take it from.') })
+    .optional()
+    .describe("Allocates an address for the server's first network, and releases it with the server."),
+  readiness: z
+    .strictObject({ tcpPort: positive.max(65_535), timeout: duration.optional() })
+    .optional()
+    .describe('Waits, 5m by default, for this port to take connections before registering.'),
+  register: register.optional(),
+});
+export type ServerTemplate = z.infer<typeof serverTemplate>;
+
+const server = serverTemplate.superRefine((template, context) => {
+  if (template.networks.length > 0) return;
+  for (const key of ['floatingIp', 'readiness'] as const) {
+    if (template[key]) context.addIssue({ code: 'custom', path: [key], message: 'needs at least one of networks' });
+  }
+});
+
+const serverPolicy = {
+  ...retryPolicy,
+  buildTimeout: duration.optional().describe('How long a server may stay in BUILD. Default 20m.'),
+  deleteTimeout: duration.optional().describe('How long a delete may take before it shows as stuck. Default 5m.'),
+  drainTimeout: duration.optional().describe('How long a registry may put off a removal. Default 10m.'),
+  settle: duration.optional().describe('How long to look for a create whose answer was lost. Default 2m.'),
+};
+
+export const serverSpec = z.strictObject({
+  kind: z.literal('Server'),
+  name,
+  cloud,
+  server,
+  policy: z.strictObject(serverPolicy).optional(),
+});
+export type ServerSpec = z.infer<typeof serverSpec>;
+
+export const replicas = count.max(MAX_REPLICAS, `must be at most ${MAX_REPLICAS}`);
+
+const poolPolicy = z
+  .strictObject({
+    ...serverPolicy,
+    unhealthyAfter: duration.optional().describe('How long a member may stay in ERROR. Default 5m.'),
+    maxInFlight: positive.max(1000).optional().describe('Members being built at once. Default 100.'),
+    maxSurge: count.max(1000).optional().describe('Extra members during a rollout. Default 1.'),
+    maxUnavailable: count.optional().describe('Members that a rollout may take away first. Default 0.'),
+  })
+  .refine(({ maxSurge, maxUnavailable }) => maxSurge !== 0 || Boolean(maxUnavailable), {
+    path: ['maxSurge'],
+    error: 'can be 0 only if maxUnavailable is at least 1, or no member could ever be replaced',
+  });
+
+export const poolSpec = z.strictObject({
+  kind: z.literal('Pool'),
+  name: name.max(MAX_POOL_NAME, `must be at most ${MAX_POOL_NAME} characters, to leave room for members' numbers`),
+  cloud,
+  replicas,
+  server: server.refine((template) => template.register?.ironic?.node === undefined, {
+    path: ['register', 'ironic', 'node'],
+    error: 'cannot be shared by the members of a pool: use driver, to enroll a node for each',
+  }),
+  policy: poolPolicy.optional(),
+});
+export type PoolSpec = z.infer<typeof poolSpec>;
