@@ -1,0 +1,69 @@
+import type { ConfigSource } from './config/cloud-config.js';
+import { preparing } from './errors.js';
+import { Api } from './http/api.js';
+import type { Scope, Session } from './identity/session.js';
+import type { ServiceName } from './service-types.js';
+import { Baremetal } from './services/baremetal.js';
+import { Compute } from './services/compute.js';
+import { Images } from './services/image.js';
+import { Networking } from './services/network.js';
+import { Volumes } from './services/volume.js';
+
+export type { Scope };
+
+export interface Endpoint {
+  url: string;
+  /** The microversion in use, where the service has them and this client asks for one. */
+  version?: string;
+}
+
+/** One cloud under settings that never change. It logs in and discovers services when they are first needed. */
+export class Cloud {
+  readonly name: string;
+  readonly source: ConfigSource;
+  readonly compute: Compute;
+  readonly image: Images;
+  readonly network: Networking;
+  readonly volume: Volumes;
+  readonly baremetal: Baremetal;
+  readonly #session: Session;
+  readonly #deadlineMs: number;
+
+  constructor(session: Session, deadlineMs = Infinity) {
+    const api = (service: ServiceName) => new Api(session, service, deadlineMs);
+    this.#session = session;
+    this.#deadlineMs = deadlineMs;
+    this.name = session.name;
+    this.source = session.source;
+    this.compute = new Compute(api('compute'));
+    this.image = new Images(api('image'));
+    this.network = new Networking(api('network'));
+    this.volume = new Volumes(api('volume'));
+    this.baremetal = new Baremetal(api('baremetal'));
+  }
+
+  /** Where requests land. There is no project under system scope, and nothing at all without Keystone. */
+  scope(): Promise<Scope> {
+    return preparing(this.#session.scope());
+  }
+
+  async endpoint(service: ServiceName): Promise<Endpoint> {
+    const { url, version } = await preparing(this.#session.endpoint(service));
+    return { url, version };
+  }
+
+  /** Whether the catalog or the settings name the service. It may still be down. */
+  has(service: ServiceName): Promise<boolean> {
+    return preparing(this.#session.has(service));
+  }
+
+  /** Passwords and live tokens, for scrubbing text. */
+  secrets(): string[] {
+    return this.#session.secrets();
+  }
+
+  /** A view of this cloud that sends no request other than a read after the given epoch time. */
+  until(deadlineMs: number): Cloud {
+    return new Cloud(this.#session, Math.min(deadlineMs, this.#deadlineMs));
+  }
+}

@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { count, flag, listOf, metadata, optionalText, optionalTime, orElse, recordOf, text } from './fields.js';
+
+export interface Address {
+  network: string;
+  address: string;
+  version: number;
+  type: 'fixed' | 'floating';
+}
+
+export interface Fault {
+  code: number;
+  message: string;
+  createdAt?: string;
+}
+
+export interface Server {
+  id: string;
+  name: string;
+  status: string;
+  taskState?: string;
+  metadata: Record<string, string>;
+  addresses: Address[];
+  /** A list can lack the fault that a read by id shows. */
+  fault?: Fault;
+  locked: boolean;
+  projectId?: string;
+  createdAt?: string;
+  volumeIds: string[];
+  /** Nova could not reach the server's cell. Its empty name and metadata then say nothing about whose it is. */
+  partial: boolean;
+}
+
+const address = z.object({ addr: z.string(), version: orElse(z.number(), 4), 'OS-EXT-IPS:type': optionalText });
+
+export const serverSchema: z.ZodType<Server> = z
+  .object({
+    id: z.string(),
+    name: optionalText,
+    status: orElse(z.string(), 'UNKNOWN'),
+    'OS-EXT-STS:task_state': optionalText,
+    metadata,
+    addresses: recordOf(listOf(address)),
+    fault: z.object({ code: count, message: text, created: optionalTime }).nullish(),
+    locked: flag,
+    tenant_id: optionalText,
+    created: optionalTime,
+    'os-extended-volumes:volumes_attached': listOf(z.object({ id: z.string() })),
+  })
+  .transform(({ fault, ...raw }) => ({
+    id: raw.id,
+    name: raw.name ?? '',
+    status: raw.status,
+    // A cloud that keeps deleted servers for a while has a word of its own for the same thing.
+    taskState: raw['OS-EXT-STS:task_state']?.replace('soft-deleting', 'deleting'),
+    metadata: raw.metadata,
+    addresses: Object.entries(raw.addresses).flatMap(([network, entries]) =>
+      entries.map((entry): Address => {
+        const type = entry['OS-EXT-IPS:type'] === 'floating' ? 'floating' : 'fixed';
+        return { network, address: entry.addr, version: entry.version, type };
+      }),
+    ),
+    fault: fault ? { code: fault.code, message: fault.message.trim(), createdAt: fault.created } : undefined,
+    locked: raw.locked,
+    projectId: raw.tenant_id,
+    createdAt: raw.created,
+    volumeIds: raw['os-extended-volumes:volumes_attached'].map((volume) => volume.id),
+    partial: raw.status === 'UNKNOWN' && raw.name === undefined,
+  }));
+
+export interface Flavor {
+  id: string;
+  name: string;
+  cores: number;
+  ramMb: number;
+  diskGb: number;
+  disabled: boolean;
+}
+
+export const flavorSchema: z.ZodType<Flavor> = z
+  .object({
+    id: z.string(),
+    name: text,
+    vcpus: z.coerce.number(),
+    ram: z.coerce.number(),
+    disk: count,
+    'OS-FLV-DISABLED:disabled': flag,
+  })
+  .transform((raw) => ({
+    id: raw.id,
+    name: raw.name,
+    cores: raw.vcpus,
+    ramMb: raw.ram,
+    diskGb: raw.disk,
+    disabled: raw['OS-FLV-DISABLED:disabled'],
+  }));
+
+export interface Keypair {
+  name: string;
+  fingerprint: string;
+}
+
+export const keypairSchema: z.ZodType<Keypair> = z.object({ name: z.string(), fingerprint: text });
+
+export interface Zone {
+  name: string;
+  available: boolean;
+}
+
+export const zoneSchema: z.ZodType<Zone> = z
+  .object({ zoneName: z.string(), zoneState: z.object({ available: flag }).nullish() })
+  .transform((raw) => ({ name: raw.zoneName, available: raw.zoneState?.available ?? true }));
+
+export interface ServerGroup {
+  id: string;
+  name: string;
+  policy?: string;
+}
+
+export const serverGroupSchema: z.ZodType<ServerGroup> = z
+  // Microversion 2.64 turned the list of policies into a single one.
+  .object({ id: z.string(), name: text, policy: optionalText, policies: listOf(z.string()) })
+  .transform(({ id, name, policy, policies }) => ({ id, name, policy: policy ?? policies[0] }));

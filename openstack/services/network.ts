@@ -1,0 +1,167 @@
+import { z } from 'zod';
+import { HttpError } from '../errors.js';
+import type { Api } from '../http/api.js';
+import { path } from '../http/url.js';
+import { count, flag, listOf, looksLikeUuid, optionalText, quota, text, type Quota } from './fields.js';
+
+export interface Network {
+  id: string;
+  name: string;
+  status: string;
+  external: boolean;
+  subnetIds: string[];
+}
+
+export interface SecurityGroup {
+  id: string;
+  name: string;
+  projectId?: string;
+}
+
+export interface Port {
+  id: string;
+  networkId: string;
+  deviceId?: string;
+  status: string;
+  macAddress: string;
+  fixedIps: string[];
+}
+
+export interface FloatingIp {
+  id: string;
+  address: string;
+  networkId: string;
+  portId?: string;
+  status: string;
+  description: string;
+  projectId?: string;
+}
+
+export type NetworkLimits = Record<'ports' | 'floatingIps', Quota>;
+
+const owned = z.object({ id: z.string(), project_id: optionalText, tenant_id: optionalText });
+
+const networkSchema: z.ZodType<Network> = z
+  .object({ id: z.string(), name: text, status: text, 'router:external': flag, subnets: listOf(z.string()) })
+  .transform(({ 'router:external': external, subnets, ...network }) => ({ ...network, external, subnetIds: subnets }));
+
+const securityGroupSchema: z.ZodType<SecurityGroup> = owned
+  .extend({ name: text })
+  .transform((raw) => ({ id: raw.id, name: raw.name, projectId: raw.project_id ?? raw.tenant_id }));
+
+const portSchema: z.ZodType<Port> = z
+  .object({
+    id: z.string(),
+    network_id: z.string(),
+    device_id: optionalText,
+    status: text,
+    mac_address: text,
+    fixed_ips: listOf(z.object({ ip_address: z.string() })),
+  })
+  .transform((raw) => ({
+    id: raw.id,
+    networkId: raw.network_id,
+    deviceId: raw.device_id,
+    status: raw.status,
+    macAddress: raw.mac_address,
+    fixedIps: raw.fixed_ips.map((ip) => ip.ip_address),
+  }));
+
+const floatingIpSchema: z.ZodType<FloatingIp> = owned
+  .extend({
+    floating_ip_address: z.string(),
+    floating_network_id: text,
+    port_id: optionalText,
+    status: text,
+    description: text,
+  })
+  .transform((raw) => ({
+    id: raw.id,
+    address: raw.floating_ip_address,
+    networkId: raw.floating_network_id,
+    portId: raw.port_id,
+    status: raw.status,
+    description: raw.description,
+    projectId: raw.project_id ?? raw.tenant_id,
+  }));
+
+const oneFloatingIp = z.object({ floatingip: floatingIpSchema }).transform((body) => body.floatingip);
+
+const usage = z
+  .object({ limit: z.coerce.number(), used: count, reserved: count })
+  .optional()
+  .transform((raw) => (raw ? quota(raw.limit, raw.used + raw.reserved) : quota(-1, 0)));
+
+const limitsSchema: z.ZodType<NetworkLimits> = z
+  .object({ quota: z.object({ port: usage, floatingip: usage }) })
+  .transform((body) => ({ ports: body.quota.port, floatingIps: body.quota.floatingip }));
+
+/** Neutron. It may ignore a filter or match it regardless of case, so every result is compared again here. */
+export class Networking {
+  constructor(private readonly api: Api) {}
+
+  /** The network with this id, or else all with exactly this name. */
+  async findNetworks(nameOrId: string): Promise<Network[]> {
+    const list = (query: Record<string, string>) => this.api.list('/networks', 'networks', networkSchema, query);
+    const byId = await withId(nameOrId, list);
+    return byId.length > 0 ? byId : (await list({ name: nameOrId })).filter(({ name }) => name === nameOrId);
+  }
+
+  /** A name is looked up in this project only, as an admin sees the `default` group of every project. */
+  async findSecurityGroups(nameOrId: string): Promise<SecurityGroup[]> {
+    const list = (query: Record<string, string>) =>
+      this.api.list('/security-groups', 'security_groups', securityGroupSchema, query);
+    const byId = await withId(nameOrId, list);
+    if (byId.length > 0) return byId;
+    const project = await this.api.projectId();
+    const groups = await list({ name: nameOrId, project_id: project });
+    return groups.filter((group) => group.name === nameOrId && group.projectId === project);
+  }
+
+  async listPorts({ deviceId }: { deviceId: string }): Promise<Port[]> {
+    const ports = await this.api.list('/ports', 'ports', portSchema, { device_id: deviceId });
+    return ports.filter((port) => port.deviceId === deviceId);
+  }
+
+  /** Allocates and binds in one call, so that nobody else can take the address in between. */
+  async createFloatingIp(ip: { networkId: string; portId: string; description: string }): Promise<FloatingIp> {
+    const floatingip = { floating_network_id: ip.networkId, port_id: ip.portId, description: ip.description };
+    return this.api.read({ method: 'POST', path: '/floatingips', body: { floatingip }, slow: true }, oneFloatingIp);
+  }
+
+  /** Those of this project. */
+  async listFloatingIps(): Promise<FloatingIp[]> {
+    const project = await this.api.projectId();
+    const ips = await this.api.list('/floatingips', 'floatingips', floatingIpSchema, { project_id: project });
+    return ips.filter((ip) => ip.projectId === project);
+  }
+
+  async getFloatingIp(id: string): Promise<FloatingIp | undefined> {
+    return this.api.find(path`/floatingips/${id}`, oneFloatingIp);
+  }
+
+  async updateFloatingIp(id: string, { description }: { description: string }): Promise<FloatingIp> {
+    const body = { floatingip: { description } };
+    return this.api.read({ method: 'PUT', path: path`/floatingips/${id}`, body }, oneFloatingIp);
+  }
+
+  async deleteFloatingIp(id: string): Promise<boolean> {
+    return (await this.api.remove(path`/floatingips/${id}`)) !== undefined;
+  }
+
+  /** Unlimited where the cloud lacks the quota details extension, or keeps it from members. */
+  async limits(): Promise<NetworkLimits> {
+    const project = await this.api.projectId();
+    try {
+      return await this.api.read({ method: 'GET', path: path`/quotas/${project}/details` }, limitsSchema);
+    } catch (error) {
+      const untold = error instanceof HttpError && error.service === 'network' && [403, 404].includes(error.status);
+      if (untold) return { ports: quota(-1, 0), floatingIps: quota(-1, 0) };
+      throw error;
+    }
+  }
+}
+
+async function withId<T extends { id: string }>(id: string, list: (query: { id: string }) => Promise<T[]>) {
+  return looksLikeUuid(id) ? (await list({ id })).filter((item) => item.id === id.toLowerCase()) : [];
+}

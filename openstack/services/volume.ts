@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import type { Api } from '../http/api.js';
+import { path } from '../http/url.js';
+import { zoneSchema, type Zone } from './compute-resources.js';
+import { absoluteLimits, count, listOf, metadata, optionalText, optionalTime, text, type Quota } from './fields.js';
+
+export interface Volume {
+  id: string;
+  name: string;
+  status: string;
+  sizeGb: number;
+  description: string;
+  metadata: Record<string, string>;
+  /** The servers that it is attached to. */
+  serverIds: string[];
+  createdAt?: string;
+}
+
+export interface NewVolume {
+  name: string;
+  sizeGb: number;
+  imageId: string;
+  type?: string;
+  availabilityZone?: string;
+  description: string;
+  metadata: Record<string, string>;
+}
+
+export type VolumeLimits = Record<'volumes' | 'gigabytes', Quota>;
+
+const volumeSchema: z.ZodType<Volume> = z
+  .object({
+    id: z.string(),
+    name: text,
+    status: z.string(),
+    size: count,
+    description: text,
+    metadata,
+    attachments: listOf(z.object({ server_id: optionalText })),
+    created_at: optionalTime,
+  })
+  .transform(({ size, attachments, created_at, ...volume }) => ({
+    ...volume,
+    sizeGb: size,
+    serverIds: attachments.flatMap((attachment) => attachment.server_id ?? []),
+    createdAt: created_at,
+  }));
+
+const oneVolume = z.object({ volume: volumeSchema }).transform((body) => body.volume);
+
+/** Cinder. Its base version does all that is needed, so no microversion is asked for. */
+export class Volumes {
+  constructor(private readonly api: Api) {}
+
+  /** Not repeatable: each call that arrives makes a volume. */
+  async createVolume(wanted: NewVolume): Promise<Volume> {
+    const volume = {
+      name: wanted.name,
+      size: wanted.sizeGb,
+      imageRef: wanted.imageId,
+      volume_type: wanted.type,
+      availability_zone: wanted.availabilityZone,
+      description: wanted.description,
+      metadata: wanted.metadata,
+    };
+    return this.api.read({ method: 'POST', path: '/volumes', body: { volume }, slow: true }, oneVolume);
+  }
+
+  async listVolumes(): Promise<Volume[]> {
+    return this.api.list('/volumes/detail', 'volumes', volumeSchema);
+  }
+
+  async getVolume(id: string): Promise<Volume | undefined> {
+    return this.api.find(path`/volumes/${id}`, oneVolume);
+  }
+
+  /** `metadata` replaces all that the volume had. */
+  async updateVolume(id: string, changes: Partial<Pick<Volume, 'description' | 'metadata'>>): Promise<Volume> {
+    const volume = { description: changes.description, metadata: changes.metadata };
+    return this.api.read({ method: 'PUT', path: path`/volumes/${id}`, body: { volume } }, oneVolume);
+  }
+
+  /** Starts the deletion; false if it was gone already. Cinder answers 400 while it is attached, busy or deleting. */
+  async deleteVolume(id: string): Promise<boolean> {
+    return (await this.api.remove(path`/volumes/${id}`)) !== undefined;
+  }
+
+  async listAvailabilityZones(): Promise<Zone[]> {
+    return this.api.list('/os-availability-zone', 'availabilityZoneInfo', zoneSchema);
+  }
+
+  async limits(): Promise<VolumeLimits> {
+    const pick = await this.api.read({ method: 'GET', path: '/limits' }, absoluteLimits);
+    return {
+      volumes: pick('maxTotalVolumes', 'totalVolumesUsed'),
+      gigabytes: pick('maxTotalVolumeGigabytes', 'totalGigabytesUsed'),
+    };
+  }
+}
