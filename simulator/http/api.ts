@@ -1,0 +1,74 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { ApiName, Cloud } from '../cloud.js';
+import type { Caller } from '../keystone/records.js';
+import type { State } from '../state.js';
+import type { HttpError } from './errors.js';
+
+/** A request that needs no token. */
+export interface OpenCall {
+  cloud: Cloud;
+  state: State;
+  /** The service's root as the client reached it, for links. */
+  root: string;
+  /** Where the simulator listens, for the catalog. */
+  origin: string;
+  /** Below the service's root. */
+  path: string;
+  query: URLSearchParams;
+  headers: IncomingHttpHeaders;
+  /** Parsed JSON, or the bytes of an upload. */
+  body: unknown;
+  /** The minor part of the microversion. */
+  version: number;
+}
+
+export interface Call extends OpenCall {
+  caller: Caller;
+}
+
+/** A string body is sent as HTML, any other as JSON. */
+export interface Reply {
+  status: number;
+  body?: object | string;
+  headers?: Record<string, string>;
+}
+
+/** Handlers by `METHOD /path`. Each `:name` in the path becomes an argument, and the first match wins. */
+export type Routes<C = Call> = Record<string, (call: C, ...params: string[]) => Reply | Promise<Reply>>;
+
+export interface Microversions {
+  serviceType: string;
+  legacyHeader?: string;
+  major: number;
+  min: number;
+  max: number;
+  refusal(asked: string): Error;
+}
+
+export interface Api {
+  name: ApiName;
+  prefix: string;
+  microversions?: Microversions;
+  maxBodyBytes?: number;
+  requestIdHeader?: string;
+  openRoutes: Routes<OpenCall>;
+  routes: Routes;
+  /** Replaces the check of a Keystone token. */
+  authenticate?(call: OpenCall): Caller;
+  errorBody(error: HttpError, headers: IncomingHttpHeaders): object | string;
+}
+
+export const NO_CONTENT: Reply = { status: 204 };
+export const ACCEPTED: Reply = { status: 202 };
+
+export function ok(body: object): Reply {
+  return { status: 200, body };
+}
+
+export function created(body: object): Reply {
+  return { status: 201, body };
+}
+
+export function header(call: Pick<OpenCall, 'headers'>, name: string): string | undefined {
+  return call.headers[name.toLowerCase()]?.toString();
+}

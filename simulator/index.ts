@@ -1,0 +1,3 @@
+export type { ServiceName } from './cloud.js';
+export type { IronicAuth } from './ironic/access.js';
+export { startSimulator, type Simulator, type SimulatorOptions, type SimulatorStats } from './simulator.js';

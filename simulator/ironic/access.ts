@@ -1,0 +1,67 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { looksLikeUuid } from '../formats.js';
+import { header, type Call, type OpenCall } from '../http/api.js';
+import { FrontError, refuse } from '../http/errors.js';
+import { isAdmin, ROLES, type Caller } from '../keystone/records.js';
+import { where, type State } from '../state.js';
+import type { BaremetalNode } from './records.js';
+
+/** How an Ironic that runs without Keystone lets callers in. */
+export type IronicAuth = 'none' | { username: string; password: string };
+
+/** Ironic tries a lock three times. Its pauses are a second long; here they are a step long, to keep tests quick. */
+const LOCK_RETRIES = 2;
+const MAX_LOCK_PAUSE_MS = 1000;
+
+export function standaloneCaller(auth: IronicAuth, call: OpenCall): Caller {
+  if (auth !== 'none') {
+    const expected = `Basic ${Buffer.from(`${auth.username}:${auth.password}`).toString('base64')}`;
+    const given = header(call, 'Authorization');
+    if (given !== expected) {
+      const message = given ? 'Incorrect username or password' : 'Authorization required';
+      const headers = { 'WWW-Authenticate': 'Basic realm="Baremetal API"' };
+      throw new FrontError({ status: 401, body: { error: { message, code: 401 } }, headers });
+    }
+  }
+  return { userId: '', projectId: '', system: true, roles: [...ROLES] };
+}
+
+export function requireAdmin({ caller }: Call, rule: string): void {
+  if (!isAdmin(caller)) refuse(403, `Access was denied to the following resource: baremetal:${rule}`);
+}
+
+export function maySee(caller: Caller, node: BaremetalNode): boolean {
+  return caller.system || isAdmin(caller) || [node.owner, node.lessee].includes(caller.projectId);
+}
+
+export function nodeNamed(state: State, name: string): BaremetalNode | undefined {
+  return where(state.nodes, (node) => node.name?.toLowerCase() === name.toLowerCase())[0];
+}
+
+export function isValidName(name: string): boolean {
+  return /^[\w.~-]{1,255}$/.test(name);
+}
+
+export function findNode({ state, caller }: Call, ident: string): BaremetalNode {
+  if (!isValidName(ident)) refuse(400, `Expected UUID or name for node: ${ident}`);
+  const node = looksLikeUuid(ident) ? state.nodes.get(ident.toLowerCase()) : nodeNamed(state, ident);
+  return node && maySee(caller, node) ? node : refuse(404, `Node ${ident} could not be found.`);
+}
+
+export function refuseLocked({ uuid, reservation }: BaremetalNode): never {
+  return refuse(
+    409,
+    `Node ${uuid} is locked by host ${reservation}, please retry after the current operation is completed.`,
+  );
+}
+
+/** Runs `work` once the node is free, in the same tick as the last look, so that nothing can take the lock between. */
+export async function whenUnlocked<T>(call: Call, uuid: string, work: (node: BaremetalNode) => T): Promise<T> {
+  for (let retries = 0; ; retries++) {
+    const node = findNode(call, uuid);
+    if (!node.reservation) return work(node);
+    if (retries === LOCK_RETRIES) refuseLocked(node);
+    await sleep(Math.min(call.cloud.timing.ironicStepMs, MAX_LOCK_PAUSE_MS));
+    call.cloud.catchUp();
+  }
+}

@@ -1,0 +1,69 @@
+import { ok, type Api, type OpenCall } from '../http/api.js';
+import { FrontError, refuse } from '../http/errors.js';
+import { requireAdmin, standaloneCaller, type IronicAuth } from './access.js';
+import { nodeRoutes } from './nodes.js';
+import { portRoutes } from './ports.js';
+import { CONDUCTOR, DRIVER } from './records.js';
+import { stateRoutes } from './states.js';
+
+const RANGE_HEADERS = {
+  'X-OpenStack-Ironic-API-Minimum-Version': '1.1',
+  'X-OpenStack-Ironic-API-Maximum-Version': '1.82',
+};
+const driver = { name: DRIVER, hosts: [CONDUCTOR], type: 'dynamic' };
+
+function version({ root }: OpenCall): object {
+  const links = [{ rel: 'self', href: `${root}/v1/` }];
+  return { id: 'v1', status: 'CURRENT', min_version: '1.1', version: '1.82', links };
+}
+
+/** Ironic's errors are JSON inside a string. */
+function wrapped(error: object): object {
+  return { error_message: JSON.stringify(error) };
+}
+
+function versionRefusal(asked: string): Error {
+  const description = `Version ${asked} was requested but the minor version is not supported by this service. The supported version range is: [1.1, 1.82].`;
+  const body = wrapped({ code: 406, title: 'Not Acceptable', description });
+  return new FrontError({ status: 406, body, headers: RANGE_HEADERS });
+}
+
+/** With `auth`, Ironic stands alone and knows nothing of Keystone's tokens. */
+export function ironicApi(auth?: IronicAuth): Api {
+  return {
+    name: 'ironic',
+    prefix: '/baremetal',
+    requestIdHeader: 'OpenStack-Request-ID',
+    authenticate: auth && ((call) => standaloneCaller(auth, call)),
+    errorBody: ({ status, message }) =>
+      wrapped({ faultcode: status < 500 ? 'Client' : 'Server', faultstring: message, debuginfo: null }),
+    microversions: {
+      serviceType: 'baremetal',
+      legacyHeader: 'X-OpenStack-Ironic-API-Version',
+      major: 1,
+      min: 1,
+      max: 82,
+      refusal: versionRefusal,
+    },
+    openRoutes: {
+      'GET /': (call) =>
+        ok({ name: 'OpenStack Ironic API', default_version: version(call), versions: [version(call)] }),
+      'GET /v1': (call) => ({ ...ok({ id: 'v1', version: version(call) }), headers: RANGE_HEADERS }),
+    },
+    routes: {
+      'GET /v1/drivers': (call) => {
+        requireAdmin(call, 'driver:get');
+        return ok({ drivers: [driver] });
+      },
+      'GET /v1/drivers/:name': (call, name) => {
+        requireAdmin(call, 'driver:get');
+        return name === DRIVER
+          ? ok(driver)
+          : refuse(404, `Could not find the following driver(s) or hardware type(s): ${name}.`);
+      },
+      ...nodeRoutes,
+      ...stateRoutes,
+      ...portRoutes,
+    },
+  };
+}

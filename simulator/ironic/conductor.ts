@@ -1,0 +1,155 @@
+import type { Cloud, JobRunner } from '../cloud.js';
+import { timestamp } from '../formats.js';
+import { refuse } from '../http/errors.js';
+import { where } from '../state.js';
+import { CONDUCTOR, type BaremetalNode } from './records.js';
+
+/** Operations that can be in flight at once. */
+const WORKERS = 200;
+
+interface Step {
+  /** The value of `driver_info.lab_fail` that makes it fail. */
+  name?: string;
+  failsTo: string;
+  complaint(uuid: string): string;
+}
+
+/** By the state that a node is in while the step runs. */
+const STEPS: Record<string, Step> = {
+  verifying: {
+    name: 'verify',
+    failsTo: 'enroll',
+    complaint: (uuid) => `Failed to get power state for node ${uuid}. Error`,
+  },
+  cleaning: { name: 'clean', failsTo: 'clean failed', complaint: (uuid) => `Node ${uuid} failed step erase_devices` },
+  deploying: { name: 'deploy', failsTo: 'deploy failed', complaint: () => 'Deploy step deploy.deploy failed' },
+  adopting: {
+    name: 'adopt',
+    failsTo: 'adopt failed',
+    complaint: (uuid) => `Error while attempting to adopt node ${uuid}`,
+  },
+  deleting: { name: 'delete', failsTo: 'error', complaint: () => 'Failed to tear down. Error' },
+  inspecting: { failsTo: 'inspect failed', complaint: () => 'Failed to inspect hardware. Reason' },
+};
+
+interface Transition {
+  verb: string;
+  from: string[];
+  /** Without it the move is immediate. */
+  via?: string;
+  to: string;
+}
+
+const TRANSITIONS: Transition[] = [
+  { verb: 'manage', from: ['enroll'], via: 'verifying', to: 'manageable' },
+  { verb: 'manage', from: ['available', 'clean failed', 'inspect failed', 'adopt failed'], to: 'manageable' },
+  { verb: 'inspect', from: ['manageable', 'inspect failed'], via: 'inspecting', to: 'manageable' },
+  { verb: 'clean', from: ['manageable'], via: 'cleaning', to: 'manageable' },
+  { verb: 'provide', from: ['manageable'], via: 'cleaning', to: 'available' },
+  { verb: 'adopt', from: ['manageable', 'adopt failed'], via: 'adopting', to: 'active' },
+  { verb: 'active', from: ['available', 'deploy failed'], via: 'deploying', to: 'active' },
+  { verb: 'rebuild', from: ['active', 'deploy failed', 'error'], via: 'deploying', to: 'active' },
+  { verb: 'deleted', from: ['active', 'deploy failed', 'error'], via: 'deleting', to: 'available' },
+];
+
+export function transitionFor(node: BaremetalNode, verb: string): Transition | undefined {
+  return TRANSITIONS.find((transition) => transition.verb === verb && transition.from.includes(node.provision_state));
+}
+
+export function touch(cloud: Cloud, node: BaremetalNode, fields: Partial<BaremetalNode>): void {
+  Object.assign(node, fields, { updated_at: timestamp(cloud.now, '+00:00') });
+}
+
+function enter(cloud: Cloud, node: BaremetalNode, state: string, target: string | null): void {
+  const provision_updated_at = timestamp(cloud.now, '+00:00');
+  touch(cloud, node, { provision_state: state, target_provision_state: target, provision_updated_at });
+}
+
+function lockForStep(cloud: Cloud, node: BaremetalNode): void {
+  const slowed = node.provision_state !== 'inspecting' && !skipsCleaning(node);
+  const delayMs = slowed ? Number(node.driver_info.lab_delay) * 1000 || 0 : 0;
+  node.reservation = CONDUCTOR;
+  cloud.later('step-node', node.uuid, cloud.timing.ironicStepMs + delayMs);
+}
+
+function skipsCleaning(node: BaremetalNode): boolean {
+  return (
+    node.provision_state === 'cleaning' && node.target_provision_state === 'available' && node.automated_clean === false
+  );
+}
+
+function requireWorker(cloud: Cloud, node: BaremetalNode): void {
+  if (where(cloud.state.nodes, ({ reservation }) => reservation !== null).length < WORKERS) return;
+  touch(cloud, node, { last_error: 'No free conductor workers available' });
+  refuse(503, 'Requested action cannot be performed due to lack of free conductor workers.');
+}
+
+export function beginTransition(cloud: Cloud, node: BaremetalNode, { via, to }: Transition): void {
+  // An immediate move leaves the last error standing.
+  if (!via) return enter(cloud, node, to, null);
+  requireWorker(cloud, node);
+  node.last_error = null;
+  enter(cloud, node, via, to);
+  lockForStep(cloud, node);
+}
+
+export function beginPowerChange(cloud: Cloud, node: BaremetalNode, target: string): void {
+  requireWorker(cloud, node);
+  touch(cloud, node, { target_power_state: target, last_error: null });
+  lockForStep(cloud, node);
+}
+
+function finishPowerChange(cloud: Cloud, node: BaremetalNode, target: string): void {
+  const outcome =
+    node.driver_info.lab_fail === 'power'
+      ? { last_error: `Failed to change power state to '${target}' by '${target}'. Error: lab_fail=power` }
+      : { power_state: target };
+  touch(cloud, node, { ...outcome, target_power_state: null });
+}
+
+function failStep(cloud: Cloud, node: BaremetalNode, { failsTo }: Step, error: string): void {
+  // Only the "… failed" states go on showing where the node was headed.
+  enter(cloud, node, failsTo, failsTo.endsWith('failed') ? node.target_provision_state : null);
+  node.last_error = error;
+  if (failsTo === 'clean failed')
+    touch(cloud, node, { maintenance: true, maintenance_reason: error, fault: 'clean failure' });
+}
+
+function finishStep(cloud: Cloud, node: BaremetalNode): void {
+  node.reservation = null;
+  if (node.target_power_state) return finishPowerChange(cloud, node, node.target_power_state);
+  const { provision_state: state, target_provision_state: target } = node;
+  const step = STEPS[state];
+  if (!step || !target) return;
+  // Ironic clears these even when the tear-down fails.
+  if (state === 'deleting') touch(cloud, node, { instance_uuid: null, instance_info: {} });
+  if (step.name && node.driver_info.lab_fail === step.name && !skipsCleaning(node)) {
+    return failStep(cloud, node, step, `${step.complaint(node.uuid)}: lab_fail=${step.name}`);
+  }
+  node.power_state ??= 'power off';
+  if (state === 'inspecting') node.inspection_finished_at = timestamp(cloud.now, '+00:00');
+  if (state !== 'deleting') return enter(cloud, node, target, null);
+  enter(cloud, node, 'cleaning', target);
+  lockForStep(cloud, node);
+}
+
+/** What a conductor finds when it comes back from a crash. */
+export function failWorkInFlight(cloud: Cloud): void {
+  for (const node of where(cloud.state.nodes, ({ reservation }) => reservation !== null)) {
+    cloud.cancel(node.uuid);
+    touch(cloud, node, { reservation: null, target_power_state: null });
+    const step = STEPS[node.provision_state];
+    const error = `The ${node.provision_state} state can't be resumed by conductor ${CONDUCTOR}. Moving to fail state.`;
+    if (step) failStep(cloud, node, step, error);
+    else node.last_error = 'Pending power operation was aborted due to conductor restart';
+  }
+}
+
+export const nodeJobs = {
+  'step-node': {
+    run(cloud, uuid) {
+      const node = cloud.state.nodes.get(uuid);
+      if (node) finishStep(cloud, node);
+    },
+  },
+} satisfies Record<string, JobRunner>;

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { refuse } from '../http/errors.js';
+import type { Fields } from './records.js';
+
+export const patchSchema = z.array(
+  z.strictObject({
+    op: z.enum(['add', 'replace', 'remove']),
+    // So a key with a colon or a dot in it can be set only by replacing the whole field that holds it.
+    path: z.string().regex(/^(\/[\w-]+)+$/),
+    value: z.unknown().optional(),
+  }),
+);
+
+function isFields(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null;
+}
+
+/** A patched copy. Removing a top-level field leaves it undefined, for the caller to give it its default. */
+export function patched(original: Fields, patch: z.infer<typeof patchSchema>): Fields {
+  const document = structuredClone(original);
+  for (const operation of patch) {
+    const { op, path, value } = operation;
+    const reject = (reason: string): never =>
+      refuse(400, `Couldn't apply patch '${JSON.stringify(operation)}'. Reason: ${reason}`);
+    const keys = path.slice(1).split('/');
+    const [field = ''] = keys;
+    if (!Object.hasOwn(original, field))
+      refuse(400, `Cannot patch ${path}. Only the following can be updated: ${Object.keys(original).join(', ')}`);
+    if (op !== 'remove' && value === undefined) refuse(400, "'add' and 'replace' operations need a value");
+
+    const last = keys.pop() ?? '';
+    const parent = keys.reduce((outer, key) => {
+      const inner = Object.hasOwn(outer, key) ? outer[key] : undefined;
+      return isFields(inner) ? inner : reject(`member '${key}' not found`);
+    }, document);
+    if (op !== 'add' && !Object.hasOwn(parent, last)) reject(`can't ${op} a non-existent object '${last}'`);
+    if (op === 'remove') delete parent[last];
+    else parent[last] = value;
+  }
+  return document;
+}

@@ -1,0 +1,135 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { isTrue, looksLikeUuid, pick, timestamp } from '../formats.js';
+import { created, NO_CONTENT, ok, type Call, type Reply, type Routes } from '../http/api.js';
+import { parse, refuse } from '../http/errors.js';
+import { matching } from '../http/lists.js';
+import { where, type State } from '../state.js';
+import { findNode, isValidName, maySee, nodeNamed, requireAdmin, whenUnlocked } from './access.js';
+import { touch } from './conductor.js';
+import { patched, patchSchema } from './json-patch.js';
+import { DRIVER, IDLE_FIELDS, settable, type BaremetalNode, type Settable } from './records.js';
+import { listed, masked, shown } from './views.js';
+
+const BRIEF_FIELDS = ['uuid', 'name', 'instance_uuid', 'maintenance', 'power_state', 'provision_state'];
+const DELETABLE = ['manageable', 'enroll', 'adopt failed', 'available'];
+/** States with a target in which a node may be updated all the same. */
+const UPDATABLE = ['verifying', 'inspecting', 'deploy failed', 'inspect failed', 'clean failed', 'adopt failed'];
+/** The microversions that brought names, and the `enroll` state. */
+const NAMES_SINCE = 5;
+const ENROLL_SINCE = 11;
+
+function view(node: BaremetalNode): BaremetalNode {
+  return { ...node, driver_info: masked(node.driver_info), instance_info: masked(node.instance_info) };
+}
+
+function checkValues({ name, driver }: Settable, refusal: string): void {
+  if (name !== null && (!isValidName(name) || looksLikeUuid(name))) {
+    refuse(400, `${refusal} invalid name '${name}'`);
+  }
+  if (driver !== DRIVER) {
+    refuse(
+      400,
+      `No valid host was found. Reason: No conductor service registered which supports driver ${driver} for conductor group "".`,
+    );
+  }
+}
+
+function checkUnique(state: State, uuid: string, { name, instance_uuid }: Settable): void {
+  const namesake = name === null ? undefined : nodeNamed(state, name);
+  if (namesake && namesake.uuid !== uuid) refuse(409, `A node with name ${name} already exists.`);
+  if (instance_uuid && where(state.nodes, (node) => node.instance_uuid === instance_uuid && node.uuid !== uuid)[0]) {
+    refuse(
+      409,
+      `Instance ${instance_uuid} is already associated with a node, it cannot be associated with this other node ${uuid}`,
+    );
+  }
+}
+
+function refuseAssociated({ uuid, instance_uuid }: BaremetalNode): never {
+  return refuse(409, `Node ${uuid} is associated with instance ${instance_uuid}.`);
+}
+
+function create(call: Call): Reply {
+  const { state, cloud, caller, version } = call;
+  requireAdmin(call, 'node:create');
+  const { uuid, ...given } = parse(settable.extend({ uuid: z.guid().toLowerCase().default(randomUUID) }), call.body);
+  if (given.name !== null && version < NAMES_SINCE) refuse(406, 'Request not acceptable.');
+  checkValues(given, 'Cannot create node with');
+  if (state.nodes.has(uuid)) refuse(409, `A node with UUID ${uuid} already exists.`);
+  checkUnique(state, uuid, given);
+  const node: BaremetalNode = {
+    uuid,
+    ...IDLE_FIELDS,
+    ...given,
+    owner: given.owner ?? (caller.projectId || null),
+    provision_state: version < ENROLL_SINCE ? 'available' : 'enroll',
+    target_provision_state: null,
+    power_state: null,
+    target_power_state: null,
+    last_error: null,
+    maintenance_reason: null,
+    fault: null,
+    reservation: null,
+    created_at: timestamp(cloud.now, '+00:00'),
+    updated_at: null,
+    provision_updated_at: null,
+  };
+  state.nodes.set(uuid, node);
+  return created(shown(call, 'nodes', view(node)));
+}
+
+function update(call: Call, ident: string): Promise<Reply> {
+  const patch = parse(patchSchema, call.body);
+  const { uuid, provision_state, target_provision_state } = findNode(call, ident);
+  if (target_provision_state && !UPDATABLE.includes(provision_state)) {
+    refuse(409, `Node ${ident} can not be updated while a state transition is in progress.`);
+  }
+  return whenUnlocked(call, uuid, (node) => {
+    const next = parse(settable, patched(pick(node, Object.keys(settable.shape)), patch));
+    checkValues(next, `Node ${ident}: Cannot change name to`);
+    if (node.instance_uuid && next.instance_uuid && next.instance_uuid !== node.instance_uuid) refuseAssociated(node);
+    checkUnique(call.state, uuid, next);
+    touch(call.cloud, node, { ...next, ...(!next.maintenance && { maintenance_reason: null, fault: null }) });
+    return ok(shown(call, 'nodes', view(node)));
+  });
+}
+
+function remove(call: Call, node: BaremetalNode): Reply {
+  const { nodes, baremetalPorts } = call.state;
+  if (!node.maintenance && node.instance_uuid) refuseAssociated(node);
+  if (node.protected) refuse(403, `Node ${node.uuid} is protected and cannot be undeployed, rebuilt or deleted.`);
+  if (!node.maintenance && !DELETABLE.includes(node.provision_state)) {
+    refuse(
+      409,
+      `Can not delete node "${node.uuid}" while it is in provision state "${node.provision_state}". Valid provision states to perform deletion are: "${DELETABLE.join(', ')}", or set the node into maintenance mode`,
+    );
+  }
+  for (const port of where(baremetalPorts, ({ node_uuid }) => node_uuid === node.uuid))
+    baremetalPorts.delete(port.uuid);
+  nodes.delete(node.uuid);
+  return NO_CONTENT;
+}
+
+function list(call: Call): Reply {
+  const { state, caller, query } = call;
+  const associated = query.get('associated');
+  const nodes = where(
+    state.nodes,
+    (node) => maySee(caller, node) && (associated === null || isTrue(associated) === (node.instance_uuid !== null)),
+  );
+  return listed(call, 'nodes', matching(query, nodes).map(view), BRIEF_FIELDS);
+}
+
+export const nodeRoutes: Routes = {
+  'GET /v1/nodes': list,
+  'GET /v1/nodes/detail': list,
+  'GET /v1/nodes/:node': (call, ident) => ok(shown(call, 'nodes', view(findNode(call, ident)))),
+  'POST /v1/nodes': create,
+  'PATCH /v1/nodes/:node': update,
+  'DELETE /v1/nodes/:node': (call, ident) => {
+    const { uuid } = findNode(call, ident);
+    requireAdmin(call, 'node:delete');
+    return whenUnlocked(call, uuid, (node) => remove(call, node));
+  },
+};

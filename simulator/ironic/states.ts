@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { looksLikeUuid } from '../formats.js';
+import { ACCEPTED, type Call, type Reply, type Routes } from '../http/api.js';
+import { parse, refuse } from '../http/errors.js';
+import { findNode, refuseLocked, whenUnlocked } from './access.js';
+import { beginPowerChange, beginTransition, touch, transitionFor } from './conductor.js';
+import type { BaremetalNode } from './records.js';
+
+const request = z.object({ target: z.string(), configdrive: z.unknown().optional() });
+
+const POWER_OUTCOMES = new Map([
+  ['power on', 'power on'],
+  ['power off', 'power off'],
+  ['rebooting', 'power on'],
+  ['soft power off', 'power off'],
+  ['soft rebooting', 'power on'],
+]);
+
+function refuseAction({ uuid, provision_state }: BaremetalNode, target: string): never {
+  return refuse(
+    400,
+    `The requested action "${target}" can not be performed on node "${uuid}" while it is in state "${provision_state}".`,
+  );
+}
+
+/** Ironic blames itself for this one, with a 500. */
+function checkImageSource({ instance_info: { image_source: source } }: BaremetalNode): void {
+  if (typeof source !== 'string' || source === '' || URL.canParse(source) || looksLikeUuid(source)) return;
+  refuse(500, `Validation of image href ${source} failed, reason: Scheme-less image href is not a UUID.`);
+}
+
+function provision(call: Call, ident: string): Promise<Reply> {
+  const { target, configdrive } = parse(request, call.body);
+  const seen = findNode(call, ident);
+  if (seen.maintenance && ['active', 'rebuild'].includes(target)) {
+    refuse(400, `The provisioning operation can't be performed on node ${seen.uuid} because it's in maintenance mode.`);
+  }
+  // A verb that doesn't fit a busy node is answered at once, as a lock.
+  if (seen.reservation && !transitionFor(seen, target)) refuseLocked(seen);
+  return whenUnlocked(call, seen.uuid, (node) => {
+    const transition = transitionFor(node, target) ?? refuseAction(node, target);
+    if (node.protected && ['deleted', 'rebuild'].includes(target)) {
+      refuse(403, `Node ${node.uuid} is protected and cannot be undeployed, rebuilt or deleted.`);
+    }
+    if (['active', 'rebuild'].includes(target)) checkImageSource(node);
+    beginTransition(call.cloud, node, transition);
+    if (configdrive) node.instance_info.configdrive = configdrive;
+    return ACCEPTED;
+  });
+}
+
+function power(call: Call, ident: string): Promise<Reply> {
+  const { target } = parse(request, call.body);
+  const seen = findNode(call, ident);
+  const outcome = POWER_OUTCOMES.get(target);
+  if (!outcome || seen.provision_state === 'cleaning') refuseAction(seen, target);
+  return whenUnlocked(call, seen.uuid, (node) => {
+    beginPowerChange(call.cloud, node, outcome);
+    return ACCEPTED;
+  });
+}
+
+function setMaintenance(call: Call, ident: string, fields: Partial<BaremetalNode>): Promise<Reply> {
+  return whenUnlocked(call, ident, (node) => {
+    touch(call.cloud, node, fields);
+    return ACCEPTED;
+  });
+}
+
+export const stateRoutes: Routes = {
+  'PUT /v1/nodes/:node/states/provision': provision,
+  'PUT /v1/nodes/:node/states/power': power,
+  'PUT /v1/nodes/:node/maintenance': (call, ident) => {
+    const { reason } = parse(z.object({ reason: z.string().nullable().default(null) }), call.body ?? {});
+    return setMaintenance(call, ident, { maintenance: true, maintenance_reason: reason });
+  },
+  'DELETE /v1/nodes/:node/maintenance': (call, ident) =>
+    setMaintenance(call, ident, { maintenance: false, maintenance_reason: null, fault: null }),
+};

@@ -1,0 +1,28 @@
+export const REGION = 'RegionOne';
+
+export const SERVICE_TYPES = ['identity', 'compute', 'image', 'network', 'volumev3', 'baremetal'] as const;
+export type ServiceType = (typeof SERVICE_TYPES)[number];
+
+export function catalog(origin: string, projectId: string, types: readonly ServiceType[]): object[] {
+  const services: Record<ServiceType, { name: string; path: string }> = {
+    identity: { name: 'keystone', path: '/identity/v3' },
+    compute: { name: 'nova', path: '/compute/v2.1' },
+    image: { name: 'glance', path: '/image' },
+    network: { name: 'neutron', path: '/networking' },
+    volumev3: { name: 'cinderv3', path: `/volume/v3/${projectId}` },
+    baremetal: { name: 'ironic', path: '/baremetal' },
+  };
+  return types.map((type) => {
+    const { name, path } = services[type];
+    // Cinder's URL holds a project id, so a token without one gets no endpoint for it.
+    const interfaces = type === 'volumev3' && !projectId ? [] : ['public', 'internal'];
+    const endpoints = interfaces.map((kind) => ({
+      id: `${name}-${kind}`,
+      interface: kind,
+      region_id: REGION,
+      region: REGION,
+      url: origin + path,
+    }));
+    return { id: name, type, name, endpoints };
+  });
+}

@@ -1,0 +1,69 @@
+import { randomUUID } from 'node:crypto';
+import type { Cloud } from '../cloud.js';
+import { timestamp } from '../formats.js';
+
+/** Neutron's records are kept as it shows them, so that any field can be a filter. */
+export interface Resource {
+  id: string;
+  project_id: string;
+  tenant_id: string;
+  description: string;
+  tags: string[];
+  created_at: string;
+}
+
+export interface Network extends Resource {
+  name: string;
+  status: 'ACTIVE';
+  shared: boolean;
+  'router:external': boolean;
+  subnets: string[];
+}
+
+export interface Subnet extends Resource {
+  name: string;
+  network_id: string;
+  ip_version: 4;
+  cidr: string;
+  /** The rest is the simulator's own, and is not shown. */
+  internal: { routed: boolean; cursor: number; taken: Record<string, true> };
+}
+
+export interface FixedIp {
+  subnet_id: string;
+  ip_address: string;
+}
+
+export interface Port extends Resource {
+  name: string;
+  network_id: string;
+  status: 'ACTIVE' | 'DOWN';
+  mac_address: string;
+  fixed_ips: FixedIp[];
+  device_id: string;
+  device_owner: string;
+  security_groups: string[];
+}
+
+export interface SecurityGroup extends Resource {
+  name: string;
+}
+
+export interface FloatingIp extends Resource {
+  floating_network_id: string;
+  floating_ip_address: string;
+  fixed_ip_address: string | null;
+  port_id: string | null;
+  status: 'DOWN';
+}
+
+export function newResource(cloud: Cloud, projectId: string, description = ''): Resource {
+  return {
+    id: randomUUID(),
+    project_id: projectId,
+    tenant_id: projectId,
+    description,
+    tags: [],
+    created_at: timestamp(cloud.now),
+  };
+}

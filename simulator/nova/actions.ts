@@ -1,0 +1,98 @@
+import { z } from 'zod';
+import { ACCEPTED, NO_CONTENT, ok, type Call, type Reply, type Routes } from '../http/api.js';
+import { parse, refuse } from '../http/errors.js';
+import { findServer, findUnlocked, requireAdmin } from './access.js';
+import { metadataSchema, tagsSchema } from './create-schema.js';
+import { change } from './lifecycle.js';
+import { requireMetadataRoom } from './quota.js';
+import type { Server, VmState } from './records.js';
+import { serverViewer } from './views.js';
+
+const SETTLED: VmState[] = ['active', 'stopped'];
+
+function requireState(server: Server, action: string, states: VmState[]): void {
+  if (states.includes(server.vmState)) return;
+  refuse(409, `Cannot '${action}' instance ${server.id} while it is in vm_state ${server.vmState}`);
+}
+
+function findIdle(call: Call, id: string, action: string, states: VmState[]): Server {
+  const server = findUnlocked(call, id);
+  requireState(server, action, states);
+  if (server.taskState) refuse(409, `Cannot '${action}' instance ${id} while it is in task_state ${server.taskState}`);
+  return server;
+}
+
+function beginPowerChange({ cloud }: Call, server: Server, taskState: Server['taskState']): void {
+  change(cloud, server, { taskState });
+  cloud.later('power-server', server.id, cloud.timing.deleteMs);
+}
+
+const ACTIONS: Record<string, (call: Call, id: string, argument: unknown) => void> = {
+  'os-resetState': (call, id, argument) => {
+    requireAdmin(call, 'os-admin-actions:reset_state');
+    const { state } = parse(z.object({ state: z.enum(['active', 'error']) }), argument);
+    change(call.cloud, findServer(call, id), { vmState: state, taskState: null });
+  },
+  lock: (call, id) => {
+    const server = findServer(call, id);
+    const owner = server.projectId === call.caller.projectId;
+    if (!owner || !server.lockedBy) change(call.cloud, server, { lockedBy: owner ? 'owner' : 'admin' });
+  },
+  unlock: (call, id) => {
+    const server = findServer(call, id);
+    if (server.lockedBy === 'admin') requireAdmin(call, 'os-lock-server:unlock:unlock_override');
+    change(call.cloud, server, { lockedBy: undefined });
+  },
+  'os-stop': (call, id) => beginPowerChange(call, findIdle(call, id, 'stop', ['active', 'error']), 'powering-off'),
+  'os-start': (call, id) => beginPowerChange(call, findIdle(call, id, 'start', ['stopped']), 'powering-on'),
+};
+
+function writeMetadata(call: Call, id: string, mode: 'merge' | 'replace'): Reply {
+  const given = parse(z.object({ metadata: metadataSchema }), call.body).metadata;
+  const server = findIdle(call, id, 'update metadata', SETTLED);
+  const metadata = mode === 'merge' ? { ...server.metadata, ...given } : given;
+  requireMetadataRoom(call.state, server.projectId, metadata);
+  change(call.cloud, server, { metadata });
+  return ok({ metadata });
+}
+
+function findTaggable(call: Call, id: string): Server {
+  const server = findServer(call, id);
+  if (call.version < 26 || server.stage === 'request') refuse(404, `Instance ${id} could not be found.`);
+  return server;
+}
+
+export const actionRoutes: Routes = {
+  'POST /v2.1/servers/:id/action': (call, id) => {
+    const [name = '', argument] = Object.entries(parse(z.looseObject({}), call.body))[0] ?? [];
+    if (!Object.hasOwn(ACTIONS, name)) refuse(400, `There is no such action: ${name}`);
+    ACTIONS[name]?.(call, id, argument);
+    return ACCEPTED;
+  },
+
+  'PUT /v2.1/servers/:id': (call, id) => {
+    const { name } = parse(z.object({ server: z.object({ name: z.string().min(1).max(255) }) }), call.body).server;
+    const server = findServer(call, id);
+    change(call.cloud, server, { name });
+    return ok({ server: serverViewer(call, 'get')(server) });
+  },
+
+  'GET /v2.1/servers/:id/metadata': (call, id) => ok({ metadata: findServer(call, id).metadata }),
+  'POST /v2.1/servers/:id/metadata': (call, id) => writeMetadata(call, id, 'merge'),
+  'PUT /v2.1/servers/:id/metadata': (call, id) => writeMetadata(call, id, 'replace'),
+  'DELETE /v2.1/servers/:id/metadata/:key': (call, id, key) => {
+    const { [key]: removed, ...metadata } = findServer(call, id).metadata;
+    if (removed === undefined) refuse(404, 'Metadata item was not found');
+    change(call.cloud, findIdle(call, id, 'delete metadata', SETTLED), { metadata });
+    return NO_CONTENT;
+  },
+
+  'GET /v2.1/servers/:id/tags': (call, id) => ok({ tags: findTaggable(call, id).tags }),
+  'PUT /v2.1/servers/:id/tags': (call, id) => {
+    const { tags } = parse(z.object({ tags: tagsSchema }), call.body);
+    const server = findTaggable(call, id);
+    requireState(server, 'update tags', SETTLED);
+    server.tags = tags;
+    return ok({ tags });
+  },
+};

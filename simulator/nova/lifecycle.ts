@@ -1,0 +1,159 @@
+import { beginVolumeDelete, storeVolume } from '../cinder/volumes.js';
+import type { Cloud, JobRunner, ServiceName } from '../cloud.js';
+import { HttpError, refuse } from '../http/errors.js';
+import { removePort, storePort } from '../neutron/ports.js';
+import { requireRoom } from '../neutron/quota.js';
+import { newResource } from '../neutron/records.js';
+import { insert, where } from '../state.js';
+import { overQuota } from './quota.js';
+import { ZONE, type Server } from './records.js';
+import { dropUnusedUserData } from './user-data.js';
+
+/** How long a server stays a mere request, as a share of its boot and at most. */
+const SCHEDULING_SHARE = 0.1;
+const MAX_SCHEDULING_MS = 1000;
+/** Deleted servers are kept for `changes-since`; a real cloud archives them in the end too. */
+const MAX_DELETED_KEPT = 10_000;
+
+function schedulingMs(server: Server): number {
+  return Math.min(server.bootMs * SCHEDULING_SHARE, MAX_SCHEDULING_MS);
+}
+
+export function change(cloud: Cloud, server: Server, fields: Partial<Server>): void {
+  Object.assign(server, fields, { updatedAt: cloud.now });
+}
+
+export function beginBuild(cloud: Cloud, server: Server): void {
+  for (const { volumeId = '' } of server.disks) {
+    Object.assign(cloud.state.volumes.get(volumeId) ?? {}, { status: 'reserved', serverId: server.id });
+  }
+  cloud.later('record-server', server.id, schedulingMs(server));
+}
+
+export function beginDelete(cloud: Cloud, server: Server): void {
+  if (server.taskState === 'deleting') return;
+  cloud.cancel(server.id);
+  // With no host to wait for, the API does the deleting itself.
+  if (server.stage !== 'placed') return destroy(cloud, server);
+  change(cloud, server, { taskState: 'deleting' });
+  cloud.later('destroy-server', server.id, cloud.timing.deleteMs);
+}
+
+function fail(cloud: Cloud, server: Server, code: number, message: string, listed = true): void {
+  change(cloud, server, { vmState: 'error', taskState: null, fault: { code, message, at: cloud.now, listed } });
+}
+
+function record(cloud: Cloud, server: Server): void {
+  change(cloud, server, { stage: 'recorded' });
+  // A job of its own, so that requests which queued up all count before any is checked, and can all fail.
+  cloud.later('place-server', server.id, 0);
+}
+
+function place(cloud: Cloud, server: Server): void {
+  // Such a server lands in a database whose faults Nova's list does not read.
+  if (!hasHost(cloud, server)) return fail(cloud, server, 500, 'No valid host was found. ', false);
+  const complaint = overQuota(cloud.state, server.projectId, server.flavor, 'recheck');
+  if (complaint) return fail(cloud, server, 413, complaint);
+  change(cloud, server, { stage: 'placed', taskState: 'spawning' });
+  cloud.later('spawn-server', server.id, server.bootMs - schedulingMs(server));
+}
+
+/** There is one host, and it has no traits. */
+function hasHost({ state }: Cloud, { flavor, groupId }: Server): boolean {
+  if (Object.entries(flavor.extra_specs).some(([key, value]) => key.startsWith('trait:') && value === 'required')) {
+    return false;
+  }
+  if (state.serverGroups.get(groupId ?? '')?.policy !== 'anti-affinity') return true;
+  return where(state.servers, (other) => other.groupId === groupId && other.stage === 'placed').length === 0;
+}
+
+function spawn(cloud: Cloud, server: Server): void {
+  const plannedFault = cloud.state.buildFailures.shift();
+  if (plannedFault !== undefined) return fail(cloud, server, 500, plannedFault);
+  try {
+    plugNics(cloud, server);
+    attachDisks(cloud, server);
+    change(cloud, server, { vmState: 'active', taskState: null, launchedAt: cloud.now });
+  } catch (error) {
+    if (!(error instanceof HttpError)) throw error;
+    unplugNics(cloud, server);
+    fail(cloud, server, 500, `Build of instance ${server.id} aborted: ${error.message}`);
+  }
+}
+
+function plugNics(cloud: Cloud, server: Server): void {
+  const { state } = cloud;
+  for (const nic of server.nics) {
+    const network = state.networks.get(nic.networkId);
+    if (!network || cloud.isStopped('neutron')) refuse(500, 'Failed to allocate the network(s), not rescheduling.');
+    if (!nic.userMade) {
+      requireRoom(state, server.projectId, 'port');
+      const choices = { address: nic.address, groupIds: server.securityGroupIds };
+      nic.portId = storePort(cloud, newResource(cloud, server.projectId), network, choices).id;
+    }
+    const port = state.ports.get(nic.portId ?? '');
+    if (port?.device_id !== '') refuse(409, `Port ${nic.portId} is still in use.`);
+    Object.assign(port, { device_id: server.id, device_owner: `compute:${ZONE}`, status: 'ACTIVE' });
+  }
+}
+
+/** Like Nova, this unbinds a user's port even when another server has won it. */
+function unplugNics({ state }: Cloud, server: Server): void {
+  for (const { portId = '', userMade } of server.nics.splice(0)) {
+    const port = state.ports.get(portId);
+    if (port && userMade) Object.assign(port, { device_id: '', device_owner: '', status: 'DOWN' });
+    else if (port) removePort(state, port);
+  }
+}
+
+function attachDisks(cloud: Cloud, server: Server): void {
+  const { projectId, userId } = server;
+  for (const disk of server.disks) {
+    if (cloud.isStopped('cinder-api')) refuse(500, 'Failure prepping block device.');
+    const { sizeGb, imageId } = disk;
+    const blank = { name: '', description: '', metadata: {} };
+    disk.volumeId ??= storeVolume(cloud, { ...blank, projectId, userId, sizeGb, imageId }).id;
+    Object.assign(cloud.state.volumes.get(disk.volumeId) ?? {}, { status: 'in-use', serverId: server.id });
+  }
+}
+
+function destroy(cloud: Cloud, server: Server): void {
+  const { servers, deletedServers, volumes } = cloud.state;
+  unplugNics(cloud, server);
+  for (const { volumeId = '', deleteOnTermination } of server.disks) {
+    const volume = volumes.get(volumeId);
+    if (!volume) continue;
+    Object.assign(volume, { status: 'available', serverId: undefined });
+    if (deleteOnTermination) beginVolumeDelete(cloud, volume);
+  }
+  servers.delete(server.id);
+  if (server.userDataDigest) dropUnusedUserData(cloud.state, server.userDataDigest);
+  if (server.stage === 'request') return;
+  const wiped = { metadata: {}, tags: [], disks: [], userDataDigest: undefined };
+  change(cloud, server, { ...wiped, vmState: 'deleted', taskState: null });
+  insert(deletedServers, server);
+  const [oldest = ''] = deletedServers.keys();
+  if (deletedServers.size > MAX_DELETED_KEPT) deletedServers.delete(oldest);
+}
+
+function switchPower(cloud: Cloud, server: Server): void {
+  change(cloud, server, { vmState: server.taskState === 'powering-on' ? 'active' : 'stopped', taskState: null });
+}
+
+function job(needs: ServiceName, step: (cloud: Cloud, server: Server) => void): JobRunner {
+  return {
+    needs,
+    run(cloud, id) {
+      const server = cloud.state.servers.get(id);
+      if (server) step(cloud, server);
+    },
+  };
+}
+
+export const serverJobs = {
+  'record-server': job('nova-conductor', record),
+  'place-server': job('nova-conductor', place),
+  'spawn-server': job('nova-compute', spawn),
+  'power-server': job('nova-compute', switchPower),
+  'destroy-server': job('nova-compute', destroy),
+};

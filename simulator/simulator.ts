@@ -1,0 +1,138 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { cinderApi } from './cinder/api.js';
+import { volumeJobs } from './cinder/volumes.js';
+import { Cloud, SERVICE_NAMES, type ServiceName } from './cloud.js';
+import { cloudsYaml } from './clouds-yaml.js';
+import { glanceApi } from './glance/api.js';
+import { gateway } from './http/gateway.js';
+import type { IronicAuth } from './ironic/access.js';
+import { ironicApi } from './ironic/api.js';
+import { failWorkInFlight, nodeJobs } from './ironic/conductor.js';
+import { keystoneApi } from './keystone/api.js';
+import { SERVICE_TYPES } from './keystone/catalog.js';
+import { neutronApi } from './neutron/api.js';
+import { novaApi } from './nova/api.js';
+import { serverJobs } from './nova/lifecycle.js';
+import { computeUsage } from './nova/quota.js';
+import { addImage, seed } from './seed.js';
+import { readState, StateWriter } from './state-file.js';
+import { emptyState } from './state.js';
+
+/** Longer than clients keep an idle connection, so that no request meets one that is just closing. */
+const KEEP_ALIVE_MS = 120_000;
+
+export interface SimulatorOptions {
+  /** On 127.0.0.1. By default, any free one. */
+  port?: number;
+  /** From a server's create to ACTIVE. 300 by default. */
+  bootMs?: number;
+  /** From a delete until the server or volume is gone. 50 by default. */
+  deleteMs?: number;
+  /** How long each of Ironic's steps locks a node, before its `lab_delay`. 50 by default. */
+  ironicStepMs?: number;
+  /** Keeps the whole cloud in this file, and carries on from it if it exists. */
+  stateFile?: string;
+  /** Takes Ironic out of the catalog and serves it without Keystone, as the cloud `sim-ironic`. */
+  ironicAuth?: IronicAuth;
+}
+
+export interface SimulatorStats {
+  /** Answered so far, by all services. */
+  requests: number;
+  serversCreated: number;
+  servers: number;
+  coresUsed: number;
+  nodes: number;
+}
+
+export interface Simulator {
+  readonly url: string;
+  readonly authUrl: string;
+  cloudsYaml(): string;
+  /**
+   * A stopped API drops connections, and stopping Ironic fails its work in flight. Without `nova-conductor` new servers
+   * stay in BUILD and use no quota; without `nova-compute` they stay in BUILD and do, and deletes don't finish.
+   */
+  stop(service: ServiceName): void;
+  start(service: ServiceName): void;
+  /** Ironic forgets every node and port. */
+  wipeIronic(): void;
+  /** The next `count` builds to finish end in ERROR with this fault. Replaces any earlier plan. */
+  failNextBuilds(count: number, message?: string): void;
+  /** Adds a public, active image and returns its id. */
+  addImage(name: string): string;
+  /** For servers created from now on. */
+  setBootMs(ms: number): void;
+  stats(): SimulatorStats;
+  close(): Promise<void>;
+}
+
+export async function startSimulator(options: SimulatorOptions = {}): Promise<Simulator> {
+  const { port = 0, bootMs = 300, deleteMs = 50, ironicStepMs = 50, stateFile, ironicAuth } = options;
+  const saved = stateFile === undefined ? undefined : readState(stateFile);
+  const state = saved ?? emptyState();
+  const cloud = new Cloud(state, { bootMs, deleteMs, ironicStepMs }, { ...serverJobs, ...volumeJobs, ...nodeJobs });
+  if (!saved) seed(cloud);
+  const writer = stateFile === undefined ? undefined : new StateWriter(stateFile, state);
+  writer?.write();
+
+  const keystone = keystoneApi(SERVICE_TYPES.filter((type) => type !== 'baremetal' || !ironicAuth));
+  const apis = [keystone, novaApi, glanceApi, neutronApi, cinderApi, ironicApi(ironicAuth)];
+  const listener = gateway(cloud, apis, () => writer?.writeSoon());
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+
+  /** What was due before a change must happen before it. */
+  function intervene<T>(change: () => T): T {
+    cloud.catchUp();
+    writer?.writeSoon();
+    return change();
+  }
+
+  return {
+    url,
+    authUrl: `${url}/identity/v3`,
+    cloudsYaml: () => cloudsYaml(url, ironicAuth),
+    stop: (service) =>
+      intervene(() => {
+        cloud.stop(known(service));
+        if (service === 'ironic') failWorkInFlight(cloud);
+      }),
+    start: (service) => intervene(() => cloud.start(known(service))),
+    wipeIronic: () =>
+      intervene(() => {
+        failWorkInFlight(cloud);
+        state.nodes.clear();
+        state.baremetalPorts.clear();
+        cloud.start('ironic');
+      }),
+    failNextBuilds: (count, message = 'Build of instance aborted: the hypervisor failed to start the guest.') =>
+      intervene(() => {
+        state.buildFailures = Array.from({ length: count }, () => message);
+      }),
+    addImage: (name) => intervene(() => addImage(cloud, name).id),
+    setBootMs(ms) {
+      cloud.timing.bootMs = ms;
+    },
+    stats() {
+      cloud.catchUp();
+      const coresUsed = computeUsage(state).cores;
+      return { ...state.counters, servers: state.servers.size, coresUsed, nodes: state.nodes.size };
+    },
+    async close() {
+      if (!server.listening) return;
+      const closed = once(server.close(), 'close');
+      server.closeAllConnections();
+      await closed;
+      writer?.write();
+    },
+  };
+}
+
+function known(service: ServiceName): ServiceName {
+  if (SERVICE_NAMES.includes(service)) return service;
+  throw new Error(`The simulator has no service "${service}". It has ${SERVICE_NAMES.join(', ')}.`);
+}

@@ -1,0 +1,94 @@
+import type { Volume } from './cinder/records.js';
+import type { Image } from './glance/records.js';
+import type { BaremetalPort, BaremetalNode } from './ironic/records.js';
+import type { ApplicationCredential, Project, Token, User } from './keystone/records.js';
+import type { FloatingIp, Network, Port, SecurityGroup, Subnet } from './neutron/records.js';
+import type { Flavor, Keypair, Server, ServerGroup } from './nova/records.js';
+
+export type JobKind =
+  | 'record-server'
+  | 'place-server'
+  | 'spawn-server'
+  | 'power-server'
+  | 'destroy-server'
+  | 'fill-volume'
+  | 'destroy-volume'
+  | 'step-node';
+
+/** Work that the cloud does after it has answered. It is data rather than a timer so that it survives a restart. */
+export interface Job {
+  kind: JobKind;
+  id: string;
+  at: number;
+}
+
+export interface Tables {
+  projects: Map<string, Project>;
+  users: Map<string, User>;
+  credentials: Map<string, ApplicationCredential>;
+  tokens: Map<string, Token>;
+  images: Map<string, Image>;
+  flavors: Map<string, Flavor>;
+  servers: Map<string, Server>;
+  deletedServers: Map<string, Server>;
+  userData: Map<string, string>;
+  keypairs: Map<string, Keypair>;
+  serverGroups: Map<string, ServerGroup>;
+  networks: Map<string, Network>;
+  subnets: Map<string, Subnet>;
+  ports: Map<string, Port>;
+  securityGroups: Map<string, SecurityGroup>;
+  floatingIps: Map<string, FloatingIp>;
+  volumes: Map<string, Volume>;
+  nodes: Map<string, BaremetalNode>;
+  baremetalPorts: Map<string, BaremetalPort>;
+  /** Limits that differ from the defaults, by `service/project`. */
+  quotas: Map<string, Record<string, number>>;
+}
+
+export interface State extends Tables {
+  /** Ordered by time. */
+  jobs: Job[];
+  /** Fault messages for the builds that are to fail next. */
+  buildFailures: string[];
+  counters: { requests: number; serversCreated: number };
+}
+
+export function emptyState(): State {
+  return {
+    projects: new Map(),
+    users: new Map(),
+    credentials: new Map(),
+    tokens: new Map(),
+    images: new Map(),
+    flavors: new Map(),
+    servers: new Map(),
+    deletedServers: new Map(),
+    userData: new Map(),
+    keypairs: new Map(),
+    serverGroups: new Map(),
+    networks: new Map(),
+    subnets: new Map(),
+    ports: new Map(),
+    securityGroups: new Map(),
+    floatingIps: new Map(),
+    volumes: new Map(),
+    nodes: new Map(),
+    baremetalPorts: new Map(),
+    quotas: new Map(),
+    jobs: [],
+    buildFailures: [],
+    counters: { requests: 0, serversCreated: 0 },
+  };
+}
+
+export function insert<Row extends { id: string }>(table: Map<string, Row>, row: Row): Row {
+  table.set(row.id, row);
+  return row;
+}
+
+export function where<Row>(table: Map<string, Row>, test: (row: Row) => boolean): Row[] {
+  const rows: Row[] = [];
+  for (const row of table.values()) if (test(row)) rows.push(row);
+  return rows;
+}

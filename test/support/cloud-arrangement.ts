@@ -1,0 +1,118 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { randomHex, type Who } from './cloud-accounts.js';
+import { CloudContents, type IronicNode } from './cloud-contents.js';
+import type { Service } from './cloud-http.js';
+import { eventually } from './eventually.js';
+
+/** -1 is unlimited. */
+export type Quota = Partial<
+  Record<'cores' | 'instances' | 'ramMb' | 'ports' | 'floatingIps' | 'volumes' | 'gigabytes', number>
+>;
+
+/** The id of the seeded `lab-image`. */
+export const IMAGE_ID = '11111111-1111-4111-8111-111111111111';
+
+/** Changes to the cloud behind Muster's back. Like the reads, they go past the proxy. */
+export class CloudArrangement extends CloudContents {
+  private readonly suffix = randomHex(3);
+
+  /** A name that no other test has, and the same at each call. Ironic's node names are global. */
+  unique(name: string) {
+    return `${name}-${this.suffix}`;
+  }
+
+  /** A new, locally administered address at each call. */
+  uniqueMac() {
+    return `52${randomHex(5).replace(/../g, ':$&')}`;
+  }
+
+  /** Changes only the limits given. */
+  async setQuota({ cores, instances, ramMb, ports, floatingIps, volumes, gigabytes }: Quota) {
+    const put = async (service: Service, path: string, key: string, limits: object) => {
+      if (Object.values(limits).every((limit) => limit === undefined)) return;
+      await this.session('root').call(service, 'PUT', `${path}/${this.projectId}`, { [key]: limits });
+    };
+    // Nova takes a limit below the present usage only by force.
+    const force = (cores ?? instances ?? ramMb) === undefined ? undefined : true;
+    await Promise.all([
+      put('compute', '/os-quota-sets', 'quota_set', { cores, instances, ram: ramMb, force }),
+      put('network', '/quotas', 'quota', { port: ports, floatingip: floatingIps }),
+      put('volume', '/os-quota-sets', 'quota_set', { volumes, gigabytes }),
+    ]);
+  }
+
+  /** Uploads an image that only this project sees, and gives its id. `fields` are Glance's, such as `os_hidden`. */
+  async addImage(name: string, fields: object = {}) {
+    const session = this.session('test');
+    const image = { name, disk_format: 'raw', container_format: 'bare', visibility: 'private', ...fields };
+    const { id } = await session.call<{ id: string }>('image', 'POST', '/images', image);
+    await session.call('image', 'PUT', `/images/${id}/file`, Buffer.alloc(1024));
+    return id;
+  }
+
+  async deleteImage(id: string) {
+    await this.session('test').call('image', 'DELETE', `/images/${id}`);
+  }
+
+  async addKeypair(name: string) {
+    await this.session('test').create('compute', '/os-keypairs', 'keypair', { name, public_key: sshPublicKey() });
+    return name;
+  }
+
+  /** Gives its id. */
+  async addSecurityGroup(name: string) {
+    return (await this.session('test').create('network', '/security-groups', 'security_group', { name })).id;
+  }
+
+  /** Gives its id. The lab has one hypervisor, so `anti-affinity` fits only one server. */
+  async addServerGroup(name: string, policy = 'soft-anti-affinity') {
+    return (await this.session('test').create('compute', '/os-server-groups', 'server_group', { name, policy })).id;
+  }
+
+  /** Boots a stranger's server, tiny and without a network unless Nova's `fields` say otherwise, and waits for it. */
+  async createServer(name: string, fields: object = {}, as: Who = 'test') {
+    const server = { name, imageRef: IMAGE_ID, flavorRef: 'tiny', networks: 'none', ...fields };
+    const { id } = await this.session(as).create('compute', '/servers', 'server', server);
+    return eventually(async () => {
+      const seen = await this.server(id);
+      return seen.status !== 'BUILD' && seen;
+    });
+  }
+
+  /** Returns once it is gone. */
+  async deleteServer(id: string) {
+    await this.session('root').remove('compute', `/servers/${id}`);
+    await eventually(async () => (await this.request('root', 'compute', 'GET', `/servers/${id}`)).status === 404);
+  }
+
+  setServerState(id: string, state: 'error' | 'active') {
+    return this.serverAction(id, { 'os-resetState': { state } });
+  }
+
+  /** As an admin: `serverAction(id, { lock: null })`. */
+  async serverAction(id: string, action: object) {
+    await this.session('admin').call('compute', 'POST', `/servers/${id}/action`, action);
+  }
+
+  /** Enrolls a `fake-hardware` node with Ironic's `fields`. */
+  createNode(fields: object = {}) {
+    return this.session('admin').call<IronicNode>('baremetal', 'POST', '/nodes', {
+      driver: 'fake-hardware',
+      ...fields,
+    });
+  }
+
+  /** Sends a JSON patch, waiting out a lock or a transition. */
+  patchNode(nameOrUuid: string, patch: { op: string; path: string; value?: unknown }[]) {
+    return eventually(() =>
+      this.session('admin').call<IronicNode>('baremetal', 'PATCH', `/nodes/${nameOrUuid}`, patch),
+    );
+  }
+}
+
+function sshPublicKey() {
+  const { x } = generateKeyPairSync('ed25519').publicKey.export({ format: 'jwk' });
+  const fields = [Buffer.from('ssh-ed25519'), Buffer.from(x!, 'base64url')];
+  const blob = Buffer.concat(fields.flatMap((field) => [Buffer.from([0, 0, 0, field.length]), field]));
+  return `ssh-ed25519 ${blob.toString('base64')}`;
+}

@@ -1,0 +1,76 @@
+import { execFile } from 'node:child_process';
+import { readFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { parse } from 'yaml';
+import { type ServiceName, type Simulator, type SimulatorOptions, startSimulator } from '../../simulator/index.js';
+import { Session } from './cloud-session.js';
+
+export const onLab = process.env.MUSTER_TEST_CLOUD === 'lab';
+
+const API_PROCESSES = {
+  identity: 'keystone',
+  compute: 'nova-api',
+  image: 'glance',
+  network: 'neutron',
+  volume: 'cinder-api',
+  baremetal: 'ironic',
+} as const;
+type Api = keyof typeof API_PROCESSES;
+
+/** An API by its type, or a process by its name. Without `nova-conductor` or `nova-compute`, servers stay in BUILD. */
+export type Stoppable = Api | ServiceName;
+
+const processOf = (service: Stoppable) => API_PROCESSES[service as Api] ?? (service as ServiceName);
+
+/** What differs between the lab and the simulator. All else is done through their APIs. */
+export interface Target {
+  authUrl: string;
+  /** The seeded admin of the whole cloud. */
+  root: Session;
+  simulator?: Simulator;
+  stop(service: Stoppable): Promise<unknown>;
+  start(service: Stoppable): Promise<unknown>;
+  wipeIronic(): Promise<unknown>;
+}
+
+const ROOT = { username: 'admin', password: 'admin', projectName: 'admin' };
+const LAB_SCRIPT = fileURLToPath(new URL('../lab/lab', import.meta.url));
+
+let lab: Promise<Target> | undefined;
+
+/** The running lab. All tests of a process share its admin's login. */
+export function labTarget() {
+  return (lab ??= findLab());
+}
+
+async function findLab(): Promise<Target> {
+  const folder = process.env.LAB_DIR || join(tmpdir(), 'openstack-lab');
+  const clouds = await readFile(join(folder, 'clouds.yaml'), 'utf8').catch((cause) => {
+    throw new Error(`No lab in ${folder}. Run this through test/lab/run-suite, or set LAB_DIR.`, { cause });
+  });
+  const authUrl: string = parse(clouds).clouds['lab-admin'].auth.auth_url;
+  const run = (...args: string[]) =>
+    promisify(execFile)(LAB_SCRIPT, args, { env: { ...process.env, LAB_DIR: folder } });
+  return {
+    authUrl,
+    root: new Session(authUrl, ROOT),
+    stop: (service) => run('stop', processOf(service)),
+    start: (service) => run('start', processOf(service)),
+    wipeIronic: () => run('wipe-ironic'),
+  };
+}
+
+export async function simulatorTarget(options: SimulatorOptions): Promise<Target> {
+  const simulator = await startSimulator(options);
+  return {
+    authUrl: simulator.authUrl,
+    root: new Session(simulator.authUrl, ROOT),
+    simulator,
+    stop: async (service) => simulator.stop(processOf(service)),
+    start: async (service) => simulator.start(processOf(service)),
+    wipeIronic: async () => simulator.wipeIronic(),
+  };
+}

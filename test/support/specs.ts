@@ -1,0 +1,24 @@
+import type { PoolSpec, ServerSpec, ServerTemplate } from '../../model/spec.js';
+
+/** Short enough to see several attempts in a test. */
+export const QUICK = { backoff: { initial: '300ms', max: '1s' } };
+
+const TEMPLATE: ServerTemplate = { image: 'lab-image', flavor: 'tiny', networks: [] };
+
+/** Without a network unless asked, as Neutron is the lab's slow part. */
+export function serverSpec(
+  name: string,
+  server: Partial<ServerTemplate> = {},
+  policy: ServerSpec['policy'] = {},
+): ServerSpec {
+  return { kind: 'Server', name, cloud: 'test', server: { ...TEMPLATE, ...server }, policy: { ...QUICK, ...policy } };
+}
+
+export function poolSpec(
+  name: string,
+  replicas: number,
+  server: Partial<ServerTemplate> = {},
+  policy: PoolSpec['policy'] = {},
+): PoolSpec {
+  return { ...serverSpec(name, server), kind: 'Pool', replicas, policy: { ...QUICK, ...policy } };
+}

@@ -1,0 +1,39 @@
+import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
+
+const OPEN = "ExecutionStatus = 'Running'";
+
+export async function listRuns(client: Client, query?: string) {
+  const runs: WorkflowExecutionInfo[] = [];
+  for await (const run of client.workflow.list({ query })) runs.push(run);
+  return runs;
+}
+
+export function openRuns(client: Client) {
+  return listRuns(client, OPEN);
+}
+
+/** Repeated, because a workflow may start another, and lists lag a little. */
+export async function terminateAll(client: Client) {
+  for (let round = 0; round < 5; round++) {
+    const runs = await openRuns(client);
+    const outcomes = await Promise.allSettled(runs.map((run) => client.workflow.getHandle(run.workflowId).terminate()));
+    if (outcomes.every(({ status }) => status === 'rejected')) return;
+  }
+}
+
+/** Every run's history, with its payloads as plain text, so that it can be searched for a secret. */
+export async function historiesAsText(client: Client) {
+  const texts: string[] = [];
+  for (const { workflowId, runId } of await listRuns(client)) {
+    const { events } = await client.workflow.getHandle(workflowId, runId).fetchHistory();
+    texts.push(`${workflowId} ${runId}`, ...(events ?? []).map((event) => JSON.stringify(decoded(event))));
+  }
+  return texts.join('\n');
+}
+
+function decoded(value: unknown): unknown {
+  if (value instanceof Uint8Array) return Buffer.from(value).toString();
+  if (Array.isArray(value)) return value.map(decoded);
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, decoded(field)]));
+}

@@ -1,0 +1,70 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import type { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { type DevServer, startDevServer } from '../../workers/dev-server/index.js';
+import { eventually } from './eventually.js';
+
+const dynamicConfig = {
+  // Each namespace would get idle workers of Temporal's own, for schedules and batches.
+  'worker.perNamespaceWorkerCount': 0,
+};
+
+let shared: Promise<TestTemporal> | undefined;
+
+/** One real server for all tests of this process, in memory. It ends with the process. */
+export function sharedTemporal() {
+  return (shared ??= startDevServer({ dynamicConfig }).then((server) => {
+    server.process.unref();
+    (server.process.stderr as Socket).unref();
+    return new TestTemporal(server);
+  }));
+}
+
+/** A server on a database file, which a test may kill and start again. */
+export async function ownTemporal(settings: object = {}) {
+  const folder = await mkdtemp(join(tmpdir(), 'muster-temporal-'));
+  const options = { dynamicConfig: { ...dynamicConfig, ...settings }, databaseFile: join(folder, 'db') };
+  return new TestTemporal(await startDevServer(options), folder, options);
+}
+
+export class TestTemporal {
+  constructor(
+    public server: DevServer,
+    private readonly folder?: string,
+    private readonly options: object = {},
+  ) {}
+
+  /** A client for a new namespace. Close its connection when done. */
+  async newNamespace() {
+    const namespace = `test-${randomBytes(4).toString('hex')}`;
+    const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 500 };
+    const connection = await Connection.connect({ address: this.server.address, channelArgs });
+    await connection.workflowService.registerNamespace({
+      namespace,
+      workflowExecutionRetentionPeriod: { seconds: 86_400 as never },
+    });
+    const client = new Client({ connection, namespace });
+    await eventually(() => client.workflow.count());
+    return client;
+  }
+
+  async kill() {
+    if (!this.folder) throw new Error('Other tests use this Temporal. Use startMuster({ ownTemporal: true })');
+    await this.server.stop('SIGKILL');
+  }
+
+  /** On the same ports and database, after a kill if it still runs. */
+  async restart() {
+    await this.kill();
+    const { port, uiPort } = this.server;
+    this.server = await startDevServer({ port, uiPort, ...this.options });
+  }
+
+  async close() {
+    await this.kill();
+    await rm(this.folder!, { recursive: true, force: true });
+  }
+}
