@@ -1,0 +1,116 @@
+import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
+import { auditId, watchForSignal, type LateArrival, type Nudge } from '../model/audit.js';
+import { TASK_QUEUES } from '../model/messages.js';
+import type { Pin } from '../model/ownership.js';
+import type { Cause } from '../model/reasons.js';
+import { refOf } from '../model/ref.js';
+import { quoted, SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import type { ActivityContext } from './context.js';
+import { compareNodes } from './ironic/inventory.js';
+import { IRONIC_SCOPE } from './ironic/sighting.js';
+import { compareServers } from './server/compare.js';
+import { classify } from './support/failures.js';
+import { attributeIs, closedSince, eachRun, listRuns, OPEN, TERMINATED, type Run } from './temporal/workflows.js';
+
+const AUDIT_WORKFLOW = 'auditScope';
+/** Temporal allows 2,000 signals in flight. The rest are found again at the next audit. */
+const MAX_NUDGES = 500;
+
+export interface Nudging {
+  ref: string;
+  nudge: Nudge;
+}
+
+interface Findings {
+  /** How many workflows are open in the scope. */
+  watching: number;
+  nudges: Nudging[];
+  /** Why the cloud could not be read. */
+  problem?: Cause;
+  intervalMs: number;
+}
+
+export interface AuditActivities {
+  compareScope(request: { scope: string; lateArrivals: LateArrival[]; terminatedSinceMs?: number }): Promise<Findings>;
+  watchForLateArrival(late: LateArrival): Promise<void>;
+}
+
+function startOptions(scope: string) {
+  const staticSummary = 'Compares the cloud with the open workflows';
+  return { workflowId: auditId(scope), taskQueue: TASK_QUEUES.control, args: [scope], staticSummary };
+}
+
+export function auditActivities(context: ActivityContext): AuditActivities {
+  const { client } = context;
+
+  async function poolsWithTerminatedMembers(scope: string, sinceMs = 0): Promise<Nudging[]> {
+    const members = await listRuns(
+      client,
+      attributeIs('scope', scope),
+      attributeIs('kind', 'Server'),
+      TERMINATED,
+      closedSince(sinceMs),
+    );
+    const pools = new Set(members.flatMap(({ pool }) => pool ?? []));
+    return [...pools].map((name) => ({ ref: refOf({ kind: 'Pool', name }), nudge: {} }));
+  }
+
+  return {
+    async compareScope({ scope, lateArrivals, terminatedSinceMs }) {
+      const open = await listRuns(client, attributeIs('scope', scope), OPEN);
+      const nudges = await poolsWithTerminatedMembers(scope, terminatedSinceMs);
+      let problem: Cause | undefined;
+      // Each clouds.yaml entry is read for itself: one can be broken while another works.
+      const pins = [...open.flatMap(({ memo }) => memo.pin ?? []), ...lateArrivals.map(({ pin }) => pin)];
+      const keyOf = (pin: Pin | undefined): string => `${pin?.cloud} ${pin?.projectId}`;
+      for (const [key, pin] of new Map(pins.map((pin) => [keyOf(pin), pin]))) {
+        const runs = open.filter(({ memo }) => keyOf(memo.pin) === key);
+        try {
+          const late = lateArrivals.filter((arrival) => keyOf(arrival.pin) === key);
+          const compare = scope.startsWith(IRONIC_SCOPE) ? compareNodes : compareServers;
+          nudges.push(...(await compare(context, pin, runs, late)));
+        } catch (error) {
+          const { reason } = (problem = classify(error));
+          const unaware = runs.filter((run) => isIdleOwner(run) && run.reason !== reason);
+          nudges.push(...unaware.map(({ ref }) => ({ ref, nudge: { unreachable: true } })));
+        }
+      }
+      return {
+        watching: open.length,
+        nudges: nudges.slice(0, MAX_NUDGES),
+        problem,
+        intervalMs: context.options.auditIntervalMs,
+      };
+    },
+
+    async watchForLateArrival(late) {
+      await client.workflow.signalWithStart(AUDIT_WORKFLOW, {
+        ...startOptions(late.pin.scope),
+        signal: watchForSignal,
+        signalArgs: [late],
+      });
+    },
+  };
+}
+
+/** One that is busy meets an outage by itself, and a pool speaks for its members. */
+function isIdleOwner({ ref, pool, phase }: Run): boolean {
+  return (
+    (phase === 'Ready' || phase === 'Degraded') && (pool === undefined || ref === refOf({ kind: 'Pool', name: pool }))
+  );
+}
+
+/** Starts an audit wherever something is open without one: in a new project, or after an audit was terminated. */
+export async function ensureAudits(client: Client): Promise<void> {
+  const audits = await listRuns(client, `WorkflowType = ${quoted(AUDIT_WORKFLOW)}`, OPEN);
+  const audited = new Set(audits.map(({ ref }) => ref.slice(auditId('').length)));
+  const { name } = SEARCH_ATTRIBUTES.scope;
+  const unaudited = audited.size > 0 ? [`${name} NOT IN (${[...audited].map(quoted).join(', ')})`] : [];
+  for await (const { scope } of eachRun(client, OPEN, `${name} IS NOT NULL`, ...unaudited)) {
+    if (scope === undefined || audited.has(scope)) continue;
+    audited.add(scope);
+    await client.workflow.start(AUDIT_WORKFLOW, startOptions(scope)).catch((error: unknown) => {
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    });
+  }
+}

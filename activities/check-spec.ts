@@ -1,0 +1,16 @@
+import { checkSpec as check, formatIssue } from '../model/schema/check.js';
+import type { Spec } from '../model/spec.js';
+
+/** What is wrong with a spec that may have been typed into the Temporal UI. */
+export function checkSpec(input: unknown, kind: Spec['kind']): Promise<string[]> {
+  const result = check(input);
+  if (!result.ok) return Promise.resolve(result.issues.map(formatIssue));
+  const { spec } = result;
+  const userData = spec.kind === 'Host' ? spec.userData : spec.server.userData;
+  return Promise.resolve([
+    ...(spec.kind === kind ? [] : [`kind: must be ${kind} for this workflow type`]),
+    ...(typeof userData === 'object' && 'file' in userData
+      ? ['userData: a file can only be read by muster apply; give its text']
+      : []),
+  ]);
+}

@@ -1,0 +1,71 @@
+import type { Client } from '@temporalio/client';
+import type { Pin } from '../model/ownership.js';
+import type { Amounts, Usage } from '../model/quota.js';
+import { Clouds, type Cloud, type RequestEvent } from '../openstack/index.js';
+import type { Registry } from './registries/registry.js';
+import { Failure } from './support/failures.js';
+import { Secrets } from './support/secrets.js';
+
+export interface ActivityOptions {
+  client: Client;
+  installation: string;
+  env: NodeJS.ProcessEnv;
+  secretsDir?: string;
+  auditIntervalMs: number;
+  maxHosts: number;
+  registries?: Record<string, Registry>;
+  onRequest?: (event: RequestEvent) => void;
+  onQuota?: (scope: string, cloud: string, usage: Usage, reserved: Amounts) => void;
+  onWarning?: (text: string) => void;
+}
+
+/** What a worker's activities share. */
+export class ActivityContext {
+  readonly client: Client;
+  readonly secrets: Secrets;
+  private readonly clouds: Clouds;
+  private readonly opened = new Map<string, Cloud>();
+
+  constructor(readonly options: ActivityOptions) {
+    const { client, env, secretsDir, onRequest, onWarning } = options;
+    this.client = client;
+    this.clouds = new Clouds({ env, onRequest, onWarning });
+    this.secrets = new Secrets(secretsDir, () => [...this.opened.values()].flatMap((cloud) => cloud.secrets()));
+  }
+
+  /** A cloud as the files now have it. Anything that has been pinned goes through `open` instead. */
+  async openByName(name: string): Promise<Cloud> {
+    const cloud = await this.clouds.open(name);
+    this.opened.set(name, cloud);
+    return cloud;
+  }
+
+  /** Refuses credentials that now lead to another project or region, where every id would look gone. */
+  async open(pin: Pick<Pin, 'cloud' | 'projectId' | 'region'>): Promise<Cloud> {
+    const cloud = await this.openByName(pin.cloud);
+    const now = await cloud.scope();
+    if (now.projectId === pin.projectId && now.region === pin.region) return cloud;
+    const message = `Cloud ${pin.cloud} now leads to ${describeScope(now)}, but this was made in ${describeScope(pin)}.`;
+    throw new Failure('ScopeChanged', message);
+  }
+
+  async pinProject(name: string): Promise<Pin> {
+    const { projectId, region } = await (await this.openByName(name)).scope();
+    if (!projectId) {
+      const remedy = 'Use a clouds.yaml entry with a project_name or project_id, or an application credential.';
+      throw new Failure('CloudNotConfigured', `Servers need a project, and cloud ${name} logs in without one.`, {
+        remedy,
+      });
+    }
+    const scope = `project/${projectId}/${region ?? 'default'}`;
+    return { cloud: name, installation: this.options.installation, projectId, region, scope };
+  }
+
+  async close(): Promise<void> {
+    await this.clouds.close();
+  }
+}
+
+function describeScope({ projectId, region }: Pick<Pin, 'projectId' | 'region'>): string {
+  return `${projectId ? `project ${projectId}` : 'no project'}${region ? ` in ${region}` : ''}`;
+}

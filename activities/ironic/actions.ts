@@ -1,0 +1,114 @@
+// Each change that a host can ask for, as Ironic's requests.
+import { imageFingerprint, type Action } from '../../model/host.js';
+import { DELETABLE_STATES } from '../../model/node.js';
+import type { Reason } from '../../model/reasons.js';
+import type { HostSpec } from '../../model/spec.js';
+import type { Cloud, ConfigDrive, Node, PowerTarget, ProvisionTarget } from '../../openstack/index.js';
+import type { ActivityContext } from '../context.js';
+import { Failure, isAnswer, wordsOf } from '../support/failures.js';
+import { configure, secretsOf } from './configure.js';
+import { writeTo } from './conflicts.js';
+import { associate, deleteNode, driverInfoPatch, patchNode, unstamp } from './nodes.js';
+import { claimOf, type HostRequest } from './sighting.js';
+import { stampOn } from './stamp.js';
+import { REMOVAL } from './view.js';
+
+const VERBS = {
+  verify: ['manage', 'RegistrationFailed'],
+  manage: ['manage', 'RegistrationFailed'],
+  inspect: ['inspect', 'InspectionFailed'],
+  clean: ['provide', 'CleaningFailed'],
+  deploy: ['active', 'DeployFailed'],
+  adopt: ['adopt', 'AdoptionFailed'],
+  undeploy: ['deleted', 'UndeployFailed'],
+} satisfies Record<string, [ProvisionTarget, Reason]>;
+
+const HASHES: Record<number, string> = { 64: 'sha256', 128: 'sha512' };
+
+export async function act(
+  context: ActivityContext,
+  cloud: Cloud,
+  request: HostRequest,
+  node: Node,
+  action: Action,
+): Promise<unknown> {
+  switch (action.do) {
+    case 'configure':
+      return configure(context, cloud, request, node, action.marks);
+    case 'power':
+      return switchPower(cloud, node, action).catch(refusedAs('PowerFailed', 'switch the power of', node));
+    case 'end maintenance':
+      return writeTo(cloud, node, (ironic) => ironic.clearMaintenance(node.uuid));
+    case 'release':
+      return unstamp(cloud, node);
+    case 'remove':
+      // Outside maintenance, Ironic would have the machine undeployed first, which erases it.
+      if (!DELETABLE_STATES.includes(node.provisionState) && !node.maintenance) {
+        await writeTo(cloud, node, (ironic) => ironic.setMaintenance(node.uuid, REMOVAL));
+      }
+      return deleteNode(cloud, node);
+    default: {
+      const [target, reason] = VERBS[action.do];
+      const configDrive = action.do === 'deploy' ? await prepareDeploy(context, cloud, request, node) : undefined;
+      if (node.provisionState === 'error') await resendSecrets(context, cloud, request.spec, node);
+      return writeTo(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, target, { configDrive })).catch(
+        refusedAs(reason, action.do, node),
+      );
+    }
+  }
+}
+
+/** Ironic checks a node's details before it starts, and answers some of what it finds wrong with a 500. */
+function refusedAs(reason: Reason, verb: string, node: Node): (error: unknown) => never {
+  return (error) => {
+    if (!isAnswer(error, 400) && !(reason === 'DeployFailed' && isAnswer(error, 500))) throw error;
+    throw new Failure(reason, `Ironic refused to ${verb} node ${node.uuid}.`, wordsOf(error));
+  };
+}
+
+async function switchPower(cloud: Cloud, node: Node, { on, gently }: { on: boolean; gently?: boolean }): Promise<void> {
+  const send = (target: PowerTarget): Promise<void> =>
+    writeTo(cloud, node, (ironic) => ironic.setPowerState(node.uuid, target));
+  if (!gently) return send(on ? 'power on' : 'power off');
+  // Not every driver can.
+  return send('soft power off').catch((error: unknown) => {
+    if (!isAnswer(error, 400, 406)) throw error;
+    return send('power off');
+  });
+}
+
+/** A host that is being deleted takes no new spec, so a corrected file is the way out of a failing undeploy. */
+async function resendSecrets(context: ActivityContext, cloud: Cloud, spec: HostSpec, node: Node): Promise<void> {
+  const patch = driverInfoPatch(node, await context.secrets.resolve(secretsOf(spec)), stampOn(node)?.driverKeys);
+  if (patch.length > 0) await patchNode(cloud, node, patch);
+}
+
+async function prepareDeploy(
+  context: ActivityContext,
+  cloud: Cloud,
+  request: HostRequest,
+  node: Node,
+): Promise<ConfigDrive | undefined> {
+  const { spec } = request;
+  const { installation, owner, instance } = claimOf(request);
+  const userData = (await context.secrets.userData(spec.userData))?.toString();
+  const stamp = { ...stampOn(node), installation, owner, instance, image: imageFingerprint(spec) };
+  await associate(cloud, node, stamp, [{ op: 'add', path: '/instance_info', value: instanceInfoOf(spec) }]);
+  if (userData === undefined && !spec.networkData) return undefined;
+  const metaData = { uuid: instance, name: spec.name, hostname: spec.name };
+  return { userData, networkData: spec.networkData, metaData };
+}
+
+function instanceInfoOf({ image, rootDevice, bootMode }: HostSpec): object {
+  const digest = image?.checksum.replace(/^(md5|sha256|sha512):/i, '') ?? '';
+  const algorithm = /^[0-9a-f]+$/i.test(digest) ? HASHES[digest.length] : undefined;
+  return {
+    image_source: image?.url,
+    image_type: 'whole-disk',
+    image_disk_format: image?.format,
+    // Older Ironics take `image_checksum` for an MD5, whatever its length.
+    ...(algorithm ? { image_os_hash_algo: algorithm, image_os_hash_value: digest } : { image_checksum: digest }),
+    root_device: rootDevice,
+    capabilities: bootMode && { boot_mode: bootMode },
+  };
+}

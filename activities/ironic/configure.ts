@@ -1,0 +1,117 @@
+// Makes a node this host's: its stamp, its boot port, its driver and the BMC's details.
+import { bootMacOf, hardwareFingerprint, settingsFingerprint, UNUSED_STATES, type Marks } from '../../model/host.js';
+import { isStampOf, type NodeStamp } from '../../model/node.js';
+import type { HostSpec } from '../../model/spec.js';
+import type { Cloud, Node, PatchOperation } from '../../openstack/index.js';
+import type { ActivityContext } from '../context.js';
+import { Failure } from '../support/failures.js';
+import { writeTo } from './conflicts.js';
+import { associate, deleteNode, DISSOCIATE, driverInfoPatch, enroll, patchNode, requireDriver } from './nodes.js';
+import { claimOf, macInUse, nodeWithMac, type HostRequest } from './sighting.js';
+import { derivedUuid, stampOn } from './stamp.js';
+
+/** Throws what is sure to fail later, so that it leaves no half-enrolled node. */
+export async function checkHost(
+  context: ActivityContext,
+  cloud: Cloud,
+  spec: HostSpec,
+  deploys: boolean,
+): Promise<void> {
+  await requireDriver(cloud, spec.driver);
+  await context.secrets.resolve(spec.driverInfo);
+  if (deploys) await context.secrets.userData(spec.userData);
+}
+
+/** False if another node has turned up in its place. */
+export async function enrollHost(
+  context: ActivityContext,
+  cloud: Cloud,
+  request: HostRequest,
+  marks: Marks,
+): Promise<Node | false> {
+  const { name, driver, interfaces, driverInfo } = request.spec;
+  const { installation, owner } = claimOf(request);
+  await checkHost(context, cloud, request.spec, !marks.adoptOnly);
+  const fields = { name, driver, interfaces, driverInfo: await context.secrets.resolve(driverInfo) };
+  // The mark is there from the node's first moment, for whichever run finds it.
+  const stamp = { installation, owner, hardware: hardwareFingerprint(request.spec), ...marks };
+  const node = await enroll(cloud, { uuid: derivedUuid('node', owner), ...fields }, stamp);
+  if (!isStampOf(stampOn(node), stamp) || node.provisionState !== 'enroll') return false;
+  // What an earlier try enrolled may be marked already, and must stay so.
+  if (stampOn(node)?.adoptOnly && !marks.adoptOnly) return false;
+  return configure(context, cloud, request, node, marks);
+}
+
+export async function configure(
+  context: ActivityContext,
+  cloud: Cloud,
+  request: HostRequest,
+  node: Node,
+  marks: Marks,
+): Promise<Node> {
+  const { spec } = request;
+  const { installation, owner, instance } = claimOf(request);
+  const former = stampOn(node);
+  const ours = isStampOf(former, { installation, owner }) ? former : undefined;
+  const settings = settingsFingerprint(spec);
+  const driverInfo = await context.secrets.resolve(ours?.settings === settings ? secretsOf(spec) : spec.driverInfo);
+  if (ours?.settings !== settings) await connect(cloud, spec, node, ours);
+
+  const unused = UNUSED_STATES.includes(node.provisionState);
+  const hardware = unused ? hardwareFingerprint(spec) : ours?.hardware;
+  if (hardware !== ours?.hardware) await changeHardware(cloud, spec, node);
+
+  const stamp: NodeStamp = {
+    ...{ installation, owner, settings, hardware, adoptOnly: marks.adoptOnly, image: marks.image },
+    instance: marks.adoptOnly || !unused ? instance : undefined,
+    enrolled: former?.enrolled,
+    driverKeys: Object.keys(spec.driverInfo ?? {}),
+  };
+  const patch = driverInfoPatch(node, driverInfo, stamp.driverKeys);
+  if (!ours && node.name !== spec.name) patch.push({ op: 'add', path: '/name', value: spec.name });
+  if (!stamp.instance && node.instanceUuid) patch.push(DISSOCIATE);
+  return associate(cloud, node, stamp, patch);
+}
+
+/** Plain values are sent once, so that an operator can correct one on the node. A secret's file can change unseen. */
+export function secretsOf({ driverInfo = {} }: HostSpec): HostSpec['driverInfo'] {
+  return Object.fromEntries(Object.entries(driverInfo).filter(([, value]) => typeof value === 'object'));
+}
+
+async function changeHardware(cloud: Cloud, { driver, interfaces = {} }: HostSpec, node: Node): Promise<void> {
+  const patch = Object.entries(interfaces).map(([kind, value]): PatchOperation => ({
+    op: 'add',
+    path: `/${kind}_interface`,
+    value,
+  }));
+  if (node.driver === driver) return void (patch.length > 0 && (await patchNode(cloud, node, patch)));
+  await requireDriver(cloud, driver);
+  patch.push({ op: 'replace', path: '/driver', value: driver });
+  await writeTo(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch, { resetInterfaces: true }));
+}
+
+/** Gives the node its boot port, and takes away one that Muster made for an earlier spec. */
+async function connect(cloud: Cloud, spec: HostSpec, node: Node, ours: NodeStamp | undefined): Promise<void> {
+  const address = bootMacOf(spec);
+  const ports = await cloud.baremetal.listPorts({ nodeUuid: node.uuid });
+  if (address && !ports.some((port) => port.address === address)) {
+    const explain = async (now: Node): Promise<void> => {
+      const holder = await nodeWithMac(cloud, address);
+      // No holder in sight may be one that is hidden from this user. Nothing locks a node that is only enrolled.
+      const hidden = !holder && !now.reservation && now.provisionState === 'enroll';
+      if (hidden || (holder && holder.uuid !== node.uuid)) throw macInUse(address, holder);
+    };
+    const port = { nodeUuid: node.uuid, address, pxeEnabled: true, extra: { muster: true } };
+    try {
+      await writeTo(cloud, node, (ironic) => ironic.createPort(port), explain);
+    } catch (error) {
+      const halfEnrolled = ours?.enrolled && ours.settings === undefined && node.provisionState === 'enroll';
+      if (halfEnrolled && error instanceof Failure && error.cause.reason === 'MacInUse') await deleteNode(cloud, node);
+      throw error;
+    }
+  }
+  for (const port of ports) {
+    if (port.extra.muster && port.address !== address)
+      await writeTo(cloud, node, (ironic) => ironic.deletePort(port.uuid));
+  }
+}

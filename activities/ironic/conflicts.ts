@@ -1,0 +1,94 @@
+// Ironic's 409s carry no type, so each is told from the others by reading what it is about.
+import { isStampOf, type NodeOwner } from '../../model/node.js';
+import type { Baremetal, Cloud, Node } from '../../openstack/index.js';
+import type { ActivityContext } from '../context.js';
+import { Failure, isAnswer, wordsOf } from '../support/failures.js';
+import { writable } from '../support/lease.js';
+import { describeRun } from '../temporal/workflows.js';
+import { nameOf, stampOn } from './stamp.js';
+
+/** Who wants a node, and on what terms. */
+export interface Claim extends NodeOwner {
+  /** The `instance_uuid` that it may have. */
+  instance?: string;
+  /** The spec asks for this node, so it needs no stamp of ours. */
+  named?: boolean;
+  adopt?: boolean;
+}
+
+/** Whether its `instance_uuid` was set by someone else. */
+export function hasOtherInstance(node: Node, claim: Claim): boolean {
+  const stamp = stampOn(node);
+  const own = [undefined, claim.instance, isStampOf(stamp, claim) ? stamp?.instance : undefined];
+  return !own.includes(node.instanceUuid);
+}
+
+/** Why the claim cannot have the node without consent. */
+export function conflictOver(node: Node, claim: Claim): Failure | undefined {
+  const stamp = stampOn(node);
+  const holder = stamp && !isStampOf(stamp, claim) ? `${stamp.owner} of installation ${stamp.installation}` : undefined;
+  if (hasOtherInstance(node, claim)) {
+    const association = `Node ${nameOf(node)} is associated with instance ${node.instanceUuid}`;
+    const message = `${association}${claim.instance ? `, not ${claim.instance}` : ''}.`;
+    const remedy = `If that instance is stale, apply again with --adopt, or run: openstack baremetal node unset --instance-uuid ${node.uuid}`;
+    return new Failure('NodeAssociated', holder ? `${message} It belongs to ${holder}.` : message, { remedy });
+  }
+  if (holder) return new Failure('ForeignOwner', `Node ${nameOf(node)} belongs to ${holder}.`);
+  if (stamp || claim.named) return undefined;
+  return new Failure('ForeignOwner', `Node ${nameOf(node)} is already in Ironic, and bears no stamp of Muster's.`, {
+    remedy: 'If it is the same machine, apply again with --adopt. If not, rename or remove that node.',
+  });
+}
+
+/** Throws unless the node is the claim's own, or may become so. Consent never takes it from an owner that is at work. */
+export async function requireClaimable({ client }: ActivityContext, node: Node, claim: Claim): Promise<void> {
+  const conflict = conflictOver(node, claim);
+  if (!conflict) return;
+  const stamp = stampOn(node);
+  const sibling = stamp?.installation === claim.installation && stamp.owner !== claim.owner ? stamp.owner : undefined;
+  if (sibling && (await describeRun(client, sibling))?.state === 'open') {
+    const remedy = `Correct the spec, or first give the node up with: muster delete --keep ${sibling}`;
+    throw new Failure(conflict.cause.reason, conflict.message, { remedy });
+  }
+  if (!claim.adopt) throw conflict;
+}
+
+/** An instance can be on one node only, and Ironic's refusal does not say which has it. */
+export async function requireInstanceFree(cloud: Cloud, instanceUuid: string, nodeUuid: string): Promise<void> {
+  const holder = (await cloud.baremetal.listNodes({ instanceUuid })).find(({ uuid }) => uuid !== nodeUuid);
+  if (!holder) return;
+  const message = `Instance ${instanceUuid} is associated with node ${nameOf(holder)}, so node ${nodeUuid} cannot have it.`;
+  const remedy = `Free it with: openstack baremetal node unset --instance-uuid ${holder.uuid}`;
+  throw new Failure('NodeAssociated', message, { remedy });
+}
+
+export function busy(node: Node, words: { fault?: string; requestId?: string } = {}): Failure {
+  const lock = node.reservation ? ` and locked by conductor ${node.reservation}` : '';
+  return new Failure(
+    'NodeBusy',
+    `Node ${nameOf(node)} is busy: it is in state "${node.provisionState}"${lock}.`,
+    words,
+  );
+}
+
+/**
+ * Sends one write about a node. `explain` throws the conflict that a 409 stands for, if it finds one. What is left
+ * is a lock or a transition, which may be over by the time anyone looks, and is tried again.
+ */
+export async function writeTo<T>(
+  cloud: Cloud,
+  node: Node,
+  write: (ironic: Baremetal) => Promise<T>,
+  explain?: (now: Node) => Promise<void> | void,
+): Promise<T> {
+  try {
+    return await write(writable(cloud).baremetal);
+  } catch (error) {
+    if (!isAnswer(error, 400, 409)) throw error;
+    const now = (await cloud.baremetal.getNode(node.uuid)) ?? node;
+    // A verb that was repeated, or overtaken, is refused as not fitting the state.
+    if (error.status === 400 && now.provisionState === node.provisionState) throw error;
+    await explain?.(now);
+    throw busy(now, wordsOf(error));
+  }
+}

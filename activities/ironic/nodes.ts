@@ -1,0 +1,107 @@
+// Enrolling, claiming and removing a node, for servers and hosts alike. Each of these may be repeated.
+import type { NodeStamp } from '../../model/node.js';
+import type { Leftover } from '../../model/status.js';
+import type { Cloud, NewNode, Node, PatchOperation } from '../../openstack/index.js';
+import { Failure, isAnswer, wordsOf } from '../support/failures.js';
+import { writable } from '../support/lease.js';
+import { conflictOver, hasOtherInstance, requireInstanceFree, writeTo } from './conflicts.js';
+import { REMOVE_STAMP, setStamp, stampOn } from './stamp.js';
+
+export const DISSOCIATE: PatchOperation = { op: 'remove', path: '/instance_uuid' };
+/** Under Ironic's newer policy these may enroll nodes for their project, though they may not list drivers. */
+const ENROLLING_ROLES = ['admin', 'manager', 'service'];
+
+/** The first that exists, of nodes given by uuid or name. */
+export async function findNode(cloud: Cloud, ...candidates: (string | undefined)[]): Promise<Node | undefined> {
+  for (const candidate of new Set(candidates)) {
+    const node = candidate && (await cloud.baremetal.getNode(candidate));
+    if (node) return node;
+  }
+  return undefined;
+}
+
+export async function requireDriver(cloud: Cloud, driver: string): Promise<void> {
+  let offered: string[];
+  try {
+    offered = (await cloud.baremetal.listDrivers()).map(({ name }) => name);
+  } catch (error) {
+    if (!isAnswer(error, 403)) throw error;
+    if ((await cloud.scope()).roles?.some((role) => ENROLLING_ROLES.includes(role))) return;
+    const remedy = "Name a clouds.yaml entry whose user is an admin in Ironic, or give this one's user that role.";
+    throw new Failure('Forbidden', `Cloud ${cloud.name} may not enroll nodes.`, { ...wordsOf(error), remedy });
+  }
+  if (offered.includes(driver)) return;
+  // Ironic lists only the drivers of conductors that are alive.
+  if (offered.length === 0) throw new Failure('CloudUnavailable', 'Ironic has no conductor running.');
+  const remedy = 'Apply a spec with one of those, or enable the hardware type on a conductor.';
+  throw new Failure('InvalidRequest', `Ironic has no driver ${driver}. It offers: ${offered.join(', ')}.`, { remedy });
+}
+
+/** Gives the new node or, after a 409, the one that has its uuid or name. That one may be anybody's. */
+export async function enroll(cloud: Cloud, node: NewNode & { uuid: string }, stamp: NodeStamp): Promise<Node> {
+  const muster = { ...stamp, enrolled: true, driverKeys: Object.keys(node.driverInfo ?? {}) };
+  try {
+    return await writable(cloud).baremetal.createNode({ ...node, extra: { muster } });
+  } catch (error) {
+    if (!isAnswer(error, 409)) throw error;
+    const found = await findNode(cloud, node.uuid, node.name);
+    if (found) return found;
+    const message = `A node that cloud ${cloud.name} may not see has the name ${node.name} or the uuid ${node.uuid}.`;
+    const remedy = "Choose another name, or ask Ironic's operator whose node it is.";
+    throw new Failure('ForeignOwner', message, { ...wordsOf(error), remedy });
+  }
+}
+
+/** Key by key, as Ironic masks the passwords that a whole new `driver_info` would have to repeat. */
+export function driverInfoPatch(
+  node: Node,
+  driverInfo: Record<string, unknown>,
+  keys = Object.keys(driverInfo),
+): PatchOperation[] {
+  const dropped = (stampOn(node)?.driverKeys ?? []).filter((key) => !keys.includes(key) && key in node.driverInfo);
+  return [
+    ...dropped.map((key) => ({ op: 'remove' as const, path: `/driver_info/${key}` })),
+    ...Object.entries(driverInfo).map(([key, value]) => ({ op: 'add' as const, path: `/driver_info/${key}`, value })),
+  ];
+}
+
+export function patchNode(cloud: Cloud, node: Node, patch: PatchOperation[]): Promise<Node> {
+  return writeTo(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch));
+}
+
+/** Stamps a node that may be ours, and gives it the stamp's instance in the same patch: an atomic claim. */
+export async function associate(
+  cloud: Cloud,
+  node: Node,
+  stamp: NodeStamp,
+  more: PatchOperation[] = [],
+): Promise<Node> {
+  const { instance } = stamp;
+  if (!instance) return patchNode(cloud, node, [setStamp(stamp), ...more]);
+  if (node.instanceUuid && node.instanceUuid !== instance) {
+    await requireInstanceFree(cloud, instance, node.uuid);
+    // Ironic refuses to replace an instance, even by a remove and an add in one patch.
+    await patchNode(cloud, node, [DISSOCIATE]);
+  }
+  const patch: PatchOperation[] = [{ op: 'add', path: '/instance_uuid', value: instance }, setStamp(stamp), ...more];
+  const explain = async (now: Node): Promise<void> => {
+    const conflict = hasOtherInstance(now, stamp) && conflictOver(now, stamp);
+    if (conflict) throw conflict;
+    await requireInstanceFree(cloud, instance, node.uuid);
+  };
+  return writeTo(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch), explain);
+}
+
+/** For a node that is ours, and in a state that allows it. Its ports go with it. */
+export async function deleteNode(cloud: Cloud, node: Node): Promise<void> {
+  if (node.instanceUuid) await patchNode(cloud, node, [DISSOCIATE]);
+  await writeTo(cloud, node, (ironic) => ironic.deleteNode(node.uuid));
+}
+
+export async function unstamp(cloud: Cloud, node: Node, { dissociate = false } = {}): Promise<void> {
+  await patchNode(cloud, node, dissociate ? [DISSOCIATE, REMOVE_STAMP] : [REMOVE_STAMP]);
+}
+
+export function leftoverOf({ uuid, name }: Node, note?: string): Leftover {
+  return { kind: 'node', id: uuid, name: name ?? uuid, note };
+}

@@ -1,0 +1,29 @@
+// What a host's earlier runs knew. Their memos stay readable after a termination, for as long as Temporal keeps them.
+import type { Deployment } from '../../model/host.js';
+import type { Hold } from '../../model/ledger.js';
+import type { Pin } from '../../model/ownership.js';
+import type { ActivityContext } from '../context.js';
+import { otherRuns, type Run } from '../temporal/workflows.js';
+import { pinIronic } from './sighting.js';
+import { derivedUuid } from './stamp.js';
+
+export interface HostPast {
+  pin: Pin;
+  uuid: string;
+  deployed?: Deployment;
+  /** The slot of a run that was terminated. */
+  hold?: Hold;
+}
+
+export async function recallHost(context: ActivityContext, cloud: string, ref: string): Promise<HostPast> {
+  const [pin, run] = await Promise.all([pinIronic(context, cloud), lastInformedRun(context, ref)]);
+  // What is deployed is the machine, so that is remembered even if Ironic has moved to another address.
+  const { uuid = derivedUuid('node', ref), deployed } = run?.memo.node ?? {};
+  return { pin, uuid, deployed, hold: run?.scope === pin.scope ? run.memo.hold : undefined };
+}
+
+/** The latest run that got far enough to know anything. It has taken over all that those before it knew. */
+async function lastInformedRun({ client }: ActivityContext, ref: string): Promise<Run | undefined> {
+  const endOf = ({ closedAtMs }: Run): number => closedAtMs ?? Number.MAX_SAFE_INTEGER;
+  return (await otherRuns(client, ref)).sort((a, b) => endOf(b) - endOf(a)).find(({ memo }) => memo.node);
+}

@@ -1,0 +1,163 @@
+// A server's node: enrolled as far as manageable, or claimed, and associated with the server. It is never cleaned.
+import { DELETABLE_STATES, isStampOf } from '../../model/node.js';
+import { isSameOwner, stampFromMetadata, type Pin } from '../../model/ownership.js';
+import { refOf } from '../../model/ref.js';
+import type { IronicRegistration } from '../../model/spec.js';
+import type { Cloud, Node } from '../../openstack/index.js';
+import type { ActivityContext } from '../context.js';
+import type { Registrar, RegistryCall } from '../registries/registrar.js';
+import { Failure } from '../support/failures.js';
+import { lookUntil } from '../support/guard.js';
+import { busy, hasOtherInstance, requireClaimable, writeTo, type Claim } from './conflicts.js';
+import {
+  associate,
+  deleteNode,
+  driverInfoPatch,
+  enroll,
+  findNode,
+  leftoverOf,
+  requireDriver,
+  unstamp,
+} from './nodes.js';
+import { derivedUuid, nameOf, stampOn } from './stamp.js';
+
+/** A BMC that does not answer keeps a node verifying for a minute or more. Past this it shows as NodeBusy. */
+const VERIFY_WAIT_MS = 20_000;
+const VERIFY_POLL_MS = 500;
+
+type Receipt = Pick<Pin, 'cloud' | 'projectId' | 'region'> & { nodeUuid: string };
+
+interface Subject {
+  cloud: Cloud;
+  options: IronicRegistration;
+  claim: Claim;
+  uuid: string;
+  node?: Node;
+}
+
+export function ironicRegistrar(context: ActivityContext): Registrar {
+  function open(pin: Pin, { cloud = pin.cloud }: IronicRegistration, receipt?: Receipt): Promise<Cloud> {
+    const pinned = receipt ?? (cloud === pin.cloud ? pin : undefined);
+    return pinned ? context.open(pinned) : context.openByName(cloud);
+  }
+
+  async function lookUp(
+    call: Pick<RegistryCall, 'pin' | 'options' | 'receipt' | 'adopt'>,
+    name: string,
+    instance?: string,
+  ): Promise<Subject> {
+    const [options, receipt] = [call.options as IronicRegistration, call.receipt as Receipt | undefined];
+    const cloud = await open(call.pin, options, receipt);
+    const owner = refOf({ kind: 'Server', name });
+    const uuid = derivedUuid('node', owner);
+    const node = await findNode(cloud, receipt?.nodeUuid, ...(options.node ? [options.node] : [uuid, name]));
+    const claim = { installation: call.pin.installation, owner, instance, named: !!options.node, adopt: call.adopt };
+    return { cloud, options, claim, uuid, node };
+  }
+
+  /** A server that was adopted brings its node along, though the node may still bear the former installation's stamp. */
+  async function isOurs({ pin, stamp: ours, server }: RegistryCall, node: Node, claim: Claim): Promise<boolean> {
+    const stamp = stampOn(node);
+    if (isStampOf(stamp, claim)) return true;
+    if (stamp?.owner !== claim.owner || stamp.instance !== server.id || hasOtherInstance(node, claim)) return false;
+    const found = await (await context.open(pin)).compute.getServer(server.id);
+    return isSameOwner(stampFromMetadata(found?.metadata ?? {}), ours);
+  }
+
+  return {
+    async check({ name, serverId, ...call }) {
+      const options = call.options as IronicRegistration;
+      const cloud = await open(call.pin, options);
+      await context.secrets.resolve(options.driverInfo);
+      if (options.driver) await requireDriver(cloud, options.driver);
+      const subject = name === undefined ? undefined : await lookUp(call, name, serverId);
+      const node = subject ? subject.node : await findNode(cloud, options.node);
+      if (options.node && !node) throw missing(cloud, options.node);
+      if (subject && node) await requireClaimable(context, node, subject.claim);
+    },
+
+    async register(call) {
+      const name = call.stamp.server;
+      const { cloud, options, claim, uuid, node: found } = await lookUp(call, name, call.server.id);
+      const { driver } = options;
+      const { installation, owner, instance } = claim;
+      const driverInfo = await context.secrets.resolve(options.driverInfo);
+      let node =
+        found ?? (driver && (await enroll(cloud, { uuid, name, driver, driverInfo }, { installation, owner })));
+      if (!node) throw missing(cloud, options.node);
+      if (!(await isOurs(call, node, claim)) || hasOtherInstance(node, claim)) {
+        await requireClaimable(context, node, claim);
+      }
+
+      const former = stampOn(node);
+      const enrolled = former?.owner === owner && former.enrolled;
+      const stamp = {
+        installation,
+        owner,
+        pool: call.stamp.pool,
+        instance,
+        enrolled,
+        driverKeys: Object.keys(driverInfo),
+      };
+      node = await untilVerified(cloud, node);
+      node = await associate(cloud, node, stamp, driver ? driverInfoPatch(node, driverInfo) : []);
+      if (enrolled && node.provisionState === 'enroll') await verify(cloud, node);
+      const { projectId, region } = await cloud.scope();
+      const receipt = { cloud: cloud.name, projectId, region, nodeUuid: node.uuid } satisfies Receipt;
+      return { nodeUuid: node.uuid, receipt };
+    },
+
+    async deregister(call) {
+      const { cloud, claim, node: found } = await lookUp(call, call.stamp.server, call.server.id);
+      if (!found) return {};
+      if (!(await isOurs(call, found, claim))) {
+        const note = "It no longer bears this installation's stamp.";
+        return found.instanceUuid === claim.instance ? { leftover: leftoverOf(found, note) } : {};
+      }
+      const node = await untilVerified(cloud, found);
+      const taken = hasOtherInstance(node, claim);
+      const enrolled = stampOn(node)?.enrolled;
+      if (enrolled && !taken && DELETABLE_STATES.includes(node.provisionState)) {
+        await deleteNode(cloud, node);
+        return {};
+      }
+      await unstamp(cloud, node, { dissociate: !taken });
+      const use = taken ? `associated it with instance ${node.instanceUuid}` : `made it ${node.provisionState}`;
+      return enrolled ? { leftover: leftoverOf(node, `Someone else has ${use}.`) } : {};
+    },
+
+    async disown(call) {
+      const { cloud, claim, node } = await lookUp(call, call.stamp.server, call.server.id);
+      if (!node) return undefined;
+      const ours = await isOurs(call, node, claim);
+      if (ours) await unstamp(cloud, node);
+      return ours || node.instanceUuid === claim.instance ? leftoverOf(node) : undefined;
+    },
+  };
+}
+
+function missing(cloud: Cloud, node: string | undefined): Failure {
+  const remedy = 'Enroll that node, name another, or use a clouds.yaml entry that may see it.';
+  return new Failure('RegistrationFailed', `Cloud ${cloud.name} sees no node ${node} in Ironic.`, { remedy });
+}
+
+async function verify(cloud: Cloud, node: Node): Promise<void> {
+  await writeTo(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, 'manage'));
+  const { provisionState, lastError } = await untilVerified(cloud, { ...node, provisionState: 'verifying' });
+  if (provisionState !== 'enroll') return;
+  throw new Failure('RegistrationFailed', `Ironic could not verify node ${nameOf(node)}.`, { fault: lastError });
+}
+
+async function untilVerified(cloud: Cloud, node: Node): Promise<Node> {
+  if (node.provisionState !== 'verifying') return node;
+  let latest = node;
+  const look = async (): Promise<Node | undefined> => {
+    const now = await cloud.baremetal.getNode(node.uuid);
+    if (!now) throw new Failure('RegistrationFailed', `Node ${nameOf(node)} has gone.`, { repeat: 'call' });
+    latest = now;
+    return now.provisionState === 'verifying' ? undefined : now;
+  };
+  const verified = await lookUntil(Date.now() + VERIFY_WAIT_MS, look, VERIFY_POLL_MS);
+  if (!verified) throw busy(latest);
+  return verified;
+}

@@ -1,0 +1,82 @@
+// Hosts and nodes, for `muster plan` and `muster orphans`.
+import type { Deployment, Sighting } from '../../model/host.js';
+import type { Consent } from '../../model/messages.js';
+import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../model/node.js';
+import { refOf } from '../../model/ref.js';
+import type { Orphan } from '../../model/reports.js';
+import type { HostSpec } from '../../model/spec.js';
+import type { Cloud } from '../../openstack/index.js';
+import type { ActivityContext } from '../context.js';
+import { classify, isAnswer } from '../support/failures.js';
+import { describeRun } from '../temporal/workflows.js';
+import { checkHost } from './configure.js';
+import { hasOtherInstance } from './conflicts.js';
+import { deleteNode, findNode, unstamp } from './nodes.js';
+import { recallHost } from './past.js';
+import { findHostNode, openIronic } from './sighting.js';
+import { stampOn } from './stamp.js';
+
+export type HostFacts = Sighting & { deployed?: Deployment };
+
+export async function inspectHost(context: ActivityContext, spec: HostSpec, { adopt }: Consent): Promise<HostFacts> {
+  const { pin, uuid, deployed } = await recallHost(context, spec.cloud, refOf(spec));
+  const cloud = await openIronic(context, pin);
+  await checkHost(context, cloud, spec, !deployed && !spec.externallyProvisioned);
+  const { node, conflict } = await findHostNode(context, cloud, { pin, spec, uuid, adopt });
+  return { node, conflict, deployed };
+}
+
+/** The nodes that bear this installation's stamp, but whose server or host has no open workflow. */
+export async function orphanedNodes(context: ActivityContext, name: string, remove: boolean): Promise<Orphan[]> {
+  const cloud = await context.openByName(name);
+  if (!(await cloud.has('baremetal'))) return [];
+  const nodes = await cloud.baremetal.listNodes().catch((error: unknown) => {
+    // Most users of a cloud may not use its Ironic, and so have stamped no node.
+    if (isAnswer(error, 403)) return [];
+    throw error;
+  });
+  const orphans: Orphan[] = [];
+  for (const node of nodes) {
+    const stamp = stampOn(node);
+    if (stamp?.installation !== context.options.installation || (await hasOwner(context, stamp))) continue;
+    const note = remove ? await removeOrphan(context, cloud, node.uuid, stamp) : undefined;
+    const deleted = remove && note === undefined;
+    orphans.push({ kind: 'node', id: node.uuid, name: node.name ?? node.uuid, owner: stamp.owner, deleted, note });
+  }
+  return orphans;
+}
+
+async function hasOwner({ client }: ActivityContext, { owner, pool }: NodeStamp): Promise<boolean> {
+  const refs = pool ? [owner, refOf({ kind: 'Pool', name: pool })] : [owner];
+  return (await Promise.all(refs.map((ref) => describeRun(client, ref)))).some((run) => run?.state === 'open');
+}
+
+/** Says why the node is still there, if it is. */
+async function removeOrphan(
+  context: ActivityContext,
+  cloud: Cloud,
+  uuid: string,
+  owner: NodeStamp,
+): Promise<string | undefined> {
+  try {
+    const node = await findNode(cloud, uuid);
+    if (!node) return undefined;
+    const stamp = stampOn(node);
+    if (!stamp || !isStampOf(stamp, owner) || (await hasOwner(context, stamp)))
+      return 'Left alone, as it has an owner again.';
+    if (
+      stamp.adoptOnly ||
+      node.maintenance ||
+      hasOtherInstance(node, stamp) ||
+      !DELETABLE_STATES.includes(node.provisionState)
+    ) {
+      return `Left alone, as it may be in use (${node.provisionState}). Apply its spec again, then delete that.`;
+    }
+    if (stamp.enrolled) return await deleteNode(cloud, node).then(() => undefined);
+    await unstamp(cloud, node, { dissociate: true });
+    return 'Released and not deleted, as Muster did not enroll it.';
+  } catch (error) {
+    const { message, fault } = classify(error);
+    return fault ? `${message} ${fault}` : message;
+  }
+}

@@ -1,0 +1,92 @@
+// Finding a host's node, and whose it is.
+import { fingerprint } from '../../model/fingerprint.js';
+import { bootMacOf, type Sighting } from '../../model/host.js';
+import { isStampOf } from '../../model/node.js';
+import type { Pin } from '../../model/ownership.js';
+import { refOf } from '../../model/ref.js';
+import type { HostSpec } from '../../model/spec.js';
+import type { Cloud, Node } from '../../openstack/index.js';
+import type { ActivityContext } from '../context.js';
+import { Failure } from '../support/failures.js';
+import { requireClaimable, type Claim } from './conflicts.js';
+import { findNode } from './nodes.js';
+import { derivedUuid, nameOf, stampOn } from './stamp.js';
+import { viewOf } from './view.js';
+
+export interface HostRequest {
+  pin: Pin;
+  spec: HostSpec;
+  /** Of the node that it last had, which differs from the derived one if it was adopted. */
+  uuid?: string;
+  adopt?: boolean;
+}
+
+export const IRONIC_SCOPE = 'ironic/';
+
+async function scopeOf(cloud: Cloud): Promise<string> {
+  return IRONIC_SCOPE + fingerprint((await cloud.endpoint('baremetal')).url);
+}
+
+export async function pinIronic(context: ActivityContext, name: string): Promise<Pin> {
+  const cloud = await context.openByName(name);
+  const { projectId, region } = await cloud.scope();
+  return { cloud: name, installation: context.options.installation, projectId, region, scope: await scopeOf(cloud) };
+}
+
+/** Without a project to go by, only its address tells one Ironic from another, where every node would look forgotten. */
+export async function openIronic(context: ActivityContext, pin: Pin): Promise<Cloud> {
+  const cloud = await context.open(pin);
+  if (pin.projectId || (await scopeOf(cloud)) === pin.scope) return cloud;
+  const remedy = "Put the address back. If Ironic has moved for good, terminate the host's workflow and apply again.";
+  throw new Failure('ScopeChanged', `Cloud ${pin.cloud} now leads to another address for Ironic.`, { remedy });
+}
+
+export function claimOf({ pin, spec, adopt }: HostRequest): Claim {
+  const owner = refOf(spec);
+  return { installation: pin.installation, owner, instance: derivedUuid('instance', owner), adopt };
+}
+
+export async function nodeWithMac(cloud: Cloud, address: string | undefined): Promise<Node | undefined> {
+  const [port] = address ? await cloud.baremetal.listPorts({ address }) : [];
+  return findNode(cloud, port?.nodeUuid);
+}
+
+export function macInUse(address: string, holder: Node | undefined): Failure {
+  const other = holder ? `node ${nameOf(holder)}` : 'a node that this user may not see';
+  return new Failure('MacInUse', `The MAC ${address} belongs to ${other}.`);
+}
+
+/** Looks by uuid, by name and by MAC. */
+export async function findHostNode(context: ActivityContext, cloud: Cloud, request: HostRequest): Promise<Sighting> {
+  const { spec, uuid } = request;
+  const claim = claimOf(request);
+  const named = await findNode(cloud, uuid, derivedUuid('node', claim.owner), spec.name);
+  if (named && isStampOf(stampOn(named), claim)) return sight(context, request, named);
+
+  const mac = bootMacOf(spec);
+  const wired = await nodeWithMac(cloud, mac);
+  if (mac && named && wired && named.uuid !== wired.uuid) {
+    return { node: viewOf(named, claim), conflict: macInUse(mac, wired).cause };
+  }
+  const node = named ?? wired;
+  if (!node) {
+    // A 404 means gone only while the collection answers.
+    if (!mac) await cloud.baremetal.listNodes({ instanceUuid: claim.instance });
+    return {};
+  }
+  const { conflict, ...sighting } = await sight(context, request, node);
+  const sameMachine = wired !== undefined || node.uuid === derivedUuid('node', claim.owner);
+  const how = named ? '' : ` It has the MAC ${mac}.`;
+  return { ...sighting, sameMachine, conflict: conflict && { ...conflict, message: conflict.message + how } };
+}
+
+export async function sight(context: ActivityContext, request: HostRequest, node: Node): Promise<Sighting> {
+  const claim = claimOf(request);
+  try {
+    await requireClaimable(context, node, claim);
+    return { node: viewOf(node, claim) };
+  } catch (error) {
+    if (error instanceof Failure) return { node: viewOf(node, claim), conflict: error.cause };
+    throw error;
+  }
+}

@@ -1,0 +1,47 @@
+// A node, reduced to what a host decides by.
+import { fingerprint } from '../../model/fingerprint.js';
+import type { NodeView } from '../../model/host.js';
+import { isStampOf } from '../../model/node.js';
+import type { Node } from '../../openstack/index.js';
+import type { Claim } from './conflicts.js';
+import { stampOn } from './stamp.js';
+
+/** The reason that Muster gives for the maintenance in which it deletes a node without undeploying it. */
+export const REMOVAL = 'Muster is removing this node, and leaving the machine as it is.';
+
+/** The "… failed" states go on showing where the node was headed. */
+export function isMoving({ provisionState, targetProvisionState }: Node): boolean {
+  return targetProvisionState !== undefined && !provisionState.endsWith('failed') && provisionState !== 'error';
+}
+
+/** Leaves out the lock and the last error, which come and go with Ironic's own periodic work. */
+export function seenOf(node: Node): string {
+  const { uuid, provisionState, powerState, maintenance, maintenanceReason, instanceUuid } = node;
+  return fingerprint([uuid, provisionState, powerState, maintenance, maintenanceReason, instanceUuid, stampOn(node)]);
+}
+
+function maintenanceOf({ maintenance, maintenanceReason: note, fault }: Node): NodeView['maintenance'] {
+  if (!maintenance) return undefined;
+  if (note === REMOVAL) return { by: 'removal' };
+  return { by: fault === undefined ? 'operator' : fault === 'clean failure' ? 'cleaning' : 'fault', note };
+}
+
+export function viewOf(node: Node, claim: Claim): NodeView {
+  const stamp = stampOn(node);
+  const { adoptOnly, image, enrolled, settings, hardware } = stamp ?? {};
+  return {
+    uuid: node.uuid,
+    state: node.provisionState,
+    stamped: isStampOf(stamp, claim),
+    instance: node.instanceUuid === undefined ? undefined : node.instanceUuid === claim.instance ? 'ours' : 'other',
+    moving: isMoving(node),
+    switchingPower: node.targetPowerState !== undefined,
+    lockedBy: node.reservation,
+    power: node.powerState,
+    inspected: node.inspectedAt !== undefined,
+    lastError: node.lastError,
+    maintenance: maintenanceOf(node),
+    seen: seenOf(node),
+    ...{ adoptOnly, image, enrolled, settings, hardware },
+  };
+}

@@ -1,0 +1,35 @@
+import type { Pin, Stamp } from '../../model/ownership.js';
+import type { Registration } from '../../model/server-plan.js';
+import type { Address, Leftover } from '../../model/status.js';
+
+export interface RegistryCall extends Registration {
+  pin: Pin;
+  stamp: Stamp;
+  server: { id: string; addresses: Address[] };
+  adopt?: boolean;
+  /** What `register` gave back, if it got that far in this workflow. */
+  receipt?: Record<string, unknown>;
+}
+
+export interface Removal {
+  /** Ask again after this long. */
+  notYetMs?: number;
+  leftover?: Leftover;
+}
+
+/** The inner face of a registry, which Ironic needs all of. Every call may be repeated. */
+export interface Registrar {
+  /** Throws what `register` is sure to. `name` is absent for a pool; `serverId` is that of a server being replaced. */
+  check(request: {
+    pin: Pin;
+    options: Registration['options'];
+    name?: string;
+    serverId?: string;
+    adopt?: boolean;
+  }): Promise<void>;
+  register(call: RegistryCall): Promise<{ nodeUuid?: string; receipt?: Record<string, unknown> }>;
+  /** `overdue`: the time to drain is over. */
+  deregister(call: RegistryCall & { overdue: boolean }): Promise<Removal>;
+  /** For `delete --keep`. */
+  disown(call: RegistryCall): Promise<Leftover | undefined>;
+}

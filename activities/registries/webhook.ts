@@ -1,0 +1,71 @@
+import { EnvHttpProxyAgent, request } from 'undici';
+import type { WebhookRegistration } from '../../model/spec.js';
+import type { ActivityContext } from '../context.js';
+import { Failure } from '../support/failures.js';
+import { externalRegistrar } from './external.js';
+import type { Registrar } from './registrar.js';
+import type { Machine } from './registry.js';
+
+const TIMEOUT_MS = 30_000;
+const WORDS_KEPT = 300;
+const NOT_YET = [409, 423];
+const ALREADY_GONE = [404, 410];
+
+export function webhookRegistrar({ secrets, options: { env } }: ActivityContext): Registrar {
+  /** Redirects are not followed, as the secret headers would go along. */
+  async function post(
+    event: 'ready' | 'remove',
+    { idempotencyKey, ...machine }: Machine,
+    options: unknown,
+    expected: number[] = [],
+  ): Promise<number> {
+    const { url, headers } = options as WebhookRegistration;
+    const proxies = {
+      httpProxy: env.http_proxy ?? env.HTTP_PROXY,
+      httpsProxy: env.https_proxy ?? env.HTTPS_PROXY,
+      noProxy: env.no_proxy ?? env.NO_PROXY,
+    };
+    const dispatcher = new EnvHttpProxyAgent(proxies);
+    try {
+      const { statusCode: status, body } = await request(url, {
+        dispatcher,
+        method: 'POST',
+        headers: {
+          ...(await secrets.resolve<string>(headers)),
+          'content-type': 'application/json',
+          'idempotency-key': `${idempotencyKey}:${event}`,
+        },
+        body: JSON.stringify({ event, ...machine }),
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      if ((status >= 200 && status < 300) || expected.includes(status)) return await body.dump().then(() => status);
+      // Scrubbed before it is cut, or half a secret would be left.
+      const { fault } = secrets.scrub({ fault: await firstChunk(body) });
+      const passing = status >= 500 || status === 408 || status === 429;
+      const details = {
+        fault: fault.replace(/\s+/g, ' ').trim().slice(0, WORDS_KEPT) || undefined,
+        repeat: passing ? 'call' : 'attempt',
+      } as const;
+      throw new Failure('RegistrationFailed', `The webhook answered ${status} to "${event}".`, details);
+    } finally {
+      await dispatcher.destroy();
+    }
+  }
+
+  return externalRegistrar(
+    'webhook',
+    {
+      register: async (machine, options) => void (await post('ready', machine, options)),
+      async deregister(machine, options) {
+        const status = await post('remove', machine, options, [...NOT_YET, ...ALREADY_GONE]);
+        return NOT_YET.includes(status) ? 'not-yet' : undefined;
+      },
+    },
+    async ({ options }) => void (await secrets.resolve((options as WebhookRegistration).headers)),
+  );
+}
+
+async function firstChunk(body: AsyncIterable<Buffer>): Promise<string> {
+  for await (const chunk of body) return chunk.toString();
+  return '';
+}

@@ -1,0 +1,82 @@
+// Goes the way that real work goes, from the settings to each service, and says where it ends.
+import { REASONS, type Reason } from '../../model/reasons.js';
+import type { DoctorCheck, DoctorReport } from '../../model/reports.js';
+import { ConfigError, SERVICE_NAMES, type Cloud, type Scope, type ServiceName } from '../../openstack/index.js';
+import type { ActivityContext } from '../context.js';
+import { classify, isAnswer } from '../support/failures.js';
+
+const NO_SUCH_NAME = 'muster-doctor';
+const NO_SUCH_UUID = '00000000-0000-4000-8000-000000000000';
+
+/** Each call needs a valid token, and is filtered so that it stays cheap on a large cloud. */
+const SERVICES: Record<ServiceName, { neededFor: string; call: (cloud: Cloud) => Promise<unknown> }> = {
+  compute: { neededFor: 'servers and pools', call: ({ compute }) => compute.limits() },
+  image: { neededFor: 'servers and pools', call: ({ image }) => image.findImages(NO_SUCH_NAME) },
+  network: { neededFor: 'networks and floating IPs', call: ({ network }) => network.findNetworks(NO_SUCH_NAME) },
+  volume: { neededFor: 'boot volumes', call: ({ volume }) => volume.limits() },
+  baremetal: {
+    neededFor: 'hosts and register.ironic',
+    call: ({ baremetal }) => baremetal.listNodes({ instanceUuid: NO_SUCH_UUID }),
+  },
+};
+
+/** The usual remedy for an outage is to run this very check. */
+const REMEDIES: Partial<Record<Reason, string>> = {
+  CloudUnavailable: "Check that the worker can reach that address (DNS, proxy, cacert), or ask the cloud's operator.",
+};
+
+export async function examine(context: ActivityContext, name: string): Promise<DoctorReport> {
+  const checks: DoctorCheck[] = [];
+  try {
+    const cloud = await context.openByName(name);
+    const { files, variables } = cloud.source;
+    checks.push(ok('config', `Cloud ${cloud.name}, from ${[...files, ...variables].join(', ')}`));
+    const scope = await cloud.scope();
+    checks.push(ok('login', scope.region ? `Accepted, in region ${scope.region}` : 'Accepted'), projectCheck(scope));
+    checks.push(...requireEnough(await Promise.all(SERVICE_NAMES.map((service) => checkService(cloud, service)))));
+  } catch (error) {
+    checks.push(failed(checks.length === 0 ? 'config' : 'login', error));
+  }
+  return { cloud: name, ok: checks.every(({ outcome }) => outcome !== 'failed'), checks };
+}
+
+function ok(name: string, detail: string): DoctorCheck {
+  return { name, outcome: 'ok', detail };
+}
+
+function failed(name: string, error: unknown): DoctorCheck {
+  const { reason, message, fault, remedy } = classify(error);
+  const detail = fault ? `${message} ${fault}` : message;
+  return { name, outcome: 'failed', detail, remedy: remedy ?? REMEDIES[reason] ?? REASONS[reason].remedy };
+}
+
+function projectCheck({ projectId, projectName }: Scope): DoctorCheck {
+  if (projectId) return ok('project', projectName ? `${projectName} (${projectId})` : projectId);
+  return { name: 'project', outcome: 'absent', detail: 'None: this login can manage hosts, but not servers.' };
+}
+
+async function checkService(cloud: Cloud, service: ServiceName): Promise<DoctorCheck> {
+  const { neededFor, call } = SERVICES[service];
+  try {
+    const { url, version } = await cloud.endpoint(service);
+    await call(cloud);
+    const major = /\/v(\d+(?:\.\d+)?)(?:\/[^/]+)?$/.exec(url)?.[1];
+    return ok(service, `API ${version ?? major} at ${url}`);
+  } catch (error) {
+    const check = failed(service, error);
+    // Most clouds that list Ironic keep it from ordinary users, who lose nothing by that.
+    const notOffered = error instanceof ConfigError || (service === 'baremetal' && isAnswer(error, 403));
+    return notOffered ? { ...check, outcome: 'absent', detail: `${check.detail} Needed for ${neededFor}.` } : check;
+  }
+}
+
+/** A cloud needs Nova with Glance, or else Ironic. The remedy for a service that it can do without is only noise. */
+function requireEnough(checks: DoctorCheck[]): DoctorCheck[] {
+  const has = (service: ServiceName): boolean =>
+    checks.some(({ name, outcome }) => name === service && outcome !== 'absent');
+  const needed = has('compute') ? 'image' : has('baremetal') ? undefined : 'compute';
+  return checks.map((check) => {
+    if (check.outcome !== 'absent') return check;
+    return check.name === needed ? { ...check, outcome: 'failed' } : { ...check, remedy: undefined };
+  });
+}

@@ -1,0 +1,98 @@
+// What bears this installation's stamp but has no open workflow, as after a termination.
+import { mayBeCopy, UNDO_ORDER, type Owned, type Pin, type Stamp } from '../../model/ownership.js';
+import { refOf } from '../../model/ref.js';
+import type { Orphan, OrphanReport } from '../../model/reports.js';
+import type { ActivityContext } from '../context.js';
+import { orphanedNodes } from '../ironic/reports.js';
+import { allStamped } from '../server/inventory.js';
+import { deleteAndWait } from '../server/ownership.js';
+import { describeReading } from '../server/resources.js';
+import { classify } from '../support/failures.js';
+import { describeRun } from '../temporal/workflows.js';
+
+/** For all of them together, and well within the time that a client waits for a report. */
+const DELETE_WAIT_MS = 3 * 60_000;
+
+export async function findOrphans(context: ActivityContext, name: string, remove: boolean): Promise<OrphanReport> {
+  const nodes = await orphanedNodes(context, name, remove);
+  // A login without a project, as to an Ironic that stands alone, can have nothing else.
+  if (!(await (await context.openByName(name)).scope()).projectId) return { cloud: name, orphans: nodes };
+  const pin = await context.pinProject(name);
+  const stamped = await allStamped(await context.open(pin), UNDO_ORDER);
+  const ours = stamped.filter(({ stamp }) => stamp.installation === pin.installation);
+  // The thousands of members of one pool need one question between them.
+  const asked = new Map<string, Promise<boolean>>();
+  const owned = await Promise.all(ours.map(({ stamp }) => hasOwner(context, pin, stamp, asked)));
+  const ownerless = ours.filter((_, index) => !owned[index]);
+  const orphans = remove ? await deleteAll(context, pin, ownerless) : ownerless.map((each) => orphanOf(each));
+  return { cloud: name, orphans: [...nodes, ...orphans] };
+}
+
+function orphanOf(owned: Owned, outcome?: Pick<Orphan, 'deleted' | 'note'>): Orphan {
+  const { kind, id, name, stamp } = owned;
+  const note = mayBeCopy(owned) ? `Left alone: its stamp is for ${stamp.server}, so it may be a copy.` : undefined;
+  return { kind, id, name, owner: ownersOf(stamp)[0], deleted: false, note, ...outcome };
+}
+
+/** The one whose spec would pick it up comes first. */
+function ownersOf({ pool, server }: Stamp): [string, ...string[]] {
+  const own = refOf({ kind: 'Server', name: server });
+  return pool ? [refOf({ kind: 'Pool', name: pool }), own] : [own];
+}
+
+/** A workflow of that name in another project is no owner, but one that has yet to find its project may be. */
+async function hasOwner(
+  { client }: ActivityContext,
+  { scope }: Pin,
+  stamp: Stamp,
+  asked = new Map<string, Promise<boolean>>(),
+): Promise<boolean> {
+  for (const ref of ownersOf(stamp)) {
+    const isOwner =
+      asked.get(ref) ?? describeRun(client, ref).then((run) => run?.state === 'open' && (run.scope ?? scope) === scope);
+    asked.set(ref, isOwner);
+    if (await isOwner) return true;
+  }
+  return false;
+}
+
+async function deleteAll(context: ActivityContext, pin: Pin, ownerless: Owned[]): Promise<Orphan[]> {
+  const untilMs = Date.now() + DELETE_WAIT_MS;
+  const renamed = new Set(ownerless.filter(mayBeCopy).map(({ stamp }) => stamp.attempt));
+  const remaining = new Set<string>();
+  const orphans: Orphan[] = [];
+  for (const kind of UNDO_ORDER) {
+    const deletions = ownerless
+      .filter((owned) => owned.kind === kind)
+      .map(async (owned) => {
+        const { attempt } = owned.stamp;
+        if (mayBeCopy(owned)) return orphanOf(owned);
+        const note =
+          kind !== 'server' && (renamed.has(attempt) || remaining.has(attempt))
+            ? 'Left alone, as its server is still there.'
+            : await deleteOne(context, pin, owned, untilMs);
+        if (note && kind === 'server') remaining.add(attempt);
+        return orphanOf(owned, { deleted: !note, note });
+      });
+    orphans.push(...(await Promise.all(deletions)));
+  }
+  return orphans;
+}
+
+/** Says why it is not gone, if it is not. One that fails keeps none of the others. */
+async function deleteOne(
+  context: ActivityContext,
+  pin: Pin,
+  owned: Owned,
+  untilMs: number,
+): Promise<string | undefined> {
+  try {
+    if (await hasOwner(context, pin, owned.stamp)) return 'Left alone, as its spec was applied again meanwhile.';
+    const outcome = await deleteAndWait(await context.open(pin), { ...owned, owner: owned.stamp }, untilMs);
+    if (outcome === 'foreign') return 'Left alone, as its stamp changed meanwhile.';
+    return outcome === 'gone' ? undefined : `It is still there (${describeReading(outcome)}).`;
+  } catch (error) {
+    const { message, fault } = classify(error);
+    return fault ? `${message} ${fault}` : message;
+  }
+}

@@ -1,0 +1,130 @@
+// Gathers what a plan is worked out from. It only reads.
+import pLimit from 'p-limit';
+import { templateFingerprint } from '../../model/fingerprint.js';
+import { specQuery, type Consent } from '../../model/messages.js';
+import type { Owned, Pin, ResourceKind } from '../../model/ownership.js';
+import { previewQuery, type Preview } from '../../model/preview.js';
+import { entriesOf, type Amounts } from '../../model/quota.js';
+import type { Cause } from '../../model/reasons.js';
+import { parseMemberName, refOf } from '../../model/ref.js';
+import type { PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
+import type { ActivityContext } from '../context.js';
+import { inspectHost, type HostFacts } from '../ironic/reports.js';
+import { allStamped } from '../server/inventory.js';
+import { resolveAndCheck } from '../server/prepare.js';
+import { resolveTemplate, type Resolution } from '../server/resolve.js';
+import { classify, Failure } from '../support/failures.js';
+import { describeRun, type Run } from '../temporal/workflows.js';
+import { readRoom, type Room } from './quota.js';
+
+const SPECS_AT_ONCE = 10;
+
+export interface SpecFacts {
+  /** Absent if no workflow is open for it. */
+  preview?: Preview;
+  pin?: Pin;
+  resolution?: Resolution;
+  /** The templates of the servers that it would pick up from an earlier run. */
+  found?: string[];
+  /** What is stamped with its name for another owner, and would stand in its way. */
+  foreign?: Owned[];
+  /** What each server of the spec that is applied now takes, if that spec is another. */
+  formerAmounts?: Amounts;
+  host?: HostFacts;
+  problem?: Cause;
+}
+
+export interface PlanFacts {
+  /** In the order of the specs. */
+  specs: SpecFacts[];
+  /** By scope. */
+  rooms: Record<string, Room | { problem: Cause }>;
+}
+
+export async function gatherPlanFacts(context: ActivityContext, specs: Spec[], consent: Consent): Promise<PlanFacts> {
+  const facts = await pLimit(SPECS_AT_ONCE).map(specs, (spec) => inspect(context, spec, consent));
+  const pins = new Map(facts.flatMap(({ pin, resolution }) => (pin && resolution ? [[pin.scope, pin] as const] : [])));
+  const rooms: PlanFacts['rooms'] = {};
+  for (const [scope, pin] of pins) {
+    const choices = facts.flatMap((each) => (each.pin?.scope === scope && each.resolution?.plan.choices) || []);
+    const dimensions = choices.flatMap(({ amounts }) => entriesOf(amounts).map(([dimension]) => dimension));
+    rooms[scope] = await readRoom(context, pin, dimensions).then(
+      // Granted holds are summed up already, and there may be thousands.
+      (room) => ({ ...room, holds: room.holds.filter(({ granted }) => !granted) }),
+      (error: unknown) => ({ problem: classify(error) }),
+    );
+  }
+  return { specs: facts, rooms };
+}
+
+async function inspect(context: ActivityContext, spec: Spec, consent: Consent): Promise<SpecFacts> {
+  const ref = refOf(spec);
+  const run = await describeRun(context.client, ref);
+  const open = run?.state === 'open' ? run : undefined;
+  const preview = open && (await context.client.workflow.getHandle(ref).query(previewQuery, { spec, ...consent }));
+  const facts: SpecFacts = { preview };
+  if (preview?.refusal) return facts;
+  try {
+    if (spec.kind === 'Host') facts.host = await inspectHost(context, spec, consent);
+    else await inspectCloud(context, spec, consent, open, facts);
+  } catch (error) {
+    facts.problem = classify(error);
+  }
+  return facts;
+}
+
+/** Fills in `facts` as far as it gets. */
+async function inspectCloud(
+  context: ActivityContext,
+  spec: ServerSpec | PoolSpec,
+  { adopt }: Consent,
+  run: Run | undefined,
+  facts: SpecFacts,
+): Promise<void> {
+  const pin = (facts.pin = run?.memo.pin ?? (await context.pinProject(spec.cloud)));
+  let serverId = run?.memo.owns?.ids.server ?? undefined;
+  if (!facts.preview?.standing) {
+    const { own, foreign } = await findStamped(context, pin, spec);
+    const servers = (adopt ? [...own, ...foreign] : own).filter(({ kind }) => kind === 'server');
+    facts.found = [...new Map(servers.map(({ stamp }) => [stamp.server, stamp.template ?? ''])).values()];
+    facts.foreign = adopt ? [] : foreign.slice(0, 2);
+    serverId = servers[0]?.id;
+  }
+  const subject = spec.kind === 'Server' && { name: spec.name, serverId };
+  facts.resolution = await resolveAndCheck(context, { pin, template: spec.server, adopt, ...subject });
+  if (facts.preview?.standing?.outdated) facts.formerAmounts = await formerAmounts(context, pin, spec);
+}
+
+async function findStamped(
+  context: ActivityContext,
+  pin: Pin,
+  { kind, name, server }: ServerSpec | PoolSpec,
+): Promise<Record<'own' | 'foreign', Owned[]>> {
+  const pool = kind === 'Pool' ? name : undefined;
+  const kinds: ResourceKind[] = ['server'];
+  if (server.bootVolume) kinds.push('volume');
+  if (server.floatingIp) kinds.push('address');
+  const named = (await allStamped(await context.open(pin), kinds)).filter(
+    ({ stamp, deleting }) => !deleting && (pool ? parseMemberName(stamp.server)?.pool : stamp.server) === name,
+  );
+  const isOwn = ({ stamp }: Owned): boolean => stamp.installation === pin.installation && stamp.pool === pool;
+  return { own: named.filter(isOwn), foreign: named.filter((owned) => !isOwn(owned)) };
+}
+
+async function formerAmounts(
+  context: ActivityContext,
+  pin: Pin,
+  spec: ServerSpec | PoolSpec,
+): Promise<Amounts | undefined> {
+  const former = await context.client.workflow.getHandle(refOf(spec)).query(specQuery);
+  if (former.kind === 'Host' || templateFingerprint(former.server) === templateFingerprint(spec.server))
+    return undefined;
+  try {
+    // The old image is often gone by now, and takes no quota.
+    const template = { ...former.server, image: spec.server.image };
+    return (await resolveTemplate(await context.open(pin), template)).plan.choices[0].amounts;
+  } catch (error) {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
+}

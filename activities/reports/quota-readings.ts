@@ -1,0 +1,32 @@
+import type { Client } from '@temporalio/client';
+import type { Pin } from '../../model/ownership.js';
+import { quoted, SEARCH_ATTRIBUTES, type Memo } from '../../model/visibility.js';
+import type { ActivityContext } from '../context.js';
+import { OPEN } from '../temporal/workflows.js';
+import { optionalDimensions, readRoom } from './quota.js';
+
+/** Tells `onQuota` of every project in use. A ledger reads only before it grants, so its last reading is soon wrong. */
+export async function refreshQuotas(context: ActivityContext): Promise<void> {
+  const readings = (await projectsInUse(context.client)).map(async (pin) => {
+    const { usage, reserved } = await readRoom(context, pin, await optionalDimensions(await context.open(pin)));
+    context.options.onQuota?.(pin.scope, pin.cloud, usage, reserved);
+  });
+  const failed = (await Promise.allSettled(readings)).find((reading) => reading.status === 'rejected');
+  if (failed) throw new Error(context.secrets.scrub(String(failed.reason)));
+}
+
+/** One workflow of each project is enough, so this does not list them all. */
+async function projectsInUse(client: Client): Promise<Pin[]> {
+  const { scope, kind } = SEARCH_ATTRIBUTES;
+  const conditions = [OPEN, `${kind.name} IS NOT NULL`, `${scope.name} STARTS_WITH 'project/'`];
+  const pins: Pin[] = [];
+  for (;;) {
+    let pin: Pin | undefined;
+    for await (const { memo } of client.workflow.list({ query: conditions.join(' AND '), pageSize: 10 })) {
+      if ((pin = (memo as Memo | undefined)?.pin)) break;
+    }
+    if (!pin || pins.some((known) => known.scope === pin.scope)) return pins;
+    pins.push(pin);
+    conditions.push(`${scope.name} != ${quoted(pin.scope)}`);
+  }
+}

@@ -1,0 +1,53 @@
+import type { Client } from '@temporalio/client';
+import { ledgerId, ledgerQuery, type LedgerSummary } from '../../model/ledger.js';
+import type { Pin } from '../../model/ownership.js';
+import type { Dimension, Usage } from '../../model/quota.js';
+import type { QuotaReport } from '../../model/reports.js';
+import type { Cloud } from '../../openstack/index.js';
+import type { ActivityContext } from '../context.js';
+import { readProjectUsage } from '../ledger.js';
+import { describeRun } from '../temporal/workflows.js';
+
+export interface Room extends LedgerSummary {
+  usage: Usage;
+}
+
+/** The ledger comes first: a hold that is released in between is then counted twice, and never missed. */
+export async function readRoom(context: ActivityContext, pin: Pin, dimensions: readonly Dimension[]): Promise<Room> {
+  const ledger = await readLedger(context.client, pin.scope);
+  return { ...ledger, usage: await readProjectUsage(await context.open(pin), dimensions) };
+}
+
+/** A ledger that has ended would still answer a query, with holds that no longer count. */
+async function readLedger(client: Client, scope: string): Promise<LedgerSummary> {
+  const id = ledgerId(scope);
+  const open = (await describeRun(client, id))?.state === 'open';
+  return open ? client.workflow.getHandle(id).query(ledgerQuery) : { reserved: {}, holds: [] };
+}
+
+/** What the cloud counts besides Nova's limits. */
+export async function optionalDimensions(cloud: Cloud): Promise<Dimension[]> {
+  const optional: Dimension[] = [];
+  if (await cloud.has('network')) optional.push('ports', 'floatingIps');
+  if (await cloud.has('volume')) optional.push('volumes', 'gigabytes');
+  return optional;
+}
+
+export async function readQuota(context: ActivityContext, name: string): Promise<QuotaReport> {
+  const pin = await context.pinProject(name);
+  const optional = await optionalDimensions(await context.open(pin));
+  const { usage, reserved, holds } = await readRoom(context, pin, optional);
+  const line = (dimension: Dimension) => ({
+    limit: usage[dimension]?.limit ?? null,
+    used: usage[dimension]?.used ?? 0,
+    reserved: reserved[dimension] ?? 0,
+  });
+  return {
+    cloud: name,
+    waiting: holds.filter(({ granted }) => !granted).length,
+    cores: line('cores'),
+    ramMb: line('ramMb'),
+    instances: line('instances'),
+    ...Object.fromEntries(optional.map((dimension) => [dimension, line(dimension)])),
+  };
+}

@@ -1,0 +1,87 @@
+// Complete lists, shared by all who ask at once.
+import { stampFromDescription, stampFromMetadata, type Owned, type ResourceKind } from '../../model/ownership.js';
+import type { Cloud, FloatingIp, Server, Volume } from '../../openstack/index.js';
+import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
+import { Failure } from '../support/failures.js';
+
+/** Keeps a stream of callers, such as many lost creates, from listing without a break. */
+const afterBreak = (_callers: unknown, last: LastBatch): number => last.endedAtMs + Math.min(2000, 3 * last.tookMs);
+
+/** A read by id costs the cloud about as much as this many servers in a list. */
+const LISTED_PER_READ = 10;
+const FEWEST_TO_SHARE = 4;
+
+/** How many servers the last complete list had. */
+const sizes = new WeakMap<Cloud, number>();
+
+const listsOf = memoize((cloud: Cloud) => ({
+  servers: new Batcher<void, Server[]>(() => listAllServers(cloud), afterBreak),
+  volumes: new Batcher<void, Volume[]>(
+    async () => ((await cloud.has('volume')) ? cloud.volume.listVolumes() : []),
+    afterBreak,
+  ),
+  addresses: new Batcher<void, FloatingIp[]>(
+    async () => ((await cloud.has('network')) ? cloud.network.listFloatingIps() : []),
+    afterBreak,
+  ),
+}));
+
+/** Every server of the project, oldest first, from a list that began after this call. Fails if some may be missing. */
+export function allServers(cloud: Cloud): Promise<Server[]> {
+  return listsOf(cloud).servers.add();
+}
+
+/** Whether a list of the whole project is cheaper than reading so many servers by id. */
+export function isWorthAList(cloud: Cloud, count: number): boolean {
+  return count >= Math.max(FEWEST_TO_SHARE, (sizes.get(cloud) ?? 0) / LISTED_PER_READ);
+}
+
+async function listAllServers(cloud: Cloud): Promise<Server[]> {
+  let servers = await cloud.compute.listServers();
+  if (servers.length === 0 && (await cloud.compute.limits()).instances.used > 0) {
+    // One may have been made between the two calls.
+    servers = await cloud.compute.listServers();
+    if (servers.length === 0)
+      throw new Failure('CloudUnavailable', 'Nova lists no servers, though it counts some as used.');
+  }
+  if (servers.some(({ partial }) => partial)) {
+    throw new Failure('CloudUnavailable', "Nova's list is incomplete, as it cannot reach one of its cells.");
+  }
+  sizes.set(cloud, servers.length);
+  return servers.toSorted((a, b) => (a.createdAt ?? '').localeCompare(b.createdAt ?? ''));
+}
+
+export function isBeingDeleted({ status, taskState }: Server): boolean {
+  return taskState === 'deleting' || status === 'DELETED';
+}
+
+export function ownedServer(server: Server): Owned | undefined {
+  const { id, name, status, metadata } = server;
+  const stamp = stampFromMetadata(metadata);
+  return stamp && { kind: 'server', id, name, status, deleting: isBeingDeleted(server), stamp };
+}
+
+/** Cinder copies descriptions and metadata to clones and restores, so the name must match as well. */
+export function ownedVolume({ id, name, status, description }: Volume): Owned | undefined {
+  const stamp = stampFromDescription(description);
+  return stamp?.server === name
+    ? { kind: 'volume', id, name, status, deleting: status === 'deleting', stamp }
+    : undefined;
+}
+
+export function ownedAddress({ id, address, status, description }: FloatingIp): Owned | undefined {
+  const stamp = stampFromDescription(description);
+  return stamp && { kind: 'address', id, name: address, status, deleting: false, stamp };
+}
+
+/** All that bears the stamp of any installation. */
+export async function allStamped(cloud: Cloud, kinds: readonly ResourceKind[]): Promise<Owned[]> {
+  const { servers, volumes, addresses } = listsOf(cloud);
+  const list = {
+    server: async () => (await servers.add()).map(ownedServer),
+    volume: async () => (await volumes.add()).map(ownedVolume),
+    address: async () => (await addresses.add()).map(ownedAddress),
+  };
+  const lists = await Promise.all(kinds.map((kind) => list[kind]()));
+  return lists.flat().filter((owned) => owned !== undefined);
+}

@@ -1,0 +1,115 @@
+// Finding, deleting and restamping what is ours. Each write follows a fresh read of the stamp.
+import pLimit from 'p-limit';
+import { isSameOwner, type Owned, type Owner, type Pin, type ResourceKind, type Stamp } from '../../model/ownership.js';
+import type { Leftover } from '../../model/status.js';
+import type { Cloud } from '../../openstack/index.js';
+import type { ActivityContext } from '../context.js';
+import { memoize } from '../support/batcher.js';
+import { Failure, isAnswer, wordsOf } from '../support/failures.js';
+import { lookUntil } from '../support/guard.js';
+import { allStamped } from './inventory.js';
+import { describeReading, RESOURCES, type Deletion, type Reading } from './resources.js';
+
+/** A pool of thousands is deleted at once; its requests need not be. */
+const turnstileOf = memoize((_cloud: Cloud) => pLimit(50));
+/** Even a delete that is known to be stuck gets this long to take effect each time it is sent again. */
+const SHORTEST_WAIT_MS = 2000;
+
+export interface Target {
+  pin: Pin;
+  kind: ResourceKind;
+  id: string;
+  owner: Owner;
+}
+
+export interface OwnershipActivities {
+  findOwned(pin: Pin, kinds: readonly ResourceKind[], owner: Owner): Promise<Owned[]>;
+  /** Deletes it and waits. `deleting` means: call again. Fails as DeleteStuck from `stuckAtMs` on. */
+  deleteOwned(target: Target & { stuckAtMs: number }): Promise<'gone' | 'deleting' | 'foreign'>;
+  /** Takes it over from `owner`. */
+  restamp(target: Target & { to: Stamp }): Promise<void>;
+  /** `refusal` is the cloud's word on why the stamp has to stay. */
+  unstamp(target: Target): Promise<{ leftover?: Leftover; refusal?: string }>;
+}
+
+/** Reads the stamp and, if it is the owner's, sends the delete. Gives a way to follow it, or why there is none. */
+export function beginDelete(
+  cloud: Cloud,
+  { kind, id, owner }: Omit<Target, 'pin'>,
+): Promise<Deletion | 'gone' | 'foreign'> {
+  return turnstileOf(cloud)(async () => {
+    const reading = await RESOURCES[kind].read(cloud, id);
+    if (!reading) return 'gone';
+    if (!isSameOwner(reading.owned?.stamp, owner)) return 'foreign';
+    try {
+      return await RESOURCES[kind].remove(cloud, id, reading);
+    } catch (error) {
+      if (!isAnswer(error, 409) || !reading.locked) throw error;
+      const remedy = `Unlock it with: openstack server unlock ${id}. Or leave it behind with muster delete --keep.`;
+      throw new Failure('DeleteStuck', `Server ${id} is locked.`, { ...wordsOf(error), remedy, needsPerson: true });
+    }
+  });
+}
+
+/** Gives a last reading of what is still there at `untilMs`. */
+export async function deleteAndWait(
+  cloud: Cloud,
+  target: Omit<Target, 'pin'>,
+  untilMs: number,
+): Promise<Reading | 'gone' | 'foreign'> {
+  const deletion = await beginDelete(cloud, target);
+  if (typeof deletion === 'string') return deletion;
+  const look = async (): Promise<true | undefined> => (await deletion.isGone()) || undefined;
+  if (await lookUntil(Math.max(untilMs, Date.now() + SHORTEST_WAIT_MS), look, deletion.pauseMs)) return 'gone';
+  return (await RESOURCES[target.kind].read(cloud, target.id)) ?? 'gone';
+}
+
+export function ownershipActivities(context: ActivityContext): OwnershipActivities {
+  return {
+    async findOwned(pin, kinds, owner) {
+      return (await allStamped(await context.open(pin), kinds)).filter(({ stamp }) => isSameOwner(stamp, owner));
+    },
+
+    async deleteOwned(target) {
+      const { pin, kind, id, stuckAtMs } = target;
+      const outcome = await deleteAndWait(await context.open(pin), target, stuckAtMs);
+      if (typeof outcome === 'string') return outcome;
+      if (Date.now() < stuckAtMs) return 'deleting';
+      const message = `The ${kind} ${id} is still there (${describeReading(outcome)}) after policy.deleteTimeout.`;
+      throw new Failure('DeleteStuck', message, { fault: outcome.fault });
+    },
+
+    async restamp({ pin, kind, id, owner, to }) {
+      const cloud = await context.open(pin);
+      const reading = await RESOURCES[kind].read(cloud, id);
+      // If it has changed, the list that follows shows how.
+      if (!isSameOwner(reading?.owned?.stamp, owner)) return;
+      await RESOURCES[kind].stamp(cloud, id, to).catch((error: unknown) => {
+        if (!isAnswer(error, 409)) throw error;
+        const message = `The ${kind} ${id} cannot be stamped while it is ${reading?.locked ? 'locked' : reading?.status}.`;
+        const details = { ...wordsOf(error), remedy: 'Let it finish building, or repair, unlock or delete it.' };
+        throw new Failure('ForeignOwner', message, {
+          ...details,
+          repeat: 'call',
+          needsPerson: reading?.status !== 'BUILD',
+        });
+      });
+    },
+
+    async unstamp({ pin, kind, id, owner }) {
+      const cloud = await context.open(pin);
+      const reading = await RESOURCES[kind].read(cloud, id);
+      if (!reading) return {};
+      const leftover = { kind, id, name: reading.owned?.name ?? owner.server };
+      // No stamp at all may be one that an earlier try took half off.
+      if (reading.owned && !isSameOwner(reading.owned.stamp, owner)) return { leftover };
+      try {
+        await RESOURCES[kind].stamp(cloud, id, undefined);
+        return { leftover };
+      } catch (error) {
+        if (!isAnswer(error, 400, 403, 409) || reading.status === 'BUILD') throw error;
+        return { leftover, refusal: error.detail || `HTTP ${error.status}` };
+      }
+    },
+  };
+}

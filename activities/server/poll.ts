@@ -1,0 +1,82 @@
+// All servers that a worker waits on in a project share one list a tick, so the load follows time, not their number.
+import type { Cloud, Server } from '../../openstack/index.js';
+import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
+import { isWorthAList } from './inventory.js';
+import { believe } from './read.js';
+
+const FASTEST_TICK_MS = 500;
+/** Keeps a fault from going unseen for more than a few seconds. */
+const SLOWEST_TICK_MS = 2000;
+/** A tick is this share of the shortest wait so far, which bounds what polling adds to a build. */
+const TICK_SHARE = 1 / 20;
+/** Somebody is probably watching a server that is alone, and its lists are small. */
+const LONE_TICK_SHARE = 1 / 80;
+/** The last of many is not about to finish. */
+const TICK_PER_WAITER_MS = 50;
+/** The Date header that `cloudTimeMs` comes from is in whole seconds. */
+const CLOCK_MARGIN_MS = 2000;
+
+/** What a tick says of a server that is still building, or still there, when that is all it has looked for. */
+export const NO_NEWS = 'no news';
+type News = Server | typeof NO_NEWS;
+
+interface Waiter {
+  id: string;
+  /** When the create or delete was accepted, on the cloud's clock and on ours. */
+  cloudTimeMs: number;
+  waitingSinceMs: number;
+  /** The start of the last list that had no news of it. */
+  noNewsAtMs?: number;
+}
+
+function nextTickAtMs(waiters: Waiter[], { endedAtMs, tookMs }: LastBatch): number {
+  const sinceMs = waiters.map(({ waitingSinceMs }) => waitingSinceMs);
+  const shortestWaitMs = Date.now() - Math.max(...sinceMs);
+  const share = waiters.length > 1 ? TICK_SHARE : LONE_TICK_SHARE;
+  // A slow list means a busy Nova, which is better left to build.
+  const wishes = [FASTEST_TICK_MS, shortestWaitMs * share, waiters.length * TICK_PER_WAITER_MS, 2 * tookMs];
+  return Math.max(endedAtMs, Math.min(...sinceMs)) + Math.min(SLOWEST_TICK_MS, Math.max(...wishes));
+}
+
+/**
+ * For each server that Nova shows in detail it asks Neutron, which is also what builds wait for. So where there are
+ * several, a list of bare ids first shows which have no news, and the details are only of what has changed lately.
+ */
+async function tick(cloud: Cloud, waiters: Waiter[], listIds: () => Promise<string[]>): Promise<Map<string, News>> {
+  const begunAtMs = Date.now();
+  const quiet = new Set(waiters.length > 1 || waiters[0]?.noNewsAtMs ? await listIds() : []);
+  const changesAfter = waiters
+    .filter(({ id }) => !quiet.has(id))
+    .map(({ cloudTimeMs, waitingSinceMs, noNewsAtMs = waitingSinceMs }) => cloudTimeMs + noNewsAtMs - waitingSinceMs);
+  const changesSinceMs = Math.min(...changesAfter) - CLOCK_MARGIN_MS;
+  const changed = changesAfter.length > 0 ? await cloud.compute.listServers({ changesSinceMs }) : [];
+
+  const news = new Map<string, News>();
+  for (const waiter of waiters.filter(({ id }) => quiet.has(id))) {
+    waiter.noNewsAtMs = begunAtMs;
+    news.set(waiter.id, NO_NEWS);
+  }
+  // One that was still listed a moment ago and now says DELETED is best left to the next tick.
+  for (const server of changed) if (server.status !== 'DELETED' || !quiet.has(server.id)) news.set(server.id, server);
+  return news;
+}
+
+const pollsOf = memoize((cloud: Cloud) => {
+  const poll = (listIds: (count: number) => Promise<string[]>) =>
+    new Batcher((waiters: Waiter[]) => tick(cloud, waiters, () => listIds(waiters.length)), nextTickAtMs);
+  return {
+    build: poll(() => cloud.compute.listServerIds({ status: 'BUILD' })),
+    delete: poll(async (count) => (isWorthAList(cloud, count) ? cloud.compute.listServerIds() : [])),
+  };
+});
+
+/** Gives the server at the next tick, or undefined if it is gone. */
+export type Look = (cloud: Cloud) => Promise<News | undefined>;
+
+export function follow(id: string, what: 'build' | 'delete', cloudTimeMs: number): Look {
+  const waiter: Waiter = { id, cloudTimeMs, waitingSinceMs: Date.now() };
+  return async (cloud) => {
+    const news = (await pollsOf(cloud)[what].add(waiter)).get(id);
+    return news === NO_NEWS ? news : believe(cloud, id, news);
+  };
+}

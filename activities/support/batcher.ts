@@ -1,0 +1,58 @@
+import { setImmediate, setTimeout } from 'node:timers/promises';
+
+/** How often a wait between batches is reconsidered, as callers that are in more of a hurry may have joined. */
+const PACE_STEP_MS = 100;
+
+export interface LastBatch {
+  endedAtMs: number;
+  tookMs: number;
+}
+
+/** Serves many callers with one call at a time. A caller's batch always begins after it asked. */
+export class Batcher<Item, Result> {
+  private waiting: { item: Item; settle: (result: Promise<Result>) => void }[] = [];
+  private running = false;
+  private last: LastBatch = { endedAtMs: 0, tookMs: 0 };
+
+  constructor(
+    private readonly serve: (items: Item[]) => Promise<Result>,
+    private readonly dueAtMs: (items: Item[], last: LastBatch) => number = () => 0,
+  ) {}
+
+  add(item: Item): Promise<Result> {
+    return new Promise((settle) => {
+      this.waiting.push({ item, settle });
+      if (!this.running) void this.drain();
+    });
+  }
+
+  private async drain(): Promise<void> {
+    this.running = true;
+    while (this.waiting.length > 0) {
+      await setImmediate();
+      while (this.leftMs() > 0) await setTimeout(Math.min(this.leftMs(), PACE_STEP_MS));
+      const batch = this.waiting.splice(0);
+      const begunAtMs = Date.now();
+      const result = this.serve(batch.map(({ item }) => item));
+      for (const { settle } of batch) settle(result);
+      await result.catch(() => undefined);
+      this.last = { endedAtMs: Date.now(), tookMs: Date.now() - begunAtMs };
+    }
+    this.running = false;
+  }
+
+  private leftMs(): number {
+    const items = this.waiting.map(({ item }) => item);
+    return this.dueAtMs(items, this.last) - Date.now();
+  }
+}
+
+/** One value for each object, made when it is first asked for and dropped with the object. */
+export function memoize<Key extends object, Value>(make: (key: Key) => Value): (key: Key) => Value {
+  const values = new WeakMap<Key, Value>();
+  return (key) => {
+    const value = values.get(key) ?? make(key);
+    values.set(key, value);
+    return value;
+  };
+}
