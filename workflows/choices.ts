@@ -1,0 +1,29 @@
+// Which flavor and zone to try, for a server and for a pool alike.
+import type { Cause } from '../model/reasons.js';
+import type { Choice, ServerPlan } from '../model/server-plan.js';
+
+/** Long enough to fill a pool elsewhere, short enough to return to the first choice when it has room again. */
+const AVOID_MS = 30 * 60_000;
+const NEXT_CHOICE_DELAY_MS = 1000;
+
+/** Until when each choice, by its label, is avoided. */
+export type Avoided = Record<string, number>;
+
+/** The first that has not failed lately; if all have, the one that failed longest ago. */
+export function choose({ choices }: ServerPlan, avoided: Avoided, nowMs: number): Choice {
+  const freeAtMs = ({ label }: Choice): number => Math.max(nowMs, avoided[label] ?? 0);
+  return choices.reduce((best, choice) => (freeAtMs(choice) < freeAtMs(best) ? choice : best));
+}
+
+/** Remembers a choice that failed. Gives a short delay while another is untried, as that needs no backoff. */
+export function avoid(
+  avoided: Avoided,
+  plan: ServerPlan | undefined,
+  label: string | undefined,
+  cause: Cause,
+  nowMs: number,
+): number | undefined {
+  if (label === undefined || (cause.reason !== 'BuildFailed' && cause.reason !== 'BuildTimeout')) return undefined;
+  avoided[label] = nowMs + AVOID_MS;
+  return plan?.choices.some((choice) => (avoided[choice.label] ?? 0) <= nowMs) ? NEXT_CHOICE_DELAY_MS : undefined;
+}

@@ -1,0 +1,165 @@
+// Which step a host takes next. It is pure, so that tests can try every path for one that erases without consent.
+import {
+  hardwareFingerprint,
+  imageFingerprint,
+  settingsFingerprint,
+  UNUSED_STATES,
+  type Action,
+  type Deployment,
+  type Marks,
+  type NodeView,
+} from '../../model/host.js';
+import type { Consent } from '../../model/messages.js';
+import type { Cause } from '../../model/reasons.js';
+import type { HostSpec } from '../../model/spec.js';
+import * as causes from './causes.js';
+
+export interface Situation {
+  spec: HostSpec;
+  consent: Consent;
+  /** One that is not stamped is here only with consent to adopt it, or to be left behind. */
+  node?: NodeView;
+  deployed?: Deployment;
+  /** The files of its secrets may have changed since they were last sent. */
+  staleSecrets?: boolean;
+}
+
+export type Step =
+  | ((Action | { do: 'enroll'; marks: Marks }) & {
+      /** From here on, what the disks hold may be lost. */
+      abandons?: boolean;
+    })
+  | { do: 'wait' }
+  | { do: 'done' }
+  | { do: 'stop'; cause: Cause };
+
+/** From these, the only way on is to undeploy. */
+const BROKEN_DEPLOYS = ['deploy failed', 'error'];
+/** In any other state, known or not, the machine is taken to be in use. */
+const IDLE_STATES = [...UNUSED_STATES, ...BROKEN_DEPLOYS, 'inspect failed', 'clean failed'];
+
+const stop = (cause: Cause): Step => ({ do: 'stop', cause });
+
+/** A machine is adopt-only if it runs, or may run, anything but what this host deployed and Ironic still knows of. */
+function marksOf({ spec, node, deployed }: Situation): Marks {
+  const ownDeploy = node?.stamped && node.state === 'active' && node.image !== undefined;
+  const inUse = deployed !== undefined || (node !== undefined && !IDLE_STATES.includes(node.state));
+  if (spec.externallyProvisioned || node?.adoptOnly || (inUse && !ownDeploy)) {
+    return { adoptOnly: true, image: node?.image ?? deployed?.image ?? imageFingerprint(spec) };
+  }
+  return { image: node?.stamped && !UNUSED_STATES.includes(node.state) ? node.image : undefined };
+}
+
+/** The mark goes only for `--replace` with `erase`, and only where adopting cannot give what the spec asks for. */
+function liftsMark({ spec, consent, node, deployed }: Situation, marks: Marks): boolean {
+  if (!marks.adoptOnly || !spec.erase || !consent.replace || spec.externallyProvisioned) return false;
+  if (marks.image !== imageFingerprint(spec)) return true;
+  if (!node) return deployed?.foreign === true && !consent.adopt;
+  return IDLE_STATES.includes(node.state) && !['enroll', 'manageable'].includes(node.state);
+}
+
+function isConfigured({ spec, staleSecrets }: Situation, node: NodeView, marks: Marks): boolean {
+  const hasSecrets = Object.values(spec.driverInfo ?? {}).some((value) => typeof value === 'object');
+  const needsInstance = marks.adoptOnly || node.state === 'active';
+  return (
+    node.stamped &&
+    (needsInstance ? node.instance === 'ours' : node.instance !== 'other') &&
+    (node.adoptOnly ?? false) === (marks.adoptOnly ?? false) &&
+    node.image === marks.image &&
+    node.settings === settingsFingerprint(spec) &&
+    (node.hardware === hardwareFingerprint(spec) || !UNUSED_STATES.includes(node.state)) &&
+    !(staleSecrets && hasSecrets)
+  );
+}
+
+/** Ironic's mark of a failed clean, and Muster's own, are Muster's to take off. */
+function outOfMaintenance(node: NodeView): Step | undefined {
+  if (!node.maintenance) return undefined;
+  const ours = node.maintenance.by === 'cleaning' || node.maintenance.by === 'removal';
+  return ours ? { do: 'end maintenance' } : stop(causes.inMaintenance(node));
+}
+
+export function stepTowardsSpec(situation: Situation): Step {
+  const { spec, consent, node, deployed } = situation;
+  if (node?.moving || node?.switchingPower) return { do: 'wait' };
+  const marks = marksOf(situation);
+  if (liftsMark(situation, marks)) {
+    const image = node?.state === 'active' ? marks.image : undefined;
+    // In a state such as rescue it would only be marked again.
+    if (!node || image || IDLE_STATES.includes(node.state)) {
+      return { do: node ? 'configure' : 'enroll', marks: { image }, abandons: true };
+    }
+  }
+  if (!node) {
+    const inDoubt = deployed?.foreign && !consent.adopt && !spec.externallyProvisioned;
+    return inDoubt ? stop(causes.VANISHED) : { do: 'enroll', marks };
+  }
+  if (!isConfigured(situation, node, marks)) return { do: 'configure', marks };
+  const next = outOfMaintenance(node) ?? (marks.adoptOnly ? towardsAdopted : towardsDeployed)(situation, node);
+  return next ?? towardsPower(spec, node);
+}
+
+function towardsAdopted({ spec }: Situation, node: NodeView): Step | undefined {
+  const { state } = node;
+  if (state === 'enroll') return { do: 'verify' };
+  if (state === 'manageable' || state === 'adopt failed') return { do: 'adopt' };
+  if (state === 'active') {
+    return spec.externallyProvisioned || node.image === imageFingerprint(spec)
+      ? undefined
+      : stop(causes.outdated(node));
+  }
+  const manageable = ['available', 'inspect failed', 'clean failed'].includes(state);
+  if (spec.externallyProvisioned && manageable) return { do: 'manage' };
+  return stop(IDLE_STATES.includes(state) ? causes.notAdoptable(node) : causes.unexpectedState(node));
+}
+
+function towardsDeployed({ spec, consent }: Situation, node: NodeView): Step | undefined {
+  const erasing = (step: Step): Step => (spec.erase ? step : stop(causes.needsErase(node)));
+  switch (node.state) {
+    case 'enroll':
+      return { do: 'verify' };
+    case 'inspect failed':
+      return { do: spec.inspect ? 'inspect' : 'manage' };
+    case 'clean failed':
+      return { do: 'manage' };
+    case 'manageable':
+      if (spec.inspect && !node.inspected) return { do: 'inspect' };
+      return spec.erase || spec.image ? erasing({ do: 'clean' }) : undefined;
+    case 'available':
+      return spec.image && erasing({ do: 'deploy' });
+    case 'active':
+      if (node.image === imageFingerprint(spec)) return undefined;
+      return consent.replace ? erasing({ do: 'undeploy', abandons: true }) : stop(causes.outdated(node));
+    default:
+      return erasing({ do: 'undeploy' });
+  }
+}
+
+function towardsPower({ online, externallyProvisioned }: HostSpec, { state, power }: NodeView): Step {
+  const on = online ?? (state === 'active' && !externallyProvisioned ? true : undefined);
+  return on === undefined || power === (on ? 'power on' : 'power off') ? { do: 'done' } : { do: 'power', on };
+}
+
+/** What comes between a failed deploy and its backoff. */
+export function stepToRollBack(situation: Situation): Step {
+  const step = stepTowardsSpec({ ...situation, staleSecrets: false });
+  return step.do === 'wait' || step.do === 'undeploy' ? step : { do: 'done' };
+}
+
+export function stepToRemove(situation: Situation): Step {
+  const { spec, node } = situation;
+  if (!node?.stamped) return { do: 'done' };
+  if (node.moving || node.switchingPower) return { do: 'wait' };
+  if (node.instance === 'other') return { do: 'release' };
+  if (node.maintenance?.by === 'operator') return stop(causes.inMaintenance(node));
+  const deployed = node.state === 'active' || BROKEN_DEPLOYS.includes(node.state);
+  if (deployed && spec.erase && !marksOf(situation).adoptOnly) {
+    return outOfMaintenance(node) ?? { do: 'undeploy', abandons: true };
+  }
+  return { do: node.enrolled ? 'remove' : 'release' };
+}
+
+/** `delete --keep` is the way out of a wait, so it leaves the stamp on a node that Ironic is still working on. */
+export function stepToKeep({ node }: Situation): Step {
+  return { do: node?.stamped && !node.moving ? 'release' : 'done' };
+}

@@ -1,0 +1,66 @@
+import { allHandlersFinished, condition, continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { holdGrantedSignal, ledgerQuery, transactUpdate } from '../../model/ledger.js';
+import type { Pin } from '../../model/ownership.js';
+import { historyIsLong, openCarried, signalIfOpen, STATE_VERSION } from '../history.js';
+import { addHolds, emptyBook, grantedAmounts, releaseHolds } from './book.js';
+import { Ledger, type LedgerState } from './ledger.js';
+
+/** An empty ledger ends after this long. The next hold starts a new one. */
+const IDLE_MS = 10 * 60_000;
+
+/** One for each project and region, and one for each Ironic: free = limit − used − reserved. */
+export async function keepLedger(pin: Pin, carried?: LedgerState): Promise<void> {
+  const ledger = new Ledger(
+    carried ? openCarried(carried) : { version: STATE_VERSION, pin, book: emptyBook(), checkAtMs: 0 },
+  );
+  const { state } = ledger;
+  const { book } = state;
+  let [asked, answered] = [0, 0];
+  /** Holds whose holders will hear through an update, and so need no signal. */
+  const asking = new Set<string>();
+
+  setHandler(ledgerQuery, () => ({ reserved: grantedAmounts(book.holds), holds: book.holds }), {
+    description: 'The holds, granted and waiting',
+  });
+  setHandler(
+    transactUpdate,
+    async (batch) => {
+      releaseHolds(book, batch.release);
+      if (batch.release.length > 0) ledger.released = true;
+      addHolds(book, batch.reserve);
+      const turn = ++asked;
+      if (batch.reserve.length === 0) return {};
+      state.pin = batch.pin;
+      for (const { id } of batch.reserve) asking.add(id);
+      await condition(() => answered >= turn);
+      for (const { id } of batch.reserve) asking.delete(id);
+      return Object.fromEntries(batch.reserve.map(({ id }) => [id, ledger.answer(id)]));
+    },
+    { description: "One worker's reservations and releases" },
+  );
+
+  if (!carried) await ledger.recover();
+
+  for (;;) {
+    const serving = asked;
+    if (book.holds.length > 0 && Date.now() >= state.checkAtMs) await ledger.reap();
+    const granted = await ledger.serve();
+    const unaware = granted.filter(({ id }) => !asking.has(id));
+    answered = serving;
+    // A holder that has ended hears nothing; its hold is then reaped like any other that nobody claims.
+    await Promise.all(unaware.map(({ holder, id }) => signalIfOpen(holder, holdGrantedSignal, id)));
+    setCurrentDetails(ledger.describe());
+
+    const due = (): boolean => asked > answered;
+    if (historyIsLong()) {
+      await condition(() => due() || allHandlersFinished());
+      if (allHandlersFinished()) return continueAsNew<typeof keepLedger>(state.pin, state);
+    } else if (book.holds.length > 0) {
+      await condition(due, Math.max(1, state.checkAtMs - Date.now()), {
+        summary: 'Look for room and for lost holders',
+      });
+    } else if (!(await condition(due, IDLE_MS, { summary: 'End if nothing is asked' })) && !due()) {
+      return;
+    }
+  }
+}

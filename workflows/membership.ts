@@ -1,0 +1,53 @@
+// What a pool and its members tell each other.
+import { signal } from '../model/messages.js';
+import type { Pin } from '../model/ownership.js';
+import type { Dimension } from '../model/quota.js';
+import type { Cause } from '../model/reasons.js';
+import type { ServerPlan } from '../model/server-plan.js';
+import type { IronicRegistration, ServerSpec } from '../model/spec.js';
+import type { Leftover } from '../model/status.js';
+import type { Ending } from './lifecycle/state.js';
+
+/** What a member is started with. */
+export interface Membership {
+  pool: string;
+  slot: number;
+  pin: Pin;
+  /** With the one choice to try. Without a plan, the member only picks up what an earlier one left in its slot. */
+  plan?: ServerPlan;
+  /** What the pool last said of itself. */
+  poolPaused?: boolean;
+  poolEnding?: Ending;
+}
+
+/** All that changes in place. It is sent whole, so only the latest matters. */
+export interface Order {
+  paused: boolean;
+  ending?: Ending;
+  /** Absent if the member alone is to go. */
+  poolEnding?: Ending;
+  policy: ServerSpec['policy'];
+  driverInfo: IronicRegistration['driverInfo'];
+  /** Look again now, and with this consent. */
+  retry?: { adopt?: boolean };
+}
+
+export type MemberState = 'building' | 'waiting' | 'ready' | 'degraded' | 'leaving' | 'gone';
+
+export interface MemberReport {
+  slot: number;
+  state: MemberState;
+  /** The fingerprint of the template that its server has. */
+  template: string;
+  paused: boolean;
+  /** Gone, or in ERROR for longer than `unhealthyAfter`. */
+  replaceable: boolean;
+  problem?: Cause;
+  limitedBy?: Dimension[];
+  /** Why its one attempt failed. */
+  failure?: Cause;
+  kept?: Leftover[];
+}
+
+export const orderSignal = signal<[Order]>('poolOrder');
+export const reportSignal = signal<[MemberReport]>('memberReport');

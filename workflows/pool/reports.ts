@@ -1,0 +1,77 @@
+import { memberName } from '../../model/ref.js';
+import type { Cause } from '../../model/reasons.js';
+import type { Leftover } from '../../model/status.js';
+import { avoid } from '../choices.js';
+import { describeCause } from '../lifecycle/failures.js';
+import type { MemberReport } from '../membership.js';
+import { fingerprintOf } from '../server/state.js';
+import { narrowed } from './decide.js';
+import { isInFlight, type Member } from './members.js';
+import { takeSlot, type PoolRun } from './state.js';
+
+/** The list is carried and returned, and Temporal takes no payload over 2 MB. */
+const MAX_KEPT = 10_000;
+
+/** Takes in what a member says of itself. */
+export function takeReport(run: PoolRun, report: MemberReport): void {
+  const { data } = run;
+  const { slot, state, template, problem, failure } = report;
+  const name = memberName(run.spec.name, slot);
+  const known = data.members[slot];
+  data.news = true;
+
+  if (known?.batch !== undefined && (failure || state === 'ready')) {
+    if (failure) recordFailure(run, known, { ...failure, message: `${name}: ${failure.message}` });
+    else recordSuccess(run, known);
+    known.batch = known.choice = undefined;
+  }
+  if (state === 'gone') {
+    if (known && report.kept) listKept(run, report.kept);
+    return void delete data.members[slot];
+  }
+
+  // A member of an earlier run of this pool may speak before it is asked.
+  const member = known ?? takeSlot(data, slot, { state, template, owed: 'order' });
+  if (problem && problem.reason !== member.reason && state !== 'waiting') {
+    run.note(`${name}: ${describeCause(problem)}`, problem.reason);
+  }
+  if (problem) data.troubles[problem.reason] = { ...problem, message: `${name}: ${problem.message}` };
+  data.limitedBy = report.limitedBy ?? data.limitedBy;
+  Object.assign(member, {
+    state,
+    template,
+    reason: problem?.reason,
+    paused: report.paused || undefined,
+    replaceable: report.replaceable || undefined,
+    blocked: problem?.needsPerson || undefined,
+  });
+}
+
+function listKept(run: PoolRun, leftovers: Leftover[]): void {
+  const { kept } = run.state;
+  if (kept.length >= MAX_KEPT) return;
+  if (kept.push(...leftovers) >= MAX_KEPT) run.note(`Only the first ${kept.length} that are left behind are listed.`);
+}
+
+function recordSuccess(run: PoolRun, member: Member): void {
+  const { data } = run;
+  if (member.template !== fingerprintOf(run.spec.server)) return;
+  if (data.width !== undefined) data.width++;
+  // Only one started since the last failure shows that the fault is over.
+  if (member.batch === data.batch && !run.state.backoff) {
+    run.resetCounts();
+    run.state.problem = undefined;
+  }
+}
+
+function recordFailure(run: PoolRun, member: Member, cause: Cause): void {
+  const { data } = run;
+  const relevant = member.template === fingerprintOf(run.spec.server) && !member.dismissed && !run.state.ending;
+  if (!relevant) return run.note(describeCause(cause), cause.reason);
+  data.width = narrowed(data.width ?? Infinity, Object.values(data.members).filter(isInFlight).length);
+  const delayMs = avoid(data.avoided, data.plan?.resolved, member.choice, cause, Date.now());
+  if (data.plan) data.plan.freshUntilMs = 0;
+  if (member.batch !== data.batch) return run.note(describeCause(cause), cause.reason);
+  data.batch++;
+  run.fail(cause, { delayMs });
+}

@@ -1,0 +1,36 @@
+// Short workflows that let a client without cloud credentials ask a worker about a cloud.
+import { ApplicationFailure } from '@temporalio/workflow';
+import type { Consent } from '../model/messages.js';
+import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
+import type { Spec } from '../model/spec.js';
+import { causeOf, describeCause } from './lifecycle/failures.js';
+import { workOutPlan } from './plan/items.js';
+import { steps } from './steps.js';
+
+export function reportQuota({ cloud }: { cloud: string }): Promise<QuotaReport> {
+  return answer(steps("Read the cloud's usage and the ledger").readQuota(cloud));
+}
+
+export function reportOrphans(request: { cloud: string; delete?: boolean }): Promise<OrphanReport> {
+  const remove = request.delete === true;
+  return answer(steps(`${remove ? 'Delete' : 'Find'} what has no owner`).findOrphans(request.cloud, remove));
+}
+
+export function reportDoctor({ cloud }: { cloud: string }): Promise<DoctorReport> {
+  return answer(steps('Check the settings, the login and each service').examineCloud(cloud));
+}
+
+export async function reportPlan({ specs, ...consent }: { specs: Spec[] } & Consent): Promise<PlanReport> {
+  const facts = await answer(steps('Resolve names and read the quota').gatherPlanFacts(specs, consent));
+  return workOutPlan(specs, consent, facts, Date.now());
+}
+
+/** Somebody is waiting, so a failure is passed on with its reason instead of being waited out. */
+async function answer<T>(call: Promise<T>): Promise<T> {
+  try {
+    return await call;
+  } catch (error) {
+    const cause = causeOf(error);
+    throw ApplicationFailure.nonRetryable(describeCause(cause), cause.reason, cause);
+  }
+}

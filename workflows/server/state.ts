@@ -1,0 +1,114 @@
+import { uuid4 } from '@temporalio/workflow';
+import type { Nudge } from '../../model/audit.js';
+import { templateFingerprint } from '../../model/fingerprint.js';
+import type { Owner, ResourceKind, Stamp } from '../../model/ownership.js';
+import type { Cause } from '../../model/reasons.js';
+import type { Choice, Registration, ServerPlan } from '../../model/server-plan.js';
+import type { ServerSpec, ServerTemplate } from '../../model/spec.js';
+import type { Address } from '../../model/status.js';
+import type { Avoided } from '../choices.js';
+import type { Describe, Lifecycle } from '../lifecycle/lifecycle.js';
+import type { Membership } from '../membership.js';
+
+/** One thing in the cloud. It is recorded before its create is sent, so its undo is never forgotten. */
+export interface Made {
+  id?: string;
+  createdAtMs?: number;
+  /** When it was accepted, by the cloud's clock. */
+  cloudTimeMs?: number;
+  /** A create's answer was lost. Only a list begun after this time shows that it made nothing. */
+  doubtUntilMs?: number;
+  /** A create was given up for lost, so there may be a twin. */
+  lost?: boolean;
+  deletingSinceMs?: number;
+}
+
+export interface Registered extends Registration {
+  done: boolean;
+  /** What the registry gave back, for its undo. */
+  receipt?: Record<string, unknown>;
+  drainUntilMs?: number;
+}
+
+export type Step = 'reserve' | 'volume' | 'boot' | 'address' | 'handover' | 'readiness';
+
+export interface Attempt {
+  id: string;
+  /** The fingerprint of the template that it builds. */
+  template: string;
+  plan?: ServerPlan;
+  choice?: Choice;
+  done: Step[];
+  made: Partial<Record<ResourceKind, Made>>;
+  registered: Registered[];
+  addresses?: Address[];
+  nodeUuid?: string;
+  reachableByMs?: number;
+  /** Picked up, adopted or once Ready: a failure no longer rolls it back. */
+  protected?: boolean;
+  /** Being undone. */
+  over?: boolean;
+}
+
+export interface ServerData {
+  member?: Membership;
+  /** A complete list has shown what was already there. */
+  surveyed: boolean;
+  attempt?: Attempt;
+  avoided: Avoided;
+  /** What is wrong with a protected server. */
+  health?: { cause: Cause; sinceMs: number; replaceable: boolean };
+  nudge?: Nudge & { rebuild?: boolean };
+  /** Why a member's one attempt failed. */
+  failure?: Cause;
+}
+
+export type ServerRun = Lifecycle<ServerSpec, ServerData>;
+
+const fingerprints = new WeakMap<ServerTemplate, string>();
+
+/** Remembered, as it is asked for at every turn and user data can be long. */
+export function fingerprintOf(template: ServerTemplate): string {
+  const known = fingerprints.get(template) ?? templateFingerprint(template);
+  fingerprints.set(template, known);
+  return known;
+}
+
+export function newAttempt(run: ServerRun): Attempt {
+  const id = uuid4().replaceAll('-', '').slice(-16);
+  return { id, template: fingerprintOf(run.spec.server), done: [], made: {}, registered: [] };
+}
+
+export function ownerOf(run: ServerRun): Owner {
+  return { installation: run.pin.installation, pool: run.data.member?.pool, server: run.spec.name };
+}
+
+export function stampOf(run: ServerRun, attempt: Attempt): Stamp {
+  return { ...ownerOf(run), attempt: attempt.id, template: attempt.template };
+}
+
+export function kindsOf({ bootVolume, floatingIp }: ServerTemplate): ResourceKind[] {
+  return ['server', ...(bootVolume ? ['volume' as const] : []), ...(floatingIp ? ['address' as const] : [])];
+}
+
+/** Whether anything of the attempt is, or may be, in the cloud. */
+export function hasTouchedCloud({ made }: Attempt): boolean {
+  return Object.values(made).some(({ id, doubtUntilMs }) => id !== undefined || doubtUntilMs !== undefined);
+}
+
+export const describeServer: Describe<ServerSpec, ServerData> = ({ data, spec, state }) => {
+  const { attempt, member, surveyed, health } = data;
+  const { server, volume } = attempt?.made ?? {};
+  const status = {
+    pool: member?.pool,
+    serverId: server?.id,
+    addresses: attempt?.addresses,
+    volumeId: volume?.id,
+    nodeUuid: attempt?.nodeUuid,
+  };
+  if (!surveyed) return { status };
+  const settled = attempt?.protected && !attempt.over && state.ending !== 'delete';
+  const kinds = new Set([...kindsOf(spec.server), ...(Object.keys(attempt?.made ?? {}) as ResourceKind[])]);
+  const ids = Object.fromEntries([...kinds].map((kind) => [kind, (settled && attempt.made[kind]?.id) || null]));
+  return { status, memo: { owns: { attempt: attempt?.id, ids, health: health?.cause.reason } } };
+};

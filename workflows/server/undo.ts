@@ -1,0 +1,100 @@
+import { mayBeCopy, UNDO_ORDER, type Owned, type ResourceKind } from '../../model/ownership.js';
+import { releaseHold } from '../ledger/holds.js';
+import { AttemptFailed } from '../lifecycle/failures.js';
+import { resolveDoubt } from './create-once.js';
+import { deregister, disownRegistrations } from './registration.js';
+import { ownerOf, type Attempt, type Made, type ServerRun } from './state.js';
+
+/** Undoes each step in reverse, until the thing is gone. A rollback and a delete are both this. */
+export async function undoAttempt(run: ServerRun): Promise<void> {
+  const { attempt } = run.data;
+  if (!attempt) return;
+  await deregister(run, attempt);
+  await ((await hasLostItsServer(run, attempt)) ? unstampParts(run, attempt) : destroyParts(run, attempt));
+  await finish(run, attempt);
+}
+
+/** `delete --keep`: takes the stamps off, and lists what is left. */
+export async function giveUp(run: ServerRun): Promise<void> {
+  const { attempt } = run.data;
+  if (!attempt) return;
+  await disownRegistrations(run, attempt);
+  await unstampParts(run, attempt);
+  if (run.state.hold) await releaseHold(run, attempt.id);
+}
+
+/** A server that is no longer ours stays, and so do the volume and the address that it runs with. */
+async function hasLostItsServer(run: ServerRun, attempt: Attempt): Promise<boolean> {
+  const { server, volume, address } = attempt.made;
+  const id = server?.id;
+  if (!attempt.protected || id === undefined || !(volume ?? address)) return false;
+  const { trouble } = await run.call('Read the server', (steps) => steps.readServer(run.pin, id, ownerOf(run)));
+  return trouble?.reason === 'ForeignOwner';
+}
+
+async function destroyParts(run: ServerRun, attempt: Attempt): Promise<void> {
+  for (const kind of UNDO_ORDER) {
+    await resolveDoubt(run, attempt, kind);
+    const made = attempt.made[kind];
+    if (made?.id) await destroy(run, kind, made.id, made);
+    // A gateway that repeats a create makes a twin too, and once this workflow has ended nobody would look for it.
+    // A pool that is being deleted looks once, for all of its members.
+    const poolWillLook = run.data.member?.poolEnding === 'delete';
+    if ((made?.id && !poolWillLook) || made?.lost) await destroyAll(run, await findAll(run, [kind]));
+    delete attempt.made[kind];
+  }
+}
+
+async function unstampParts(run: ServerRun, attempt: Attempt): Promise<void> {
+  for (const kind of UNDO_ORDER) {
+    await resolveDoubt(run, attempt, kind);
+    const id = attempt.made[kind]?.id;
+    if (id === undefined || run.state.kept.some((leftover) => leftover.id === id)) continue;
+    const target = { pin: run.pin, kind, id, owner: ownerOf(run) };
+    const { leftover, refusal } = await run.call(`Take the stamp off the ${kind}`, (steps) => steps.unstamp(target));
+    const { member } = run.data;
+    if (refusal && member && member.poolEnding !== 'keep') {
+      const message = `The stamp cannot be taken off ${kind} ${id}, so its pool would take it for a twin and delete it.`;
+      const remedy = 'Repair or unlock it, or give up the whole pool with muster delete --keep.';
+      throw new AttemptFailed({ reason: 'DeleteStuck', message, remedy, fault: refusal, needsPerson: true });
+    }
+    const note = refusal && `It still bears the stamp, and will show in muster orphans: ${refusal}`;
+    if (leftover) run.state.kept.push({ ...leftover, note });
+  }
+}
+
+/** Removes what bears this server's stamp but is no part of it: twins, and what a terminated run left half made. */
+export async function removeStrays(run: ServerRun, all: readonly Owned[]): Promise<void> {
+  const strays = all.filter(({ kind, id }) => run.data.attempt?.made[kind]?.id !== id);
+  if (strays.length > 0) await run.checkpoint('Remove strays');
+  await destroyAll(run, strays);
+}
+
+export function findAll(run: ServerRun, kinds: readonly ResourceKind[] = UNDO_ORDER): Promise<Owned[]> {
+  return run.call('List what bears its stamp', (steps) => steps.findOwned(run.pin, kinds, ownerOf(run)));
+}
+
+async function destroyAll(run: ServerRun, all: readonly Owned[]): Promise<void> {
+  const ours = all.filter((owned) => !mayBeCopy(owned));
+  for (const kind of UNDO_ORDER) {
+    for (const owned of ours) if (owned.kind === kind) await destroy(run, kind, owned.id, {});
+  }
+}
+
+async function destroy(run: ServerRun, kind: ResourceKind, id: string, made: Made): Promise<void> {
+  const stuckAtMs = (made.deletingSinceMs ??= Date.now()) + run.policy.deleteTimeoutMs;
+  const target = { pin: run.pin, kind, id, owner: ownerOf(run), stuckAtMs };
+  let outcome = 'deleting';
+  while (outcome === 'deleting') outcome = await run.watch(`Delete the ${kind}`, (steps) => steps.deleteOwned(target));
+  if (outcome === 'gone') return run.note(`Deleted ${kind} ${id}.`);
+  run.note(`Left ${kind} ${id} alone, as it no longer bears this installation's stamp.`);
+  run.state.kept.push({ kind, id, name: run.spec.name, note: "It no longer bears this installation's stamp." });
+}
+
+async function finish(run: ServerRun, attempt: Attempt): Promise<void> {
+  if (attempt.choice || attempt.protected) await releaseHold(run, attempt.id);
+  const { data } = run;
+  data.attempt = data.health = data.nudge = undefined;
+  // A member's plan is for one attempt.
+  if (data.member) data.member.plan = undefined;
+}
