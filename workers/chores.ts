@@ -1,0 +1,27 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import type { Logger } from 'pino';
+import { messageOf } from './startup-error.js';
+
+/** A stop waits for the chore in flight, so its calls must end even while Temporal is down. */
+const TIMEOUT_MS = 15_000;
+
+export interface Schedule {
+  client: Client;
+  intervalMs: number;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+/** Does a chore now and at each interval, whatever it throws, until the signal aborts. */
+export async function repeat(what: string, chore: () => Promise<void>, schedule: Schedule): Promise<void> {
+  const { client, intervalMs, log, signal } = schedule;
+  while (!signal.aborted) {
+    try {
+      await client.withDeadline(Date.now() + TIMEOUT_MS, chore);
+    } catch (error) {
+      if (!signal.aborted) log.warn({ error: messageOf(error) }, `Could not ${what}; will try again`);
+    }
+    await sleep(intervalMs, undefined, { signal }).catch(() => undefined);
+  }
+}

@@ -1,0 +1,26 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Worker } from '@temporalio/worker';
+import type { Logger } from 'pino';
+
+/** A worker cannot take its leave while Temporal is down, and a stop must still end. */
+const GIVE_UP_MS = 15_000;
+const LOOK_MS = 500;
+
+/** Runs a worker until `stopping` aborts and it has drained. Its failure aborts that, so that the others stop too. */
+export async function runUntilDrained(worker: Worker, stopping: AbortController, log: Logger): Promise<void> {
+  const running = worker.run();
+  running.catch(() => stopping.abort());
+  if (!stopping.signal.aborted) await once(stopping.signal, 'abort');
+  if (worker.getState() === 'RUNNING') worker.shutdown();
+
+  const ended = running.then(() => true);
+  const graceEndsAt = Date.now() + worker.options.shutdownGraceTimeMs;
+  let busyAt = Date.now();
+  while (!(await Promise.race([ended, sleep(LOOK_MS)]))) {
+    if (worker.getStatus().numInFlightActivities > 0) busyAt = Math.min(Date.now(), graceEndsAt);
+    if (Date.now() - busyAt > GIVE_UP_MS) {
+      return log.warn({ taskQueue: worker.options.taskQueue }, 'Gave up on a clean stop; other workers will take over');
+    }
+  }
+}

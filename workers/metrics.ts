@@ -1,0 +1,93 @@
+import type { Client } from '@temporalio/client';
+import type { MetricGauge, MetricMeter } from '@temporalio/common';
+import type { Amounts, Dimension, Usage } from '../model/quota.js';
+import { KINDS } from '../model/ref.js';
+import type { Phase } from '../model/status.js';
+import { SEARCH_ATTRIBUTES } from '../model/visibility.js';
+
+export const HISTOGRAM_BUCKETS = {
+  muster_time_to_ready: [5, 15, 30, 60, 120, 300, 600, 1200, 3600, 14_400],
+  muster_api_request_duration: [0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60],
+};
+
+const OPEN_PHASES: Exclude<Phase, 'Deleted'>[] = [
+  'Provisioning',
+  'Waiting',
+  'Backoff',
+  'Blocked',
+  'Ready',
+  'Degraded',
+  'Deleting',
+  'Failed',
+];
+
+/** Well inside Prometheus's usual 10 s for a scrape. */
+const COUNT_TIMEOUT_MS = 5000;
+
+interface ApiRequest {
+  cloud: string;
+  service: string;
+  method: string;
+  status?: number;
+  durationMs: number;
+}
+
+export interface Metrics {
+  onRequest: (request: ApiRequest) => void;
+  onQuota: (scope: string, cloud: string, usage: Usage, reserved: Amounts) => void;
+  /** Counts resources by phase. Never fails: the other metrics matter most when Temporal is down. */
+  readTemporal: (client: Client) => Promise<void>;
+}
+
+/** The worker's share of the metrics. Failures and the time to Ready are counted by the workflows. */
+export function createMetrics(meter: MetricMeter): Metrics {
+  const gauge = (name: string, description: string) => meter.createGauge(name, 'float', undefined, description);
+  const requests = meter.createCounter('muster_api_requests', undefined, 'Requests to OpenStack');
+  const latency = meter.createHistogram('muster_api_request_duration', 'float', 's', 'Seconds for an answer');
+  const resources = gauge('muster_resources', 'Servers, pools and hosts by phase');
+  const temporalUp = gauge('muster_temporal_up', 'Whether Temporal answered for this scrape');
+  const quota = {
+    limit: gauge('muster_quota_limit', "The project's limit; infinite if it has none"),
+    used: gauge('muster_quota_used', 'What the cloud counts as used'),
+    reserved: gauge('muster_quota_reserved', 'Held for servers that the cloud may not count yet'),
+    readAt: gauge('muster_quota_read_timestamp_seconds', 'When this worker last read the quota'),
+  };
+
+  return {
+    onRequest({ cloud, service, method, status, durationMs }) {
+      requests.add(1, { cloud, service, method, status: String(status ?? 'none') });
+      latency.record(durationMs / 1000, { cloud, service });
+    },
+    onQuota(scope, cloud, usage, reserved) {
+      quota.readAt.set(Date.now() / 1000, { scope, cloud });
+      for (const [resource, { limit, used }] of Object.entries(usage)) {
+        const tags = { scope, cloud, resource };
+        quota.limit.set(limit ?? Infinity, tags);
+        quota.used.set(used, tags);
+        quota.reserved.set(reserved[resource as Dimension] ?? 0, tags);
+      }
+    },
+    async readTemporal(client) {
+      const counted = client.withDeadline(Date.now() + COUNT_TIMEOUT_MS, () => countResources(client, resources));
+      temporalUp.set(
+        await counted.then(
+          () => 1,
+          () => 0,
+        ),
+      );
+    },
+  };
+}
+
+/** Temporal cannot group by a custom attribute, so each pair is a query. */
+async function countResources(client: Client, gauge: MetricGauge): Promise<void> {
+  for (const kind of KINDS) {
+    const open = `ExecutionStatus = 'Running' AND ${SEARCH_ATTRIBUTES.kind.name} = '${kind}'`;
+    await Promise.all(
+      OPEN_PHASES.map(async (phase) => {
+        const { count } = await client.workflow.count(`${open} AND ${SEARCH_ATTRIBUTES.phase.name} = '${phase}'`);
+        gauge.set(count, { kind, phase });
+      }),
+    );
+  }
+}

@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client, Connection } from '@temporalio/client';
+import { SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import { isRefusal } from './connection.js';
+import { messageOf, StartupError } from './startup-error.js';
+
+const WANTED = Object.values(SEARCH_ATTRIBUTES);
+type Attribute = (typeof WANTED)[number];
+
+/** As Temporal's API and its CLI spell them. */
+const TYPES = { KEYWORD: { code: 2, label: 'Keyword' }, BOOL: { code: 5, label: 'Bool' } };
+
+/** Workers that start together race to add them, and a new namespace takes seconds to be known everywhere. */
+const TRIES = 30;
+const PAUSE_MS = 500;
+
+export async function ensureSearchAttributes(client: Client): Promise<void> {
+  const { namespace } = client.options;
+  const { operatorService } = client.connection as Connection;
+
+  for (let tries = 1; ; tries++) {
+    try {
+      const { customAttributes } = await operatorService.listSearchAttributes({ namespace });
+      const missing = findMissing(customAttributes);
+      if (missing.length === 0) return;
+      const searchAttributes = Object.fromEntries(missing.map(({ name, type }) => [name, TYPES[type].code]));
+      await operatorService.addSearchAttributes({ namespace, searchAttributes });
+      return;
+    } catch (cause) {
+      if (cause instanceof StartupError) throw cause;
+      if (isRefusal(cause) && (await areUsable(client))) return;
+      if (isRefusal(cause) || tries === TRIES) throw new StartupError(howToAdd(namespace, cause), { cause });
+      await sleep(PAUSE_MS);
+    }
+  }
+}
+
+/** Temporal accepts a name again with another type and keeps the first, so the types are checked here. */
+function findMissing(present: Record<string, number>): Attribute[] {
+  for (const { name, type } of WANTED) {
+    if (name in present && present[name] !== TYPES[type].code) {
+      throw new StartupError(
+        `The search attribute ${name} exists with a type other than ${TYPES[type].label}. ` +
+          'Remove it, or give Muster a namespace of its own.',
+      );
+    }
+  }
+  return WANTED.filter(({ name }) => !(name in present));
+}
+
+/** For a worker without an operator's rights: a query fails if it names an attribute that is not there. */
+function areUsable(client: Client): Promise<boolean> {
+  const query = WANTED.map(({ name, type }) => `${name} = ${type === 'BOOL' ? 'true' : "'x'"}`).join(' AND ');
+  return client.workflow.count(query).then(Boolean, () => false);
+}
+
+function howToAdd(namespace: string, cause: unknown): string {
+  const flags = WANTED.map(({ name, type }) => `--name ${name} --type ${TYPES[type].label}`).join(' ');
+  return (
+    `Cannot add Muster's search attributes (${messageOf(cause)}). Have an administrator run:\n` +
+    `  temporal operator search-attribute create --namespace ${namespace} ${flags}`
+  );
+}

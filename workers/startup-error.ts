@@ -1,0 +1,8 @@
+/** Something an operator must put right before Muster can start. The message says what, and needs no stack trace. */
+export class StartupError extends Error {
+  override readonly name = 'StartupError';
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
