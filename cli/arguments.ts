@@ -1,0 +1,36 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { DURATION_PATTERN, parseDuration } from '../model/duration.js';
+import { KINDS, NAME_PATTERN, parseRef, type Kind } from '../model/ref.js';
+
+// Checked here, so that a slip is told as one even where Temporal cannot be reached.
+
+export function reference(text: string): string {
+  if (parseRef(text)) return text;
+  const name = NAME_PATTERN.test(text) ? text : 'NAME';
+  throw new InvalidArgumentError(`Write server/${name}, pool/${name} or host/${name}, in lower case.`);
+}
+
+export function referenceOrKind(text: string): string | { kind: Kind } {
+  const kind = KINDS.find((each) => each.toLowerCase() === text.toLowerCase().replace(/s$/, ''));
+  return kind ? { kind } : reference(text);
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number, 0 or more.');
+  return Number(text);
+}
+
+export function repeatable(parse: (text: string) => string = String): (text: string, earlier?: string[]) => string[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}
+
+export function timeoutOption(): Option {
+  return new Option('--timeout <duration>', 'how long to wait; 0 looks once')
+    .default(parseDuration('30m'), '30m')
+    .argParser((text) => {
+      if (text === '0') return 0;
+      if (!DURATION_PATTERN.test(text))
+        throw new InvalidArgumentError('Give a duration with a unit, such as 90s or 20m.');
+      return parseDuration(text);
+    });
+}

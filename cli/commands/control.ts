@@ -1,0 +1,78 @@
+import { once } from 'node:events';
+import { createInterface } from 'node:readline/promises';
+import { MusterError, type Muster, type Status } from '../../client/index.js';
+import { EXIT } from '../failure.js';
+import { followAll, type WaitFlags } from '../follow.js';
+import { renderOutcomes } from '../render/status.js';
+import { note, printable, show } from '../render/terminal.js';
+import { withMuster } from '../session.js';
+
+type SignalCommand = (ref: string, flags: { json?: boolean }) => Promise<void>;
+
+export function scale(ref: string, replicas: number, flags: WaitFlags & { remove?: string[] }): Promise<void> {
+  return withMuster(async (muster) => {
+    const scaled = await muster.scale(ref, replicas, flags);
+    const report = (status?: Status): void => show(flags, { ...scaled, status }, (result) => renderOutcomes([result]));
+    if (flags.detach) return report();
+    await followAll(muster, [ref], { goal: 'ready', timeout: flags.timeout }, (statuses) => report(statuses.get(ref)));
+  });
+}
+
+export const pause = signalCommand('pause');
+export const resume = signalCommand('resume');
+export const retry = signalCommand('retry');
+
+export async function remove(ref: string, flags: WaitFlags & { yes?: boolean; keep?: boolean }): Promise<void> {
+  if (!flags.yes && !(process.stdin.isTTY && process.stderr.isTTY)) {
+    throw new MusterError('InvalidArgument', `There is no terminal to ask whether to delete ${ref}.`, 'Add --yes.');
+  }
+  await withMuster(async (muster) => {
+    if (!flags.yes && !(await confirm(await deleteQuestion(muster, ref, flags.keep)))) {
+      process.exitCode = EXIT.failed;
+      return note('Nothing was changed.');
+    }
+    await muster.delete(ref, flags);
+    const report = (status?: Status): void =>
+      showRequest(flags, { ref, requested: flags.keep ? 'keep' : 'delete', status });
+    if (flags.detach) return report();
+    await followAll(muster, [ref], { goal: 'deleted', timeout: flags.timeout }, (statuses) =>
+      report(statuses.get(ref)),
+    );
+  });
+}
+
+function signalCommand(verb: 'pause' | 'resume' | 'retry'): SignalCommand {
+  return (ref, flags) =>
+    withMuster(async (muster) => {
+      await muster[verb](ref);
+      showRequest(flags, { ref, requested: verb });
+    });
+}
+
+function showRequest(flags: { json?: boolean }, request: { ref: string; requested: string; status?: Status }): void {
+  show(flags, request, ({ ref, requested, status }) =>
+    renderOutcomes([{ ref, status, outcome: status ? '' : `${requested} requested` }]),
+  );
+}
+
+async function deleteQuestion(muster: Muster, ref: string, keep = false): Promise<string> {
+  // A delete can be asked for without a worker, so the question does without its answer too.
+  const status = await muster.get(ref).catch((error: unknown) => {
+    if (error instanceof MusterError && error.code === 'NoWorker') return undefined;
+    throw error;
+  });
+  const members = status?.replicas ? ` and its members (${status.replicas.ready} ready)` : '';
+  const subject = `${ref}${members}${status ? ` in cloud ${printable(status.cloud)}` : ''}`;
+  if (keep) return `Give up ${subject}, leaving everything there?`;
+  return `Delete ${subject}?${status?.pool ? ` pool/${status.pool} will replace it.` : ''}`;
+}
+
+async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  // Ctrl-C and Ctrl-D close it without an answer, and without ending the line.
+  const closed = once(terminal, 'close').then(() => undefined);
+  const answer = await Promise.race([terminal.question(`${question} [y/N] `).catch(() => undefined), closed]);
+  terminal.close();
+  if (answer === undefined) note('');
+  return /^y(es)?$/i.test(answer?.trim() ?? '');
+}

@@ -1,0 +1,61 @@
+import { join, resolve } from 'node:path';
+import { type DevServer, startDevServer } from '../../workers/dev-server/index.js';
+import { startWorker, StartupError } from '../../workers/index.js';
+import { claimDataDir, defaultDataDir } from '../service/data-dir.js';
+import { runService } from '../service/lifetime.js';
+import { onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';
+import { readable } from '../service/readable-log.js';
+import type { DevFlags } from './service-options.js';
+
+/** Long enough to watch, short enough not to wait for. */
+const SIMULATED_BOOT_MS = 2000;
+
+export function dev({ simulate = false, dataDir, port, uiPort, ...workerFlags }: DevFlags): Promise<never> {
+  return runService(async ({ interrupted, defer }) => {
+    const folder = resolve(dataDir ?? defaultDataDir(simulate));
+    defer(await claimDataDir(folder));
+
+    const temporal = await startDevServer({
+      port,
+      uiPort: uiPort ?? (port + 1000 <= 65_535 ? port + 1000 : undefined),
+      databaseFile: join(folder, 'temporal.db'),
+      onProgress: console.error,
+    });
+    defer(() => temporal.stop());
+
+    const stateFile = join(folder, 'simulator.json');
+    const cloud = simulate ? await startSimulatedCloud(folder, { stateFile, bootMs: SIMULATED_BOOT_MS }) : undefined;
+    if (cloud) defer(() => cloud.simulator.close());
+
+    const worker = await startWorker({
+      ...workerFlags,
+      env: onLocalTemporal(cloud?.env ?? process.env, temporal.address, folder),
+      logTo: { write: (line) => process.stderr.write(process.stderr.isTTY ? readable(line) : line) },
+    });
+    console.log(banner(temporal, folder, simulate));
+
+    const temporalDied = temporal.ended.then((output) => {
+      throw new StartupError(`Temporal ended. Run "muster dev" again to carry on.\n${output}`.trim());
+    });
+    await Promise.race([interrupted, worker.done, temporalDied]);
+    await worker.stop();
+  });
+}
+
+function banner(temporal: DevServer, folder: string, simulate: boolean): string {
+  const clouds = simulate
+    ? 'sim, and sim-admin for Ironic (image lab-image, flavor tiny, network lab-net)'
+    : 'those in your clouds.yaml';
+  const setUp = temporal.port === 7233 ? [] : [`  export TEMPORAL_ADDRESS=${temporal.address}`];
+  return [
+    'Muster is running. Ctrl-C stops it, and the next run carries on from there.',
+    `  Temporal  ${temporal.address}`,
+    `  UI        ${temporal.uiUrl}`,
+    `  Clouds    ${clouds}`,
+    `  State     ${folder}`,
+    'In another terminal:',
+    ...setUp,
+    `  muster doctor ${simulate ? 'sim' : 'CLOUD'}`,
+    '  muster apply -f FILE',
+  ].join('\n');
+}

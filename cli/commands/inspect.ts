@@ -1,0 +1,71 @@
+import type { Goal, Kind, Listed, ListOptions, Muster, Status } from '../../client/index.js';
+import { EXIT } from '../failure.js';
+import { followAll, type WaitFlags } from '../follow.js';
+import { startWatchDisplay } from '../render/watch.js';
+import { renderExplanation, renderList, renderOutcomes, renderStatus } from '../render/status.js';
+import { note, show } from '../render/terminal.js';
+import { interruptible, withMuster } from '../session.js';
+
+interface GetFlags {
+  json?: boolean;
+  watch?: boolean;
+  members?: boolean;
+  cloud?: string;
+}
+
+export function get(what: string | { kind: Kind } | undefined, flags: GetFlags): Promise<void> {
+  const target = typeof what === 'string' ? what : { ...what, members: flags.members, cloud: flags.cloud };
+  return withMuster((muster) => {
+    if (flags.watch) return watch(muster, target, flags);
+    return typeof target === 'string' ? getOne(muster, target, flags) : getList(muster, target, flags);
+  });
+}
+
+export function explain(ref: string, flags: { json?: boolean }): Promise<void> {
+  return withMuster(async (muster) => show(flags, await muster.explain(ref), renderExplanation));
+}
+
+export function wait(ref: string, flags: WaitFlags & { for: Goal }): Promise<void> {
+  return withMuster((muster) =>
+    followAll(muster, [ref], { goal: flags.for, timeout: flags.timeout }, (statuses) => {
+      const last = statuses.get(ref);
+      if (last) show(flags, last, (status) => renderOutcomes([{ ref, outcome: '', status }]));
+    }),
+  );
+}
+
+async function getOne(muster: Muster, ref: string, flags: GetFlags): Promise<void> {
+  const status = await muster.get(ref);
+  // A script that polls a pool should not pay for a query of each member.
+  const withMembers = status.kind === 'Pool' && (flags.members || !flags.json);
+  const members = withMembers ? await muster.list({ pool: status.name }) : undefined;
+  show(flags, { ...status, members }, (shown) => [
+    ...renderStatus(shown),
+    ...(shown.members?.length ? ['', ...renderList(shown.members)] : []),
+  ]);
+}
+
+async function getList(muster: Muster, options: ListOptions, flags: GetFlags): Promise<void> {
+  const listed = await muster.list(options);
+  show(flags, listed, renderList);
+  if (listed.length === 0) note('Nothing to list. Create something with muster apply -f FILE.');
+  const open = listed.filter(({ phase }) => phase !== 'Terminated');
+  if (open.length > 0 && !open.some(({ live }) => live)) {
+    note('No worker answered, so this is as last recorded. Start one with muster worker.');
+  }
+}
+
+function watch(muster: Muster, target: string | ListOptions, flags: GetFlags): Promise<void> {
+  return interruptible(async ({ signal }) => {
+    const display = startWatchDisplay(flags);
+    const options = { signal, onOutage: display.outage };
+    const changes: AsyncIterable<Status | Listed[]> =
+      typeof target === 'string' ? muster.watch(target, options) : muster.watch(target, options);
+    try {
+      for await (const change of changes) display.update(change);
+    } finally {
+      display.stop();
+    }
+    if (signal.aborted) process.exitCode = EXIT.interrupted;
+  });
+}

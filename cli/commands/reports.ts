@@ -1,0 +1,26 @@
+import { EXIT } from '../failure.js';
+import { renderDoctor, renderOrphans, renderQuota } from '../render/reports.js';
+import { note, show } from '../render/terminal.js';
+import { withMuster } from '../session.js';
+
+export function quota(cloud: string, flags: { json?: boolean }): Promise<void> {
+  return withMuster(async (muster) => show(flags, await muster.quota(cloud), renderQuota));
+}
+
+export function orphans(cloud: string, flags: { json?: boolean; delete?: boolean }): Promise<void> {
+  return withMuster(async (muster) => {
+    const report = await muster.orphans(cloud, flags);
+    show(flags, report, renderOrphans);
+    if (report.orphans.length === 0) note('There are no orphans.');
+    else if (!flags.delete) note('Apply their specs to pick them up again, or add --delete.');
+    else if (report.orphans.some(({ deleted }) => !deleted)) process.exitCode = EXIT.failed;
+  });
+}
+
+export function doctor(cloud: string, flags: { json?: boolean }): Promise<void> {
+  return withMuster(async (muster) => {
+    const report = await muster.doctor(cloud);
+    show(flags, report, renderDoctor);
+    if (!report.ok) process.exitCode = EXIT.failed;
+  });
+}

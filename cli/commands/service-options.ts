@@ -1,0 +1,76 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DURATION_PATTERN, parseDuration } from '../../model/duration.js';
+
+export interface WorkerFlags {
+  auditInterval?: string;
+  maxHosts?: number;
+  maxCreates?: number;
+  listen?: { host: string; port: number };
+  logLevel?: 'debug' | 'info' | 'warn' | 'error';
+}
+
+export interface DevFlags extends WorkerFlags {
+  simulate?: boolean;
+  dataDir?: string;
+  port: number;
+  uiPort?: number;
+}
+
+export interface DemoFlags {
+  port?: number;
+  uiPort?: number;
+}
+
+/** The commands that run Muster itself. Their code is loaded on use: it would slow every other command. */
+export function addServiceCommands(program: Command): void {
+  program
+    .command('demo')
+    .description('Watch Muster get through faults on a simulated cloud')
+    .option('--port <port>', "Temporal's port (default: 7233 if it is free)", port)
+    .option('--ui-port <port>', "the port of Temporal's UI (default: 8233 if it is free)", port)
+    .action(async (flags: DemoFlags) => (await import('./demo.js')).demo(flags));
+
+  withWorkerFlags(program.command('dev'))
+    .description('Run Temporal, its UI and a worker, keeping all state between runs')
+    .option('--simulate', 'use a simulated cloud, named "sim", instead of those in clouds.yaml')
+    .option('--data-dir <folder>', 'where state is kept (default: ~/.local/share/muster/dev, or …/simulated)')
+    .option('--port <port>', "Temporal's port", port, 7233)
+    .option('--ui-port <port>', "the port of Temporal's UI (default: --port plus 1000)", port)
+    .action(async (flags: DevFlags) => (await import('./dev.js')).dev(flags));
+
+  withWorkerFlags(program.command('worker'))
+    .description('Run a worker for the Temporal at TEMPORAL_ADDRESS; run as many as you like')
+    .action(async (flags: WorkerFlags) => (await import('./worker.js')).worker(flags));
+}
+
+function withWorkerFlags(command: Command): Command {
+  return command
+    .option('--audit-interval <duration>', 'how often each project is checked for drift (default: 30s)', duration)
+    .option('--max-hosts <count>', 'hosts that one Ironic may work on at once (default: 20)', count)
+    .option('--max-creates <count>', 'create requests this worker has in flight at once (default: 8)', count)
+    .option('--listen <[host:]port>', 'serve /healthz, /readyz and /metrics (default host: 127.0.0.1)', listenAddress)
+    .addOption(new Option('--log-level <level>', 'default: info').choices(['debug', 'info', 'warn', 'error']));
+}
+
+function count(text: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1 to 999999.');
+  return Number(text);
+}
+
+function port(text: string): number {
+  if (!/^[1-9]\d*$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Give a port from 1 to 65535.');
+  return Number(text);
+}
+
+function duration(text: string): string {
+  if (!DURATION_PATTERN.test(text) || parseDuration(text) === 0) {
+    throw new InvalidArgumentError('Give a duration above zero, such as 30s or 5m.');
+  }
+  return text;
+}
+
+function listenAddress(text: string): { host: string; port: number } {
+  const colon = text.lastIndexOf(':');
+  const host = text.slice(0, Math.max(colon, 0)).replace(/^\[(.*)\]$/, '$1');
+  return { host: host || '127.0.0.1', port: port(text.slice(colon + 1)) };
+}

@@ -1,0 +1,11 @@
+import { startWorker } from '../../workers/index.js';
+import { runService } from '../service/lifetime.js';
+import type { WorkerFlags } from './service-options.js';
+
+export function worker(flags: WorkerFlags): Promise<never> {
+  return runService(async ({ interrupted }) => {
+    const running = await startWorker(flags);
+    await Promise.race([running.done, interrupted]);
+    await running.stop();
+  });
+}

@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { PoolSpec, ServerSpec } from '../../client/index.js';
+import { heading, meddle, statusPrinter } from './narrator.js';
+import type { Stage } from './stage.js';
+
+/** Minutes by default; shortened so that there is something to watch. */
+const policy = { backoff: { initial: '2s', max: '3s' }, settle: '3s' };
+
+const SERVER: ServerSpec = {
+  kind: 'Server',
+  name: 'web',
+  cloud: 'sim',
+  server: {
+    image: 'web-image',
+    flavor: 'small',
+    networks: ['lab-net'],
+    register: { ironic: { cloud: 'sim-admin', driver: 'fake-hardware' } },
+  },
+  policy,
+};
+
+const POOL = {
+  kind: 'Pool',
+  name: 'ci',
+  cloud: 'sim',
+  replicas: 12,
+  server: { image: 'lab-image', flavor: 'tiny', networks: ['lab-net'] },
+  policy: { ...policy, maxInFlight: 4 },
+} satisfies PoolSpec;
+
+/** Only so that a broken demo ends. */
+const TIMEOUT_MS = 180_000;
+
+export interface Figure {
+  label: string;
+  value: number;
+  expected: number;
+}
+
+export async function serverMeetsFaults({ muster, simulator }: Stage): Promise<Figure[]> {
+  heading('1. A server whose image is missing, and whose first build fails');
+  simulator.failNextBuilds(1);
+  const print = statusPrinter();
+  let isUploaded = false;
+
+  await muster.apply(SERVER);
+  await muster.wait('server/web', {
+    timeoutMs: TIMEOUT_MS,
+    onProgress(status) {
+      print(status);
+      if (isUploaded || status.problem?.reason !== 'ImageNotFound') return;
+      isUploaded = true;
+      simulator.addImage(SERVER.server.image);
+      meddle('Someone uploads the image. Nobody tells Muster.');
+    },
+  });
+
+  const { servers, nodes } = simulator.stats();
+  return [
+    { label: 'servers in the cloud', value: servers, expected: 1 },
+    { label: 'nodes in Ironic', value: nodes, expected: 1 },
+  ];
+}
+
+export async function poolLosesItsWorker(stage: Stage): Promise<Figure[]> {
+  heading(`2. A pool of ${POOL.replicas} whose worker is killed halfway`);
+  const { muster, simulator } = stage;
+  const before = simulator.stats().serversCreated;
+  const created = () => simulator.stats().serversCreated - before;
+
+  await muster.apply(POOL);
+  const ready = muster.wait('pool/ci', { timeoutMs: TIMEOUT_MS, onProgress: statusPrinter() });
+  await Promise.race([ready, until(() => created() >= POOL.replicas / 2)]);
+  await stage.worker.kill();
+  meddle(`kill -9 ${stage.worker.pid}, with ${created()} servers created so far.`);
+  await stage.startWorker();
+  meddle('A new worker starts. It takes over once Temporal has given up on the old one.');
+  await ready;
+
+  return [
+    { label: 'servers wanted', value: POOL.replicas, expected: POOL.replicas },
+    { label: 'servers created', value: created(), expected: POOL.replicas },
+    { label: 'cores still reserved', value: (await muster.quota('sim')).cores.reserved, expected: 0 },
+  ];
+}
+
+async function until(condition: () => boolean): Promise<void> {
+  while (!condition()) await sleep(100, undefined, { ref: false });
+}

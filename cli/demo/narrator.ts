@@ -1,0 +1,34 @@
+import colors from 'picocolors';
+import type { Status } from '../../client/index.js';
+
+const clock = () => colors.dim(`${process.uptime().toFixed(1).padStart(6)}s`);
+
+export function heading(text: string): void {
+  console.log(`\n${colors.bold(text)}`);
+}
+
+/** Something that the demo does to Muster or its cloud. */
+export function meddle(text: string): void {
+  console.log(`${clock()}  ${colors.magenta(`>> ${text}`)}`);
+}
+
+/** Gives a function that prints a status, unless it reads the same as the one before. */
+export function statusPrinter(): (status: Status) => void {
+  let last: string | undefined;
+  return (status) => {
+    const line = describe(status);
+    if (line !== last) console.log(`${clock()}  ${status.ref}  ${line}`);
+    last = line;
+  };
+}
+
+function describe({ phase, problem, replicas, step, addresses, nodeUuid }: Status): string {
+  const label = phase.padEnd('Provisioning'.length);
+  if (replicas) {
+    return `${phase === 'Ready' ? colors.green(label) : label}  ${replicas.ready} of ${replicas.wanted} ready`;
+  }
+  if (phase === 'Ready') return `${colors.green(label)}  at ${addresses?.[0]?.address}, as Ironic node ${nodeUuid}`;
+  if (phase === 'Backoff' && problem)
+    return `${colors.yellow(label)}  ${problem.reason}: ${problem.fault ?? problem.message}`;
+  return `${label}  ${step ?? ''}`.trimEnd();
+}

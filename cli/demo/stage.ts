@@ -1,0 +1,53 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { Muster } from '../../client/index.js';
+import type { Simulator } from '../../simulator/index.js';
+import { type DevServer, startDevServer } from '../../workers/dev-server/index.js';
+import { freePort } from '../../workers/ports.js';
+import type { DemoFlags } from '../commands/service-options.js';
+import type { Lifetime } from '../service/lifetime.js';
+import { onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';
+import { spawnWorker, type WorkerProcess } from './worker-process.js';
+
+const BOOT_MS = 1500;
+
+/** What the demo plays on. All of it is thrown away afterwards. */
+export interface Stage {
+  muster: Muster;
+  simulator: Simulator;
+  temporal: DevServer;
+  worker: WorkerProcess;
+  logFile: string;
+  startWorker(): Promise<WorkerProcess>;
+}
+
+export async function setStage(flags: DemoFlags, defer: Lifetime['defer']): Promise<Stage> {
+  const folder = await mkdtemp(join(tmpdir(), 'muster-demo-'));
+  defer(() => rm(folder, { recursive: true, force: true }));
+
+  const temporal = await startDevServer({
+    port: flags.port ?? (await freePort(7233)),
+    uiPort: flags.uiPort ?? (await freePort(8233)),
+    onProgress: console.error,
+  });
+  defer(() => temporal.stop('SIGKILL'));
+
+  const { simulator, env } = await startSimulatedCloud(folder, { bootMs: BOOT_MS });
+  defer(() => simulator.close());
+
+  const logFile = join(folder, 'worker.log');
+  const startWorker = async () => {
+    const worker = await spawnWorker(onLocalTemporal(env, temporal.address, folder), logFile);
+    defer(() => worker.kill());
+    return worker;
+  };
+  const worker = await startWorker();
+
+  // Not Muster.connect, which would take up the TLS settings of the user's own Temporal.
+  const connection = await Connection.connect({ address: temporal.address });
+  const muster = new Muster(new Client({ connection }));
+  defer(() => muster.close().then(() => connection.close()));
+  return { muster, simulator, temporal, worker, logFile, startWorker };
+}

@@ -1,0 +1,118 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { Command, Option } from 'commander';
+import { reference, referenceOrKind, repeatable, timeoutOption, wholeNumber } from './arguments.js';
+import { addServiceCommands } from './commands/service-options.js';
+import { printableLines } from './render/terminal.js';
+
+const FOOTER = `
+Examples:
+  muster dev --simulate       Temporal, a worker and a cloud named "sim"
+  muster apply -f pool.yaml   create it, and follow it until it is ready
+  muster explain pool/ci      what went wrong, and what to do about it
+
+A <ref> is server/NAME, pool/NAME or host/NAME. Temporal is found through
+TEMPORAL_ADDRESS (127.0.0.1:7233) and TEMPORAL_NAMESPACE (default).
+Exit codes: 0 done, 1 failed or timed out, 2 bad usage or spec.`;
+
+// Loaded on use: Temporal, zod and yaml would make --help several times slower.
+const specs = () => import('./commands/specs.js');
+const inspect = () => import('./commands/inspect.js');
+const control = () => import('./commands/control.js');
+const reports = () => import('./commands/reports.js');
+
+/** An action that runs a module's export, which takes the command's arguments and then its flags. */
+function run<Name extends string>(load: () => Promise<Record<Name, (...args: never[]) => Promise<void>>>, name: Name) {
+  return async (...args: unknown[]): Promise<void> => (await load())[name](...(args as never[]));
+}
+
+export function createProgram(): Command {
+  const program = new Command('muster')
+    .description('Keeps OpenStack servers and bare-metal hosts in the state you asked for.')
+    .version(version())
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(`${printableLines(text).join('\n')}\n`) })
+    .configureHelp({
+      subcommandTerm: (command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`,
+    })
+    .showHelpAfterError('Add --help for the usage.')
+    .addHelpText('after', FOOTER);
+
+  addServiceCommands(program.commandsGroup('Run Muster:'));
+  addChangeCommands(program.commandsGroup('Change resources:'));
+  addInspectCommands(program.commandsGroup('Look at resources:'));
+  addCloudCommands(program.commandsGroup('Ask about a cloud:'));
+  return program.helpCommand(false);
+}
+
+function addChangeCommands(program: Command): void {
+  waiting(readingSpecs(verb(program, 'apply', 'Create or update resources, and follow them until ready')))
+    .addHelpText('after', '\nExamples:\n  muster apply -f pool.yaml\n  muster apply -f racks/ -f extra.yaml --detach')
+    .action(run(specs, 'apply'));
+  readingSpecs(verb(program, 'plan', 'Show what apply would change, and whether it fits')).action(run(specs, 'plan'));
+
+  waiting(verb(program, 'scale', "Set a pool's number of members"))
+    .argument('<ref>', 'pool/NAME', reference)
+    .argument('<replicas>', 'how many members it should have', wholeNumber)
+    .option('--remove <ref>', 'a member to take away first; may be repeated', repeatable(reference))
+    .addHelpText('after', '\nExample:\n  muster scale pool/ci 19 --remove server/ci-7')
+    .action(run(control, 'scale'));
+
+  onResource(program, 'pause', 'Finish the request in flight, then start nothing').action(run(control, 'pause'));
+  onResource(program, 'resume', 'Go on after a pause').action(run(control, 'resume'));
+  onResource(program, 'retry', 'Try again now, instead of after the backoff').action(run(control, 'retry'));
+  waiting(onResource(program, 'delete', 'Delete a resource and all that it owns'))
+    .option('-y, --yes', 'do not ask first; needed without a terminal')
+    .option('--keep', 'give up ownership, delete nothing, and list what remains')
+    .action(run(control, 'remove'));
+}
+
+function addInspectCommands(program: Command): void {
+  verb(program, 'get', 'List resources, or show the status of one')
+    .argument('[ref]', 'a resource; or servers, pools or hosts', referenceOrKind)
+    .option('-w, --watch', 'keep showing changes')
+    .option('--members', 'include the members of pools')
+    .option('--cloud <cloud>', 'list only what is in this cloud')
+    .action(run(inspect, 'get'));
+  onResource(program, 'explain', 'Tell the story of its attempts, with the remedy').action(run(inspect, 'explain'));
+  onResource(program, 'wait', 'Wait until a resource is ready or deleted')
+    .addOption(new Option('--for <state>', 'what to wait for').choices(['ready', 'deleted']).default('ready'))
+    .addOption(timeoutOption())
+    .action(run(inspect, 'wait'));
+}
+
+function addCloudCommands(program: Command): void {
+  const onCloud = (name: string, description: string): Command =>
+    verb(program, name, description).argument('<cloud>', "an entry in the worker's clouds.yaml");
+  onCloud('quota', 'Show the limits, and what is used and reserved').action(run(reports, 'quota'));
+  onCloud('orphans', "List what bears Muster's stamp but has no owner")
+    .option('--delete', 'delete them')
+    .action(run(reports, 'orphans'));
+  onCloud('doctor', "Check the worker's configuration, login and services").action(run(reports, 'doctor'));
+}
+
+function verb(program: Command, name: string, description: string): Command {
+  return program.command(name).description(description).option('--json', 'print the result as JSON');
+}
+
+function onResource(program: Command, name: string, description: string): Command {
+  return verb(program, name, description).argument('<ref>', 'server/NAME, pool/NAME or host/NAME', reference);
+}
+
+function readingSpecs(command: Command): Command {
+  return command
+    .requiredOption('-f, --file <path...>', 'YAML or JSON files, folders of them, or - for standard input')
+    .option('--replace', 'allow machines to be destroyed and built again to match the spec')
+    .option('--adopt', 'take over what another installation of Muster made');
+}
+
+function waiting(command: Command): Command {
+  return command.option('--detach', 'return at once, without following the work').addOption(timeoutOption());
+}
+
+function version(): string {
+  // One folder further up once built into dist/.
+  const manifest = ['../package.json', '../../package.json']
+    .map((path) => new URL(path, import.meta.url))
+    .find(existsSync);
+  return manifest ? (JSON.parse(readFileSync(manifest, 'utf8')) as { version: string }).version : 'unknown';
+}

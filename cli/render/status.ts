@@ -1,0 +1,60 @@
+import type { Explanation, Leftover, Listed, Status } from '../../client/index.js';
+import { ago, describeReplicas, detailOf, fromNow, phaseOf } from './phrases.js';
+import { indent, table } from './table.js';
+import { colorsFor } from './terminal.js';
+
+const colors = colorsFor(process.stdout);
+
+export function renderStatus(status: Status): string[] {
+  const { problem, replicas, addresses = [] } = status;
+  const failures = Object.entries(status.failures).map(([reason, count]) => `${reason} ${count}`);
+  const facts: [string, string | undefined][] = [
+    ['Cloud', status.cloud],
+    ['Pool', status.pool && `pool/${status.pool}`],
+    ['Replicas', replicas && describeReplicas(replicas)],
+    ['Step', status.step],
+    ['Server', status.serverId],
+    ...addresses.map(({ address, network, type }): [string, string] => ['Address', `${address} (${network}, ${type})`]),
+    ['Volume', status.volumeId],
+    ['Node', status.nodeUuid],
+    ['State', [status.provisionState, status.powerState].filter(Boolean).join(', ')],
+    ['Failures', failures.join(', ')],
+    ['Problem', problem && `${colors.red(problem.reason)}: ${problem.message}`],
+    ['Fault', problem?.fault],
+    ['Request', problem?.requestId],
+    ['Since', problem && `${problem.since} (${ago(problem.since)})`],
+    ['Next try', problem?.nextAttemptAt && fromNow(problem.nextAttemptAt)],
+    ['Remedy', problem?.remedy],
+  ];
+  const rows = facts.flatMap(([label, value]) => (value ? [[colors.dim(label), value]] : []));
+  return [`${colors.bold(status.ref)}  ${phaseOf(status, colors)}`, ...indent(table(rows)), ...renderKept(status.kept)];
+}
+
+export function renderList(listed: Listed[]): string[] {
+  if (listed.length === 0) return [];
+  const rows = listed.map((each) => [each.ref, each.cloud, phaseOf(each, colors), each.reason ?? '-', detailOf(each)]);
+  return table([['REF', 'CLOUD', 'PHASE', 'REASON', 'DETAIL'].map(colors.dim), ...rows]);
+}
+
+export function renderExplanation({ status, story }: Explanation): string[] {
+  const rows = story.map(({ at, text, reason }) => [
+    colors.dim(at.replace(/\.\d+Z$/, 'Z')),
+    reason && !text.includes(reason) ? `${colors.red(reason)}: ${text}` : text,
+  ]);
+  return [...renderStatus(status), '', ...table(rows)];
+}
+
+/** What a command did to each resource, and where that left it. */
+export function renderOutcomes(results: { ref: string; outcome: string; status?: Status }[]): string[] {
+  const rows = results.map(({ ref, outcome, status }) => [
+    ref,
+    outcome,
+    ...(status ? [phaseOf(status, colors), detailOf(status)] : []),
+  ]);
+  return [...table(rows), ...renderKept(results.flatMap(({ status }) => status?.kept ?? []))];
+}
+
+function renderKept(kept: Leftover[] = []): string[] {
+  if (kept.length === 0) return [];
+  return ['Left in the cloud:', ...indent(table(kept.map(({ kind, name, id, note = '' }) => [kind, name, id, note])))];
+}

@@ -1,0 +1,48 @@
+import { stripVTControlCharacters } from 'node:util';
+import picocolors from 'picocolors';
+
+export type Colors = ReturnType<typeof picocolors.createColors>;
+
+/** Control characters, and those that reorder the text around them. */
+const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+export function canRedraw(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY === true && process.env.TERM !== 'dumb';
+}
+
+export function colorsFor(stream: NodeJS.WriteStream): Colors {
+  return picocolors.createColors(canRedraw(stream) && !process.env.NO_COLOR);
+}
+
+/** Text from a cloud or a user as one line that cannot steer the terminal. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text.replace(/\s*[\r\n\t]\s*/g, ' ')).replace(UNSAFE, '');
+}
+
+export function printableLines(text: string): string[] {
+  return text.trimEnd().split('\n').map(printable);
+}
+
+/** A copy of plain data in which all text is printable. Renderers get only such copies, so none can forget. */
+export function sanitized<T>(data: T): T {
+  const revive = (_key: string, value: unknown): unknown => (typeof value === 'string' ? printable(value) : value);
+  return JSON.parse(JSON.stringify(data), revive) as T;
+}
+
+/** Loses nothing: what JSON itself leaves unescaped is escaped too. */
+export function toJson(data: unknown, indent = 0): string {
+  return JSON.stringify(data, null, indent).replace(UNSAFE, (character) =>
+    character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** Prints a command's result on standard output. */
+export function show<T>({ json }: { json?: boolean }, result: T, render: (result: T) => string[]): void {
+  const lines = json ? [toJson(result, 2)] : render(sanitized(result));
+  if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
+}
+
+/** Prints progress or an error on standard error. */
+export function note(line: string): void {
+  process.stderr.write(`${line}\n`);
+}

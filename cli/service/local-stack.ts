@@ -1,0 +1,30 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Simulator, type SimulatorOptions, startSimulator } from '../../simulator/index.js';
+import { messageOf, StartupError } from '../../workers/startup-error.js';
+
+/** The simulator, and settings under which a worker sees it and no real cloud. */
+export async function startSimulatedCloud(
+  folder: string,
+  options: SimulatorOptions,
+): Promise<{ simulator: Simulator; env: NodeJS.ProcessEnv }> {
+  const simulator = await startSimulator(options).catch((cause: unknown) => {
+    throw new StartupError(messageOf(cause), { cause });
+  });
+  const cloudsFile = join(folder, 'simulated-clouds.yaml');
+  await writeFile(cloudsFile, simulator.cloudsYaml());
+  return { simulator, env: { ...without('OS_', process.env), OS_CLIENT_CONFIG_FILE: cloudsFile } };
+}
+
+/** `env` with our own Temporal in place of whichever one it, or the user's profile, leads to. */
+export function onLocalTemporal(env: NodeJS.ProcessEnv, address: string, folder: string): NodeJS.ProcessEnv {
+  return {
+    ...without('TEMPORAL_', env),
+    TEMPORAL_ADDRESS: address,
+    TEMPORAL_CONFIG_FILE: join(folder, 'no-profiles.toml'),
+  };
+}
+
+function without(prefix: string, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith(prefix)));
+}

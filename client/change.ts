@@ -1,0 +1,125 @@
+import { WorkflowExecutionAlreadyStartedError, type WorkflowHandle } from '@temporalio/client';
+import type { SignalDefinition } from '@temporalio/common';
+import { applyUpdate, scaleUpdate, WORKFLOWS, type ApplyOutcome, type Consent } from '../model/messages.js';
+import { refOf } from '../model/ref.js';
+import { MAX_REPLICAS, replicas as replicasSchema } from '../model/schema/server.js';
+import type { Spec } from '../model/spec.js';
+import { initialSearchAttributes } from '../model/visibility.js';
+import { findNameClash } from './clashes.js';
+import { hasCode, MusterError, type Applied } from './errors.js';
+import { targetOf, type Target } from './refs.js';
+import { queryStatus, readStatus } from './status.js';
+import type { Temporal } from './temporal.js';
+
+/** Starts or updates each of `specs`, which are valid. One that is refused does not hold up the others. */
+export async function applySpecs(temporal: Temporal, specs: Spec[], consent: Consent): Promise<Applied[]> {
+  const clashes = (await temporal.limit.map(specs, (spec) => findNameClash(temporal, spec))).filter(Boolean);
+  if (clashes.length > 0) throw new MusterError('Refused', clashes.join('\n'), 'Nothing was started.');
+
+  const errors: MusterError[] = [];
+  const outcomes = await temporal.limit.map(specs, async (spec): Promise<Applied[]> => {
+    if (errors.some((error) => error.code === 'TemporalUnavailable')) return [];
+    try {
+      const canUpdate = !errors.some((error) => error.code === 'NoWorker');
+      const outcome = await startOrUpdate(temporal, spec, consent, canUpdate);
+      return outcome ? [{ ref: refOf(spec), outcome }] : [];
+    } catch (error) {
+      if (!(error instanceof MusterError)) throw error;
+      errors.push(error);
+      return [];
+    }
+  });
+  const applied = outcomes.flat();
+  const [first] = errors;
+  if (!first) return applied;
+  const message = [...new Set(errors.map((error) => error.message))].join('\n');
+  throw new MusterError(first.code, message, first.nextStep, { applied }, { cause: first.cause });
+}
+
+async function startOrUpdate(
+  temporal: Temporal,
+  spec: Spec,
+  consent: Consent,
+  canUpdate: boolean,
+): Promise<Applied['outcome'] | undefined> {
+  if (await start(temporal, spec, consent)) return 'created';
+  if (!canUpdate) return undefined;
+  try {
+    const args: [{ spec: Spec } & Consent] = [{ spec, ...consent }];
+    return await update(temporal, targetOf(refOf(spec)), (handle) => handle.executeUpdate(applyUpdate, { args }));
+  } catch (error) {
+    // It ended between the two calls.
+    if (hasCode(error, 'NotFound') && (await start(temporal, spec, consent))) return 'created';
+    throw error;
+  }
+}
+
+/** False if its workflow is open already. */
+function start(temporal: Temporal, spec: Spec, consent: Consent): Promise<boolean> {
+  const { type, taskQueue } = WORKFLOWS[spec.kind];
+  return temporal.call(async (client) => {
+    try {
+      await client.workflow.start(type, {
+        taskQueue,
+        workflowId: refOf(spec),
+        args: [spec, consent],
+        typedSearchAttributes: initialSearchAttributes(spec),
+        // The UI reads this as Markdown, so it leaves out the cloud's name, which may be any text.
+        staticSummary: `${spec.kind} ${spec.name}`,
+      });
+      return true;
+    } catch (error) {
+      if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+      throw error;
+    }
+  });
+}
+
+async function update(
+  temporal: Temporal,
+  target: Target,
+  send: (handle: WorkflowHandle) => Promise<ApplyOutcome>,
+): Promise<ApplyOutcome> {
+  // Temporal may still deliver an update that was given up on, so look for a worker with a harmless query first.
+  await queryStatus(temporal, target);
+  return temporal.ask(target.taskQueue, (client) => send(client.workflow.getHandle(target.ref)));
+}
+
+export async function scalePool(
+  temporal: Temporal,
+  target: Target,
+  replicas: number,
+  remove: string[],
+): Promise<Applied> {
+  if (target.kind !== 'Pool') {
+    throw new MusterError('InvalidArgument', `${target.ref} is not a pool.`, 'Only pool/NAME can be scaled.');
+  }
+  if (!replicasSchema.safeParse(replicas).success) {
+    const nextStep = `Give a whole number from 0 to ${MAX_REPLICAS}.`;
+    throw new MusterError('InvalidArgument', `A pool cannot have ${replicas} replicas.`, nextStep);
+  }
+  const request = { replicas, remove: remove.map((member) => targetOf(member).ref) };
+  const outcome = await whileOpen(temporal, target, () =>
+    update(temporal, target, (handle) => handle.executeUpdate(scaleUpdate, { args: [request] })),
+  );
+  return { ref: target.ref, outcome };
+}
+
+export function sendSignal(temporal: Temporal, target: Target, signal: SignalDefinition): Promise<void> {
+  return whileOpen(temporal, target, () =>
+    temporal.call((client) => client.workflow.getHandle(target.ref).signal(signal)),
+  );
+}
+
+/** Temporal says "not found" of a workflow that has ended too. This tells how it ended. */
+async function whileOpen<T>(temporal: Temporal, target: Target, send: () => Promise<T>): Promise<T> {
+  try {
+    return await send();
+  } catch (error) {
+    if (!hasCode(error, 'NotFound')) throw error;
+    const status = await readStatus(temporal, target);
+    // A pool may have filled the slot again since.
+    if (status.phase !== 'Deleted') return send();
+    throw new MusterError('Deleted', `${target.ref} was deleted.`, 'Apply its spec to create it again.', { status });
+  }
+}

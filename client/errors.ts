@@ -1,0 +1,71 @@
+import type { Cause } from '../model/reasons.js';
+import type { Status } from '../model/status.js';
+
+export type ErrorCode =
+  // The request was wrong.
+  | 'InvalidSpec'
+  | 'InvalidArgument'
+  | 'Refused'
+  // The resource is not as asked.
+  | 'NotFound'
+  | 'Terminated'
+  | 'Deleted'
+  | 'Blocked'
+  | 'Failed'
+  | 'Paused'
+  // There was no answer.
+  | 'Timeout'
+  | 'Aborted'
+  | 'NoWorker'
+  | 'TemporalUnavailable'
+  | 'TemporalError'
+  | 'CloudError';
+
+/** One mistake in a spec. It never quotes a value, which may be a secret. */
+export interface SpecProblem {
+  /** For a spec that was given as an object, its reference or its place in the list. */
+  file: string;
+  line?: number;
+  path: (string | number)[];
+  message: string;
+}
+
+export interface Applied {
+  ref: string;
+  outcome: 'created' | 'updated' | 'unchanged';
+}
+
+export interface ErrorDetails {
+  /** With InvalidSpec. */
+  problems?: SpecProblem[];
+  /** The last status that a wait saw. */
+  status?: Status;
+  /** The specs that an apply got through, although another failed. */
+  applied?: Applied[];
+  /** With CloudError. */
+  cloud?: Cause;
+}
+
+/** Every failure that the SDK expects. Decide by `code`: the wording may change. */
+export class MusterError extends Error {
+  override readonly name = 'MusterError';
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    /** What to do about it. Empty where the message already says so. */
+    readonly nextStep: string,
+    readonly details: ErrorDetails = {},
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is MusterError {
+  return error instanceof MusterError && codes.includes(error.code);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,35 @@
+export { Muster } from './muster.js';
+export { MusterError } from './errors.js';
+export { loadSpecs, parseSpecs } from './specs/load.js';
+
+export type { ConnectOptions } from './connect.js';
+export type { Applied, ErrorCode, ErrorDetails, SpecProblem } from './errors.js';
+export type { FollowOptions } from './follow.js';
+export type { Listed, ListOptions } from './list.js';
+export type { Goal, WaitOptions } from './wait.js';
+
+export type { Consent } from '../model/messages.js';
+export type { ResourceKind } from '../model/ownership.js';
+export type { Dimension, QuotaLine } from '../model/quota.js';
+export type { Cause, Reason } from '../model/reasons.js';
+export type { Kind } from '../model/ref.js';
+export type {
+  DoctorCheck,
+  DoctorReport,
+  Orphan,
+  OrphanReport,
+  PlanItem,
+  PlanReport,
+  QuotaReport,
+} from '../model/reports.js';
+export type { HostSpec, PoolSpec, SecretRef, ServerSpec, ServerTemplate, Spec } from '../model/spec.js';
+export type {
+  Address,
+  Explanation,
+  Leftover,
+  Phase,
+  Problem,
+  ReplicaCounts,
+  Status,
+  StoryEntry,
+} from '../model/status.js';

@@ -1,0 +1,65 @@
+import { readdir, stat } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import type { Spec } from '../../model/spec.js';
+import { hasCode, type SpecProblem } from '../errors.js';
+import { unreadable } from './problems.js';
+import { decodeSpecText, describeFileError, MAX_FILE_BYTES, readUpTo } from './text.js';
+import { validate, type Candidate } from './validate.js';
+import { parseYaml } from './yaml-syntax.js';
+import { ValueReader } from './yaml-values.js';
+
+const STDIN = '-';
+/** Leaves out hidden files, such as an editor's, and a JSON Schema kept beside the specs. */
+const SPEC_FILE = /^(?!\.)(?!.*\.schema\.json$).*\.(ya?ml|json)$/i;
+
+/** Reads and checks the specs in files, in folders (not their subfolders) and, for `-`, on standard input. */
+export async function loadSpecs(paths: string | readonly string[]): Promise<Spec[]> {
+  const given = [paths].flat();
+  const found = (await Promise.all(given.map(filesAt))).flat();
+  const files = new Map(found.map((file) => [resolve(file), file]));
+  const candidates: Candidate[][] = [];
+  const problems: SpecProblem[] = [];
+  for (const file of files.values()) {
+    try {
+      const bytes = await readUpTo(MAX_FILE_BYTES, file === STDIN ? process.stdin : file).catch(cannotRead(file));
+      candidates.push(candidatesIn(bytes, nameOf(file)));
+    } catch (error) {
+      if (!hasCode(error, 'InvalidSpec')) throw error;
+      problems.push(...(error.details.problems ?? []));
+    }
+  }
+  return atLeastOne(await validate(candidates.flat(), problems), given.map(nameOf).join(', '));
+}
+
+/** Checks the specs in YAML or JSON text. `file` names it in errors, and `userData: {file}` is found beside it. */
+export async function parseSpecs(content: string | Uint8Array, { file = 'input' } = {}): Promise<Spec[]> {
+  return atLeastOne(await validate(candidatesIn(content, file)), file);
+}
+
+function candidatesIn(content: string | Uint8Array, file: string): Candidate[] {
+  const reader = new ValueReader(parseYaml(decodeSpecText(content, file), file));
+  return reader.candidates().map((candidate) => ({ ...candidate, folder: dirname(file) }));
+}
+
+async function filesAt(path: string): Promise<string[]> {
+  if (path === STDIN || !(await stat(path).catch(cannotRead(path))).isDirectory()) return [path];
+  const entries = await readdir(path, { withFileTypes: true }).catch(cannotRead(path));
+  const names = entries.filter((entry) => !entry.isDirectory() && SPEC_FILE.test(entry.name)).map(({ name }) => name);
+  if (names.length === 0) throw unreadable(path, 'holds no .yaml, .yml or .json file; subfolders are not read');
+  return names.sort().map((name) => join(path, name));
+}
+
+function nameOf(path: string): string {
+  return path === STDIN ? 'standard input' : path;
+}
+
+function cannotRead(path: string): (error: unknown) => never {
+  return (error) => {
+    throw unreadable(nameOf(path), `cannot be read: ${describeFileError(error)}`);
+  };
+}
+
+function atLeastOne(specs: Spec[], source: string): Spec[] {
+  if (specs.length === 0) throw unreadable(source, 'holds no spec');
+  return specs;
+}

@@ -1,0 +1,48 @@
+import { isUtf8 } from 'node:buffer';
+import { createReadStream } from 'node:fs';
+import { getSystemErrorMap } from 'node:util';
+import { messageOf } from '../errors.js';
+import { unreadable } from './problems.js';
+
+/** Room for some ten thousand hosts. */
+export const MAX_FILE_BYTES = 4 * 1024 * 1024;
+
+/** Stops just past the limit, so that a huge file or an endless pipe is refused at once. */
+export async function readUpTo(limitBytes: number, from: string | AsyncIterable<Buffer>): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of typeof from === 'string' ? (createReadStream(from) as AsyncIterable<Buffer>) : from) {
+    chunks.push(chunk);
+    if ((size += chunk.length) > limitBytes) break;
+  }
+  return Buffer.concat(chunks);
+}
+
+export function describeFileError(error: unknown): string {
+  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
+}
+
+/** Drops what editors add, so that a file means the same wherever it was saved. Joined files have inner marks too. */
+export function normalizeText(text: string): string {
+  return text.replace(/\r+\n|\r/g, '\n').replace(/^\uFEFF/gm, '');
+}
+
+export function decodeSpecText(content: string | Uint8Array, file: string): string {
+  const bytes = Buffer.from(content);
+  if (bytes.length > MAX_FILE_BYTES) throw unreadable(file, `is over ${MAX_FILE_BYTES / 2 ** 20} MiB; split it up`);
+  const encoding = encodingOf(bytes);
+  const text = normalizeText(new TextDecoder(encoding).decode(bytes));
+  if (text.includes('\0')) throw unreadable(file, 'is not text in UTF-8 or UTF-16');
+  if (encoding === 'utf-8' && !isUtf8(bytes)) {
+    const line = text.slice(0, text.indexOf('\uFFFD')).split('\n').length;
+    throw unreadable(file, 'is not valid UTF-8; save the file in that encoding', line);
+  }
+  return text;
+}
+
+/** Without a byte order mark, UTF-16 shows in the zero half of the first character, which is ASCII in any spec. */
+function encodingOf([first, second]: Buffer): string {
+  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
+  return 'utf-8';
+}

@@ -1,0 +1,36 @@
+import { isUtf8 } from 'node:buffer';
+import { resolve } from 'node:path';
+import { USER_DATA_PATHS, type SpecIssue } from '../../model/schema/check.js';
+import { MAX_USER_DATA_BYTES } from '../../model/schema/common.js';
+import { valueAt, type Path } from '../../model/schema/shape.js';
+import { describeFileError, normalizeText, readUpTo } from './text.js';
+
+/** Twice the limit, as CRLF counts for one. The schema checks the exact size. */
+const MAX_READ_BYTES = 2 * MAX_USER_DATA_BYTES;
+
+/** A copy of `spec` with `userData: {file}` replaced by that file's text, or by no text if there is an issue. */
+export async function inlineUserData(spec: unknown, folder: string): Promise<{ value: unknown; issues: SpecIssue[] }> {
+  for (const path of USER_DATA_PATHS) {
+    const file = valueAt(spec, [...path, 'file']);
+    if (typeof file !== 'string' || file === '' || Object.keys(valueAt(spec, path) as object).length > 1) continue;
+    const { text = '', fault } = await readUserData(resolve(folder, file));
+    return { value: withValue(spec, path, text), issues: fault ? [{ path: [...path, 'file'], message: fault }] : [] };
+  }
+  return { value: spec, issues: [] };
+}
+
+async function readUserData(file: string): Promise<{ text?: string; fault?: string }> {
+  try {
+    const bytes = await readUpTo(MAX_READ_BYTES, file);
+    if (bytes.length > MAX_READ_BYTES)
+      return { fault: `${file} is over the ${MAX_USER_DATA_BYTES} bytes that Nova takes` };
+    if (!isUtf8(bytes) || bytes.includes(0)) return { fault: `${file} is not UTF-8 text; save it in that encoding` };
+    return { text: normalizeText(bytes.toString()) };
+  } catch (error) {
+    return { fault: `cannot read ${file}: ${describeFileError(error)}` };
+  }
+}
+
+function withValue(root: unknown, [key, ...rest]: Path, value: unknown): unknown {
+  return key === undefined ? value : { ...(root as object), [key]: withValue(valueAt(root, [key]), rest, value) };
+}

@@ -1,0 +1,82 @@
+import type { WorkflowExecutionInfo } from '@temporalio/client';
+import { explainQuery, statusQuery } from '../model/messages.js';
+import type { Explanation, Phase, Status } from '../model/status.js';
+import { SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import { hasCode, MusterError } from './errors.js';
+import type { Target } from './refs.js';
+import type { Temporal } from './temporal.js';
+
+/** A run of a workflow, as it is listed or described. */
+export type Run = Omit<WorkflowExecutionInfo, 'raw'>;
+
+export function describeRun(temporal: Temporal, ref: string, runId?: string): Promise<Run> {
+  return temporal.call((client) => client.workflow.getHandle(ref, runId).describe());
+}
+
+export async function isOpen(temporal: Temporal, ref: string): Promise<boolean> {
+  try {
+    return (await describeRun(temporal, ref)).closeTime === undefined;
+  } catch (error) {
+    if (hasCode(error, 'NotFound')) return false;
+    throw error;
+  }
+}
+
+/** As much of a status as Temporal can tell without a worker. */
+export function recordedStatus({ ref, kind, name }: Target, run?: Run): Status {
+  const attributes = run?.typedSearchAttributes;
+  const pool = kind === 'Server' ? attributes?.get(SEARCH_ATTRIBUTES.pool) : undefined;
+  return {
+    ref,
+    kind,
+    name,
+    cloud: attributes?.get(SEARCH_ATTRIBUTES.cloud) ?? '',
+    phase: (attributes?.get(SEARCH_ATTRIBUTES.phase) as Phase | undefined) ?? 'Provisioning',
+    paused: attributes?.get(SEARCH_ATTRIBUTES.paused) ?? false,
+    failures: {},
+    ...(pool && { pool }),
+  };
+}
+
+export function deletedStatus(target: Target, run?: Run): Status {
+  return { ...recordedStatus(target, run), phase: 'Deleted', paused: false };
+}
+
+export function queryStatus(temporal: Temporal, { ref, taskQueue }: Target): Promise<Status> {
+  return temporal.ask(taskQueue, (client) => client.workflow.getHandle(ref).query(statusQuery));
+}
+
+/** Goes by how the run ended, if it has: a query would answer for a terminated workflow as if it were alive. */
+export async function statusOfRun(temporal: Temporal, target: Target, run: Run): Promise<Status> {
+  const { ref } = target;
+  switch (run.status.name) {
+    case 'COMPLETED':
+    case 'FAILED':
+      return temporal.call((client) => client.workflow.result(ref, run.runId) as Promise<Status>);
+    case 'CANCELLED':
+      return deletedStatus(target, run);
+    case 'TERMINATED':
+    case 'TIMED_OUT':
+      throw new MusterError(
+        'Terminated',
+        `The workflow of ${ref} was terminated. The cloud is as it was, and nothing looks after it.`,
+        'Apply its spec again to pick it up; after that it can also be deleted.',
+      );
+    default:
+      return queryStatus(temporal, target);
+  }
+}
+
+export async function readStatus(temporal: Temporal, target: Target): Promise<Status> {
+  return statusOfRun(temporal, target, await describeRun(temporal, target.ref));
+}
+
+export async function readExplanation(temporal: Temporal, target: Target): Promise<Explanation> {
+  const { ref, taskQueue } = target;
+  const run = await describeRun(temporal, ref);
+  const final = run.closeTime && (await statusOfRun(temporal, target, run));
+  const { status, story } = await temporal.ask(taskQueue, (client) =>
+    client.workflow.getHandle(ref).query(explainQuery),
+  );
+  return { status: final ?? status, story };
+}

@@ -1,0 +1,92 @@
+import {
+  ApplicationFailure,
+  isGrpcServiceError,
+  NamespaceNotFoundError,
+  WorkflowNotFoundError,
+  type Client,
+  type Connection,
+} from '@temporalio/client';
+import { REFUSED } from '../model/messages.js';
+import { isReason, REASONS, type Cause } from '../model/reasons.js';
+import { messageOf, MusterError, type ErrorCode } from './errors.js';
+
+const GRPC = { cancelled: 1, invalid: 3, deadline: 4, notFound: 5, denied: 7, busy: 8, unavailable: 14, noLogin: 16 };
+
+export const START_WORKER = 'Start one with muster worker, or Temporal and a worker together with muster dev.';
+
+export function causesOf(error: unknown): unknown[] {
+  return error instanceof Error && error.cause ? [error, ...causesOf(error.cause)] : [error];
+}
+
+/** Whether a call was given up on, as opposed to refused. Temporal reports some missed deadlines as unavailable. */
+export function wentUnanswered(error: unknown): boolean {
+  const grpc = causesOf(error).find(isGrpcServiceError);
+  if (!grpc) return false;
+  return (
+    grpc.code === GRPC.deadline || grpc.code === GRPC.cancelled || /no poller|deadline exceeded/.test(grpc.details)
+  );
+}
+
+/** Sorts whatever the Temporal client threw into a MusterError. */
+export function translate(error: unknown, client: Client): MusterError {
+  if (error instanceof MusterError) return error;
+  const causes = causesOf(error);
+  const make = (code: ErrorCode, message: string, nextStep: string, cloud?: Cause): MusterError =>
+    new MusterError(code, message, nextStep, cloud && { cloud }, { cause: error });
+  const { namespace } = client.options;
+  const temporal = `Temporal at ${(client.connection as Partial<Connection>).options?.address ?? 'its address'}`;
+
+  const failure = causes.find((cause) => cause instanceof ApplicationFailure);
+  if (failure?.type === REFUSED) return make('Refused', failure.message, '');
+  if (failure && isReason(failure.type)) {
+    const cause = (failure.details?.[0] as Cause | undefined) ?? { reason: failure.type, message: failure.message };
+    const fault = cause.fault && !cause.message.includes(cause.fault) ? ` (${cause.fault})` : '';
+    const remedy = cause.remedy ?? REASONS[failure.type].remedy;
+    return make('CloudError', `${cause.reason}: ${cause.message}${fault}`, remedy, cause);
+  }
+  if (error instanceof WorkflowNotFoundError) {
+    return make(
+      'NotFound',
+      `There is no ${error.workflowId} in namespace ${namespace}.`,
+      'muster get lists what there is.',
+    );
+  }
+
+  const grpc = causes.find(isGrpcServiceError);
+  if (error instanceof NamespaceNotFoundError || grpc?.code === GRPC.notFound) {
+    return make('TemporalError', `${temporal} has no namespace ${namespace}.`, 'Create it, or set TEMPORAL_NAMESPACE.');
+  }
+  switch (grpc?.code) {
+    case GRPC.unavailable:
+    case GRPC.deadline:
+    case GRPC.cancelled: {
+      const why = grpc.code === GRPC.unavailable ? plainCause(grpc.details) : 'no answer in time';
+      const nextStep = 'Start it with muster dev, or set TEMPORAL_ADDRESS (and the TLS settings) to where yours runs.';
+      return make('TemporalUnavailable', `Cannot reach ${temporal}: ${why}.`, nextStep);
+    }
+    case GRPC.busy:
+      return make('TemporalUnavailable', `${temporal} is overloaded: ${grpc.details}`, 'Try again in a moment.');
+    case GRPC.denied:
+    case GRPC.noLogin:
+      return make(
+        'TemporalError',
+        `${temporal} denied access: ${grpc.details}`,
+        'Check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE.',
+      );
+    case GRPC.invalid:
+      // Workers create the search attributes.
+      if (!/search attribute/i.test(grpc.details)) break;
+      return make('NoWorker', `No worker has run in namespace ${namespace} yet.`, START_WORKER);
+  }
+  const detail = grpc?.details ?? messageOf(causes.at(-1));
+  return make(
+    'TemporalError',
+    `${temporal} answered with an error: ${detail}`,
+    "Look at the worker's log and the Temporal UI.",
+  );
+}
+
+function plainCause(details: string): string {
+  if (details.includes('ECONNREFUSED')) return 'nothing listens there';
+  return details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, '').trim();
+}

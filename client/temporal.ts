@@ -1,0 +1,92 @@
+import type { Client } from '@temporalio/client';
+import pLimit from 'p-limit';
+import { MusterError } from './errors.js';
+import { START_WORKER, translate, wentUnanswered } from './temporal-errors.js';
+
+/** For calls that Temporal answers by itself. */
+const CALL_DEADLINE_MS = 10_000;
+/** After a worker's death, Temporal waits ten seconds for it before it asks another. */
+const ANSWER_DEADLINE_MS = 15_000;
+/** Where no worker is listed: enough for one that is there after all, as after a restart of Temporal. */
+const DOUBTFUL_ANSWER_DEADLINE_MS = 2500;
+/** An idle worker renews its poll every minute. */
+const POLLER_FRESH_MS = 75_000;
+const POLLERS_CACHED_MS = 2000;
+const WORKFLOW_TASK_QUEUE = 1;
+
+/** The way to Temporal. Every call has a deadline, and fails with a MusterError. */
+export class Temporal {
+  /** Shared by whatever makes a call for each of many resources. */
+  readonly limit = pLimit(16);
+  /** When Temporal, and a worker, last answered. */
+  reachedAtMs?: number;
+  answeredAtMs?: number;
+  /** Waits and watches under way. Each polls less often when there are many. */
+  followers = 0;
+  closed = false;
+
+  private readonly inFlight = new Set<AbortController>();
+  private readonly pollers = new Map<string, { askedAtMs: number; fresh: Promise<boolean> }>();
+
+  constructor(readonly client: Client) {}
+
+  async call<T>(request: (client: Client) => Promise<T>, deadlineMs = CALL_DEADLINE_MS): Promise<T> {
+    const { client } = this;
+    const closedError = (): MusterError => new MusterError('Aborted', 'This Muster was closed.', 'Connect again.');
+    if (this.closed) throw closedError();
+    const call = new AbortController();
+    this.inFlight.add(call);
+    try {
+      const result = await client.withAbortSignal(call.signal, () =>
+        client.withDeadline(Date.now() + deadlineMs, () => request(client)),
+      );
+      this.reachedAtMs = Date.now();
+      return result;
+    } catch (error) {
+      throw this.closed ? closedError() : translate(error, client);
+    } finally {
+      this.inFlight.delete(call);
+    }
+  }
+
+  /** A query or update, which a worker on `taskQueue` has to answer. */
+  async ask<T>(taskQueue: string, request: (client: Client) => Promise<T>): Promise<T> {
+    const listed = await this.hasWorker(taskQueue);
+    try {
+      const answer = await this.call(request, listed ? ANSWER_DEADLINE_MS : DOUBTFUL_ANSWER_DEADLINE_MS);
+      this.answeredAtMs = Date.now();
+      return answer;
+    } catch (cause) {
+      if (!wentUnanswered(cause)) throw cause;
+      // Throws if it is Temporal that has gone silent.
+      await this.hasWorker(taskQueue);
+      const { namespace } = this.client.options;
+      const message = listed
+        ? `No worker answered in namespace ${namespace}: it has stopped, or is stuck.`
+        : `No worker is running in namespace ${namespace}.`;
+      const nextStep = listed ? `${START_WORKER} If one is running, look at its log.` : START_WORKER;
+      throw new MusterError('NoWorker', message, nextStep, {}, { cause });
+    }
+  }
+
+  /** Only a hint: a worker that was killed stays listed for a while. */
+  hasWorker(taskQueue: string): Promise<boolean> {
+    const cached = this.pollers.get(taskQueue);
+    if (cached && Date.now() - cached.askedAtMs < POLLERS_CACHED_MS) return cached.fresh;
+    const fresh = this.call(async ({ workflowService, options: { namespace } }) => {
+      const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASK_QUEUE };
+      const { pollers } = await workflowService.describeTaskQueue(request);
+      return pollers.some(
+        ({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * 1000 < POLLER_FRESH_MS,
+      );
+    });
+    this.pollers.set(taskQueue, { askedAtMs: Date.now(), fresh });
+    return fresh;
+  }
+
+  /** Ends the calls in flight, which would keep the process alive. */
+  close(): void {
+    this.closed = true;
+    for (const call of this.inFlight) call.abort();
+  }
+}

@@ -1,0 +1,98 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { parseSpecs } from '../../client/index.js';
+import { checkSpec, formatIssue } from '../../model/schema/check.js';
+import { specJsonSchema } from '../../model/schema/shape.js';
+import { failure, POOL, SERVER, SERVER_YAML } from './samples.js';
+
+const errorIn = async (text) => (await failure(parseSpecs(text, { file: 'f' }), 'InvalidSpec')).message;
+const changed = (from, to) => SERVER_YAML.replace(from, to);
+const added = (lines) => `${SERVER_YAML}${lines}\n`;
+const documents = (...specs) => specs.map((spec) => JSON.stringify(spec)).join('\n---\n');
+
+describe('mistakes in specs', () => {
+  const mistakes = [
+    [changed('image:', 'imgae:'), 'f:5: server.imgae: unknown key; did you mean image?'],
+    [added('  key_name: k'), 'f:8: server.key_name: unknown key; did you mean keyName?'],
+    [added('keyName: k'), 'f:8: keyName: unknown key here; it belongs under server'],
+    [added('  policy: {}'), 'f:8: server.policy: unknown key here; it belongs at the top level'],
+    [added('replicas: 2'), 'f:8: replicas: unknown key here; it is for kind Pool'],
+    [added('  bootVolume: {sizeGb: 1, x: 1}'), 'f:8: server.bootVolume.x: unknown key; the keys here are sizeGb, type'],
+    [changed('  flavor: tiny\n', ''), 'f:4: server.flavor: is missing'],
+    [changed('lab-image', ''), 'f:5: server.image: has no value; it must be text'],
+    [changed('[]', 'net'), 'f:7: server.networks: must be a list: put it in [ ]'],
+    [changed('[]', '\n    - a\n    - [b]'), 'f:9: server.networks.1: must be text'],
+    [changed('tiny', '{core: 2}'), 'f:6: server.flavor.core: unknown key; did you mean cores?'],
+    [changed('tiny', '{cores: many}'), 'f:6: server.flavor.cores: must be a whole number'],
+    [added('  userData: {secrt: a}'), 'f:8: server.userData.secrt: unknown key; did you mean secret?'],
+    [added('  userData: [a]'), 'f:8: server.userData: must be text or {file: ...} or {secret: ...}'],
+    [added('  configDrive: maybe'), 'f:8: server.configDrive: must be true or false'],
+    [changed('Server', 'server'), 'f:1: kind: must be Server, Pool or Host; did you mean Server?'],
+    [changed('kind: Server\n', ''), 'f:1: kind: is missing; it must be Server, Pool or Host'],
+    [changed('kind', 'Kind'), 'f:1: Kind: unknown key; did you mean kind?'],
+    [SERVER_YAML + SERVER_YAML, 'f:8: repeats the key of line 1; is a --- missing?'],
+    [`\`\`\`yaml\n${SERVER_YAML}\`\`\``, 'f:1: has a Markdown fence; remove the ``` lines'],
+    [`// web\n${documents(SERVER)}`, 'f:1: has a // comment; comments start with #'],
+    [changed('name: ', 'name:\u00a0'), 'f:2: has a no-break space; type an ordinary one in its place'],
+    [SERVER_YAML.replaceAll('  ', '\u00a0\u00a0'), 'f:5: is indented with no-break spaces; type ordinary ones'],
+    ['hello', 'f:1: the spec must be a map of keys'],
+    [documents({ ...POOL, replicas: -1 }), 'f:1: replicas: must not be negative'],
+    [documents({ ...POOL, replicas: 1.5 }), 'f:1: replicas: must be a whole number'],
+    [documents({ ...POOL, replicas: 10_001 }), 'f:1: replicas: must be at most 10000'],
+    [documents(SERVER, SERVER), 'f:3: name: is already taken by server/web at f:1'],
+    [documents({ ...SERVER, name: 'ci-3' }, POOL), 'f:1: name: is one that pool/ci gives its members; choose another'],
+    [Buffer.from(added('# café'), 'latin1'), 'f:8: is not valid UTF-8; save the file in that encoding'],
+  ];
+  for (const [text, expected] of mistakes) {
+    it(`says "${expected}"`, async () => assert.equal(await errorIn(text), expected));
+  }
+
+  it('refuses one MAC on two hosts, however it is spelt', async () => {
+    const host = (name, bootMac) => ({ kind: 'Host', name, cloud: 'c', driver: 'ipmi', bootMac });
+    const message = await errorIn(documents(host('a', '52:54:00:ab:cd:ef'), host('b', '52-54-00-AB-CD-EF')));
+    assert.equal(message, 'f:3: bootMac: is already taken by host/a at f:1');
+  });
+
+  it('never repeats a value that may be a secret', async () => {
+    const values = [': hunter2', ':hunter2', '=hunter2', ': *hunter2', ': !hunter2', ': "\\Uhunter2x"', ': [hunter2]'];
+    const inline = values.map((value) => `{ipmi_password${value}}`);
+    const blocks = ['|hunter2', '"a" hunter2', '@hunter2', ']hunter2'].map((value) => `\n  ipmi_password: ${value}`);
+    for (const info of [...inline, ...blocks]) {
+      const message = await errorIn(`kind: Host\nname: a\ncloud: c\ndriver: ipmi\ndriverInfo: ${info}\n`);
+      assert.match(message, /^f:[56]: /);
+      assert.doesNotMatch(message, /hunter2/);
+    }
+  });
+
+  it('refuses what is too large, too deep or expands too far', async () => {
+    const levels = Array.from({ length: 12 }, (_, level) => `l${level + 1}: &l${level + 1}`);
+    const bomb = (wrap) =>
+      ['l0: &l0 {a: b}', ...levels.map((key, n) => `${key} ${wrap(Array(9).fill(`*l${n}`))}`)].join('\n');
+    assert.match(await errorIn('#'.repeat(5 * 2 ** 20)), /is over 4 MiB/);
+    assert.match(await errorIn('['.repeat(1_000_000)), /nested more than 32/);
+    assert.match(await errorIn('a: &a {b: *a}'), /alias that contains itself/);
+    assert.match(await errorIn('&a {<<: *a}'), /alias that contains itself/);
+    assert.match(await errorIn(bomb((aliases) => `[${aliases}]`)), /aliases expand to more than/);
+    assert.match(await errorIn(bomb((aliases) => `{<<: [${aliases}]}`)), /aliases expand to more than/);
+    assert.match(await errorIn(`a: &a ${'x'.repeat(2 ** 20)}\nb: [${Array(99).fill('*a')}]`), /aliases expand/);
+  });
+
+  it('checks the input of a workflow that was started by hand', () => {
+    const issuesOf = (input) => checkSpec(input).issues.map(formatIssue).join();
+    const circular = { ...SERVER, policy: {} };
+    circular.policy = circular;
+    assert.equal(issuesOf(undefined), 'the spec: is missing');
+    assert.equal(issuesOf(circular), 'the spec: is nested more than 32 levels deep');
+    assert.match(
+      issuesOf({ ...SERVER, server: { ...SERVER.server, userData: { file: 'a' } } }),
+      /give the text itself/,
+    );
+  });
+});
+
+describe('muster.schema.json', () => {
+  it('is what `npm run schema` would write', () => {
+    const checkedIn = JSON.parse(readFileSync(new URL('../../muster.schema.json', import.meta.url), 'utf8'));
+    assert.deepEqual(checkedIn, JSON.parse(JSON.stringify(specJsonSchema())));
+  });
+});
