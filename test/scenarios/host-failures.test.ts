@@ -1,0 +1,90 @@
+import assert from 'node:assert/strict';
+import { refOf } from '../../model/ref.js';
+import { eventually } from '../support/eventually.js';
+import { failing, hostSpec, operator, verbsSent } from '../support/ironic.js';
+import { startMuster } from '../support/muster.js';
+
+const policy = { backoff: { initial: '200ms', max: '2s' } };
+/** Six hosts share the worker, each for several attempts. */
+const PATIENTLY = { timeoutMs: 200_000 };
+
+describe('A host that fails', () => {
+  it("shows each step's reason and error, backs off, and recovers once the fault is gone", async () => {
+    const t = await startMuster({ workerOptions: { auditInterval: '1h' } });
+    await t.secrets.write('bmc', 'verify');
+    const host = (step, fields = {}) => hostSpec(t.cloud, step, { driverInfo: { lab_fail: step }, policy, ...fields });
+    const cases = [
+      ['RegistrationFailed', host('verify', { driverInfo: { lab_fail: { secret: 'bmc' } } })],
+      ['CleaningFailed', host('clean')],
+      ['DeployFailed', host('deploy')],
+      ['AdoptionFailed', host('adopt', { externallyProvisioned: true })],
+      ['PowerFailed', host('power')],
+      ['UndeployFailed', host('delete')],
+    ] as const;
+    await t.muster.apply(cases.map(([, spec]) => spec));
+
+    const jitters = new Set<number>();
+    const watch = async ([reason, spec]: (typeof cases)[number]) => {
+      const ref = refOf(spec);
+      if (reason === 'UndeployFailed') await t.until(ref, 'Ready', PATIENTLY).then(() => t.muster.delete(ref));
+      const delays = await eventually(() => {
+        const lines = t.logs().map((line) => JSON.parse(line));
+        const found = lines.filter((line) => line.ref === ref && line.reason === reason).slice(0, 3);
+        return found.length === 3 && found.map((line) => line.nextDelayMs);
+      }, PATIENTLY);
+      const { problem, failures, nodeUuid } = await t.until(ref, (status) => status.failures[reason]! >= 3);
+      assert.deepEqual([problem!.reason, Object.keys(failures)], [reason, [reason]]);
+      assert.match(problem!.fault!, /lab_fail=/);
+      delays.forEach((ms, index) => {
+        const share = ms / (200 * 2 ** index);
+        assert.ok(share >= 0.75 && share <= 1, `${reason}: ${delays}`);
+        jitters.add(share);
+      });
+
+      if (reason === 'RegistrationFailed') await t.secrets.write('bmc', 'nothing');
+      else await operator(t.cloud).set(nodeUuid!, '/driver_info/lab_fail', undefined);
+      const end = await t.until(ref, reason === 'UndeployFailed' ? 'Deleted' : 'Ready', PATIENTLY);
+      if (end.phase === 'Ready') assert.deepEqual([end.failures, end.problem], [{}, undefined]);
+      return verbsSent(t.cloud, nodeUuid).join(' ');
+    };
+    const [verify, clean, deploy] = await Promise.all(cases.map(watch));
+    assert.match(verify, /^(manage ){4,}provide active$/);
+    assert.match(clean, /^(manage provide ){4,}active$/);
+    assert.match(deploy, /^manage provide (active deleted ){3,}active$/);
+    assert.ok(jitters.size > 3);
+    assert.deepEqual(
+      (await t.cloud.nodes()).map((node) => [node.provision_state, node.maintenance]),
+      Array(5).fill(['active', false]),
+    );
+  });
+
+  it('holds no slot in backoff, in a pause or when overdue, and can be deleted from each', async () => {
+    const t = await startMuster({ workerOptions: { maxHosts: 1 } });
+    const patient = { backoff: { initial: '1h' } };
+    const specs = ['verify', 'clean', 'deploy'].map((step) =>
+      hostSpec(t.cloud, step, { driverInfo: { lab_fail: step }, policy: patient }),
+    );
+    await t.muster.apply(specs);
+    for (const spec of specs) await t.until(refOf(spec), 'Backoff');
+    const states = await Promise.all(specs.map(async ({ name }) => (await t.cloud.node(name)).provision_state));
+    assert.deepEqual([states, await t.reserved()], [['enroll', 'clean failed', 'available'], {}]);
+
+    const driverInfo = { lab_delay: 8, lab_fail: 'verify' };
+    const slow = hostSpec(t.cloud, 'slow', { driverInfo, policy: { ...patient, stepTimeout: '500ms' } });
+    const next = hostSpec(t.cloud, 'next', { erase: false, image: undefined });
+    await t.muster.apply(slow);
+    assert.match((await t.until(refOf(slow), failing('StepTimeout'))).problem!.message, /still in state "verifying"/);
+    await t.muster.pause(refOf(slow));
+    await t.muster.apply(next);
+    // The slow one has no slot, but Ironic is still working on it.
+    await t.until(refOf(next), 'Ready');
+    const [first, second] = await Promise.all([slow, next].map(({ name }) => t.cloud.node(name)));
+    assert.equal(first.provision_state, 'enroll');
+    assert.ok(Date.parse(first.provision_updated_at) <= Date.parse(second.provision_updated_at));
+
+    for (const spec of [...specs, slow, next]) await t.muster.delete(refOf(spec));
+    for (const spec of [...specs, slow, next]) await t.until(refOf(spec), 'Deleted');
+    await t.cloud.assertEmpty();
+    assert.deepEqual(await t.reserved(), {});
+  });
+});

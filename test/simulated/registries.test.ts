@@ -1,0 +1,152 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import http from 'node:http';
+import net, { type AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import type { Machine, Registry } from '../../workers/index.js';
+import { editServers } from '../support/answers.js';
+import { eventually } from '../support/eventually.js';
+import { closeAfterTest } from '../support/muster-hooks.js';
+import type { TestMuster } from '../support/muster.js';
+import { deleteToNothing, serverNames } from '../support/pools.js';
+import { poolSpec, serverSpec } from '../support/specs.js';
+import { applyUntilReady, shareMuster, untilProblem } from '../support/suite.js';
+
+const TOKEN = 'Bearer planted-hook-token';
+
+async function listen(server: net.Server, port = 0) {
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  closeAfterTest({ close: async () => server.close() });
+  return (server.address() as AddressInfo).port;
+}
+
+/** Answers each event with the status that `answers` then holds for it. */
+async function startWebhook(answers: { ready: number; remove: number }) {
+  const calls: { body: Machine & { event: 'ready' | 'remove' }; headers: http.IncomingHttpHeaders }[] = [];
+  const server = http.createServer(async (request, response) => {
+    const body = (await json(request)) as (typeof calls)[number]['body'];
+    calls.push({ body, headers: request.headers });
+    response
+      .writeHead(answers[body.event], { location: '/elsewhere' })
+      .end(`You sent ${request.headers.authorization}`);
+  });
+  const url = `http://127.0.0.1:${await listen(server)}/nodes`;
+  const of = (event: string) => calls.filter(({ body }) => body.event === event);
+  return { calls, of, register: { webhook: { url, headers: { Authorization: { secret: 'hook' } } } } };
+}
+
+describe('registration', () => {
+  const members = new Map<string, unknown>();
+  const inventory: Registry = {
+    async register({ name, pool }, options) {
+      if (options.rack === 'full') throw Object.assign(new Error('The rack is full.'), { nonRetryable: true });
+      members.set(name, { pool, ...options });
+    },
+    async deregister({ name }) {
+      if (members.delete(name)) return 'not-yet';
+    },
+  };
+  let t: TestMuster;
+  shareMuster((started) => (t = started), {
+    cloud: { target: 'simulator' },
+    workerOptions: { registries: { inventory }, env: { no_proxy: '*' } },
+  });
+  before(() => t.secrets.write('hook', `${TOKEN}\n`));
+
+  it('repeats a webhook under one key, and keeps the server until it has drained', async () => {
+    const answers = { ready: 503, remove: 409 };
+    const hook = await startWebhook(answers);
+    await t.muster.apply(serverSpec('web', { register: hook.register }));
+    await eventually(() => hook.calls.length > 0);
+    answers.ready = 204;
+    const { serverId } = await t.until('server/web', 'Ready');
+
+    assert.ok(hook.calls.length > 1);
+    for (const { body, headers } of hook.calls) {
+      assert.deepEqual(body, { event: 'ready', name: 'web', cloud: 'test', serverId, addresses: [] });
+      assert.deepEqual([headers.authorization, headers['idempotency-key']], [TOKEN, `${serverId}:ready`]);
+    }
+
+    await t.muster.delete('server/web');
+    await t.until('server/web', ({ step }) => step?.includes('drain'));
+    assert.deepEqual([await serverNames(t), t.cloud.proxy.writes().length], [['web'], 1]);
+    answers.remove = 200;
+    await deleteToNothing(t, 'server/web');
+    assert.equal(hook.calls.at(-1)?.headers['idempotency-key'], `${serverId}:remove`);
+    assert.equal((await t.muster.get('server/web')).kept, undefined);
+  });
+
+  it('deletes at the drain deadline, and says what is still registered', async () => {
+    const hook = await startWebhook({ ready: 200, remove: 423 });
+    await applyUntilReady(t, serverSpec('busy', { register: hook.register }, { drainTimeout: '500ms' }));
+    await deleteToNothing(t, 'server/busy');
+    const { kept } = await t.muster.get('server/busy');
+    assert.match(`${kept?.[0]?.kind}: ${kept?.[0]?.note}`, /^webhook: It was still draining/);
+  });
+
+  it('rolls back when the webhook refuses, follows no redirect, and keeps the secret out of its words', async () => {
+    const hook = await startWebhook({ ready: 307, remove: 404 });
+    await t.muster.apply(serverSpec('unwelcome', { register: hook.register }, { maxAttempts: 1 }));
+    const { problem } = await t.until('server/unwelcome', 'Failed');
+    assert.deepEqual([problem?.reason, problem?.fault], ['RegistrationFailed', 'You sent ***']);
+    assert.deepEqual([hook.of('ready').length, hook.of('remove').length], [1, 1]);
+    await t.cloud.assertEmpty();
+    assert.ok(![await t.histories(), ...t.logs()].join().includes('planted-hook-token'));
+    await deleteToNothing(t, 'server/unwelcome');
+  });
+
+  it("tells a registry of the worker's of each member, and makes no server for one that it lacks", async () => {
+    const custom = (name: string, rack: string) => ({ register: { custom: { [name]: { rack } } } });
+    await t.muster.apply(serverSpec('lost', custom('constructor', 'r1')));
+    assert.equal((await untilProblem(t, 'server/lost', 'RegistrationFailed')).phase, 'Blocked');
+    assert.deepEqual(t.cloud.proxy.writes(), []);
+
+    await t.muster.apply(serverSpec('extra', custom('inventory', 'full'), { maxAttempts: 1 }));
+    await applyUntilReady(t, poolSpec('ci', 2, custom('inventory', 'r1')));
+    assert.equal((await t.until('server/extra', 'Failed')).problem?.fault, 'The rack is full.');
+    const entry = { pool: 'ci', rack: 'r1' };
+    assert.deepEqual(Object.fromEntries(members), { 'ci-0': entry, 'ci-1': entry });
+
+    await Promise.all(['server/lost', 'server/extra'].map((ref) => t.muster.delete(ref)));
+    await deleteToNothing(t, 'pool/ci');
+    assert.equal(members.size, 0);
+  });
+
+  it('registers only once the port takes connections, and rolls back if it never does', async () => {
+    // Before anything is applied, and for all that Nova says: the worker must never learn the simulator's addresses.
+    const loopback = { 'lab-net': [{ addr: '127.0.0.1', 'OS-EXT-IPS:type': 'fixed' }] };
+    t.cloud.proxy.on(
+      { service: 'compute', method: 'GET' },
+      editServers((server) => (server.addresses = loopback)),
+    );
+    const hook = await startWebhook({ ready: 200, remove: 200 });
+    const sshd = net.createServer((socket) => socket.destroy());
+    const tcpPort = await listen(sshd);
+    await once(sshd.close(), 'close');
+    const template = (timeout: string) => ({
+      networks: ['lab-net'],
+      readiness: { tcpPort, timeout },
+      register: hook.register,
+    });
+
+    try {
+      await t.muster.apply([
+        serverSpec('deaf', template('300ms'), { maxAttempts: 1 }),
+        serverSpec('late', template('5m')),
+      ]);
+      const { problem } = await t.until('server/deaf', 'Failed');
+      assert.equal(problem?.reason, 'ReadinessTimeout');
+      assert.match(problem.message, / of 127\.0\.0\.1 /);
+      await t.until('server/late', ({ step }) => step?.includes('TCP'));
+      assert.deepEqual([await serverNames(t), hook.calls], [['late'], []]);
+
+      await listen(sshd, tcpPort);
+      await t.until('server/late', 'Ready');
+      assert.equal(hook.of('ready')[0]?.body.addresses[0]?.address, '127.0.0.1');
+    } finally {
+      // Whatever went wrong, no attempt may outlast the rewriting.
+      await Promise.all(['server/deaf', 'server/late'].map((ref) => t.muster.delete(ref)));
+    }
+    await deleteToNothing(t, 'server/late');
+  });
+});
