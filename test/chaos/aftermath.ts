@@ -1,0 +1,78 @@
+// What must hold once the faults have stopped.
+import assert from 'node:assert/strict';
+import { bears } from './cast.js';
+import type { Stage } from './stage.js';
+import { type Item, KINDS } from './strangers.js';
+import type { Subject } from './subject.js';
+import { PATIENCE_MS } from './timing.js';
+
+/** Only a termination leaves a hold for the ledger to reap. Any other is released before its owner is Ready or gone. */
+const RELEASED_WITHIN_MS = 10_000;
+
+/** Nothing is retried by hand: what was paused is resumed, and what was terminated is applied again. */
+export async function converge(stage: Stage) {
+  const { story } = stage;
+  story.announce('No more faults: everything must converge');
+  const arrive = async (subject: Subject) => {
+    if (subject.paused) await subject.signal('resume');
+    await story.insist('convergence', PATIENCE_MS, () => subject.confirm(), subject.ref);
+  };
+  await Promise.all(stage.subjects.filter(({ wanted }) => wanted).map(arrive));
+  await story.insist('convergence', PATIENCE_MS, () => compareWithCloud(stage));
+  await requireNothingReserved(stage);
+}
+
+export async function deleteToNothing(stage: Stage) {
+  const { story, t } = stage;
+  story.announce('Converged: everything must delete to nothing');
+  await Promise.all(stage.subjects.filter(({ wanted }) => wanted).map((subject) => subject.delete()));
+  // No patience: a resource ends only after its undos.
+  await story.insist('leak', 0, async () => {
+    await compareWithCloud(stage);
+    const ports = (await t.cloud.ports()).filter((port) => !stage.checker.strangers.has(port.device_id));
+    assert.deepEqual(ports, []);
+  });
+  await requireNothingReserved(stage);
+}
+
+function requireNothingReserved({ t, story }: Stage) {
+  const disturbed = [...story.faults.keys()].some((kind) => kind.endsWith('terminated'));
+  return story.insist('reservation', disturbed ? PATIENCE_MS : RELEASED_WITHIN_MS, async () => {
+    const reserved = await t.reserved();
+    assert.ok(Object.keys(reserved).length === 0, `Still reserved: ${JSON.stringify(reserved)}`);
+  });
+}
+
+/** The cloud must hold what was asked for, and no more. */
+async function compareWithCloud({ checker, subjects }: Stage) {
+  const [servers = [], volumes = [], addresses = [], nodes = []] = await Promise.all(
+    KINDS.map((kind) => checker.look(kind)),
+  );
+  const ownerOf = ({ name }: Item) => subjects.find(({ spec }) => bears(spec, name))?.ref ?? name;
+  const revisionOf = (metadata: unknown) => (metadata as { revision?: string } | undefined)?.revision ?? 'r0';
+  const holder = (id: unknown) => ownerOf(servers.find((server) => server.id === id) ?? { name: 'no server' });
+  const addressed = ({ fixed_ip_address: fixed }: Item) =>
+    servers.find((server) => JSON.stringify(server.addresses).includes(`"${fixed}"`))?.id;
+  const found = [
+    ...servers.map((server) => `${ownerOf(server)}: server ${server.status} ${revisionOf(server.metadata)}`),
+    ...volumes.map((volume) => `${ownerOf(volume)}: volume ${volume.status}`),
+    ...addresses.map((address) => `${holder(addressed(address))}: address`),
+    ...nodes.map((node) =>
+      node.provision_state === 'manageable'
+        ? `${holder(node.instance_uuid)}: node manageable`
+        : `${ownerOf(node)}: node ${node.provision_state} ${revisionOf(node.driver_info)}`,
+    ),
+  ];
+  const expected = subjects.flatMap(({ ref, spec, wanted, contested, replicas }) => {
+    if (spec.kind === 'Host') return wanted && !contested ? [`${ref}: node active ${revisionOf(spec.driverInfo)}`] : [];
+    const { metadata, bootVolume, floatingIp, register } = spec.server;
+    const parts = [
+      `server ACTIVE ${revisionOf(metadata)}`,
+      bootVolume && 'volume in-use',
+      floatingIp && 'address',
+      register && 'node manageable',
+    ];
+    return parts.flatMap((part) => (part ? Array<string>(replicas).fill(`${ref}: ${part}`) : []));
+  });
+  assert.deepEqual(found.sort(), expected.sort());
+}

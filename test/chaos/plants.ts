@@ -1,0 +1,53 @@
+// Bugs to plant in a private copy of the build, each with a short scene that the checker must catch it in.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { matches, SERVER_CREATE } from '../support/fault-proxy-log.js';
+import { castOf } from './cast.js';
+import type { Patch } from './private-build.js';
+import { lateCreate } from './request-faults.js';
+import type { Stage } from './stage.js';
+import type { Rule } from './story.js';
+import { PATIENCE_MS } from './timing.js';
+
+export interface Plant {
+  patch: Patch;
+  breaks: Rule;
+  scene(stage: Stage): Promise<void>;
+}
+
+const BUNDLE = 'workers/workflow-bundle.cjs';
+
+export const PLANTS: Record<string, Plant> = {
+  'no-settle': {
+    patch: { file: BUNDLE, find: /(doubtUntilMs = result\.sentByMs) \+ run\.policy\.settleMs/g, replace: '$1' },
+    breaks: 'twin',
+    async scene(stage) {
+      // The first create lands as soon as a second is sent, and in any case well within `settle`.
+      let sentAgain = () => {};
+      const due = () => Promise.race([sleep(30_000), new Promise<void>((resolve) => (sentAgain = resolve))]);
+      const faults = [lateCreate(due)];
+      stage.pickFault = (request) => {
+        if (!matches(SERVER_CREATE, request)) return undefined;
+        sentAgain();
+        return faults.pop();
+      };
+      await stage.add(castOf(stage.t.cloud, '60s').web).apply();
+    },
+  },
+
+  'skipped-release': {
+    patch: { file: BUNDLE, find: /await step\(['"]handover['"],/g, replace: 'if (false) $&' },
+    breaks: 'reservation',
+    scene: (stage) => stage.add(castOf(stage.t.cloud).web).apply(),
+  },
+
+  'no-ownership-check': {
+    patch: { file: 'model/ownership.js', find: /found\?\.installation === ours\.installation/g, replace: '!!found' },
+    breaks: 'stranger',
+    async scene(stage) {
+      const taken = stage.add(castOf(stage.t.cloud).takenServer);
+      await taken.apply();
+      await stage.t.until(taken.ref, ({ phase }) => phase !== 'Provisioning', { timeoutMs: PATIENCE_MS });
+      await taken.delete();
+    },
+  },
+};

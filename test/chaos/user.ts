@@ -1,0 +1,44 @@
+// A restless user, one for each resource.
+import type { Random } from './random.js';
+import type { Story } from './story.js';
+import type { Subject } from './subject.js';
+
+const MAX_REPLICAS = 4;
+const COMMON = ['apply', 'revise', 'revise', 'revise', 'pause', 'retry', 'delete'] as const;
+const FOR_POOLS = [...COMMON, 'scale', 'scale', 'scale'] as const;
+
+export async function meddle(subject: Subject, random: Random, story: Story, isOver: () => boolean) {
+  for (let turn = 1; !isOver(); turn++) {
+    await act(subject, random, turn);
+    // Mostly it cuts in on work under way, and sometimes it lets that finish.
+    const seconds = random.chance(0.4) && subject.wanted && !subject.paused ? 20 : random.between(1, 4);
+    for (let waited = 0; waited < seconds && !isOver(); waited++) {
+      await story.sleep(1000);
+      if (seconds > 4 && waited % 2 === 1 && (await hasArrived(subject))) break;
+    }
+  }
+}
+
+function hasArrived(subject: Subject) {
+  return subject.confirm().then(
+    () => true,
+    () => false,
+  );
+}
+
+function act(subject: Subject, random: Random, turn: number) {
+  if (!subject.wanted) return subject.apply();
+  if (subject.paused && random.chance(0.6)) return subject.signal('resume');
+  const action = random.pick(subject.spec.kind === 'Pool' ? FOR_POOLS : COMMON);
+  switch (action) {
+    case 'apply':
+    case 'delete':
+      return subject[action]();
+    case 'revise':
+      return subject.revise(`r${turn}`);
+    case 'scale':
+      return subject.scale(random.between(0, MAX_REPLICAS));
+    default:
+      return subject.signal(action);
+  }
+}
