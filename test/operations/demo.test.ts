@@ -1,0 +1,15 @@
+import assert from 'node:assert/strict';
+import { freePort } from '../../workers/ports.js';
+import { cleanEnv, startCli } from '../support/muster-process.js';
+
+describe('muster demo', () => {
+  it("gets through its faults and ends, whatever the user's own settings are", async () => {
+    const env = { ...cleanEnv(), TEMPORAL_NAMESPACE: 'theirs', TEMPORAL_API_KEY: 'theirs', OS_CLOUD: 'theirs' };
+    const ports = ['--port', `${await freePort()}`, '--ui-port', `${await freePort()}`];
+    const { code, stdout, stderr } = await startCli(['demo', ...ports], { env }).ended;
+
+    assert.equal(code, 0, stdout + stderr);
+    assert.match(stdout, /ImageNotFound.*BuildFailed.*Ready .*Ironic node.*kill -9.*12 of 12 ready/s);
+    assert.match(stdout, /servers wanted +12\n +servers created +12\n +cores still reserved +0\n/);
+  });
+});

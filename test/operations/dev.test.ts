@@ -1,0 +1,57 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { freePort, isPortFree } from '../../workers/ports.js';
+import { eventually } from '../support/eventually.js';
+import { closeAfterTest } from '../support/muster-hooks.js';
+import { cleanEnv, startCli } from '../support/muster-process.js';
+import { get, serverSpec, tempFolder } from './support.js';
+
+function startDev(folder: string, port: number, uiPort: number) {
+  return startCli(['dev', '--simulate', '--data-dir', folder, '--port', `${port}`, '--ui-port', `${uiPort}`]);
+}
+
+describe('muster dev', () => {
+  it('keeps its state through a kill, which leaves no Temporal behind', async () => {
+    const [folder, port, uiPort] = [await tempFolder(), await freePort(), await freePort()];
+    const env = { ...cleanEnv(), TEMPORAL_ADDRESS: `127.0.0.1:${port}` };
+    const muster = async (args: string[], input?: string) => {
+      const { code, stdout, stderr } = await startCli([...args, '--json'], { env, input }).ended;
+      assert.equal(code, 0, `muster ${args.join(' ')}: ${stderr}`);
+      return JSON.parse(stdout);
+    };
+
+    const first = startDev(folder, port, uiPort);
+    await first.printed(/Muster is running/);
+    assert.equal((await get(uiPort, '/')).status, 200);
+    await muster(['apply', '-f', '-'], JSON.stringify(serverSpec('web', { cloud: 'sim' })));
+    const { serverId } = await muster(['get', 'server/web']);
+
+    const intruder = await startDev(folder, await freePort(), await freePort()).ended;
+    assert.equal(intruder.code, 1);
+    assert.match(intruder.stderr, new RegExp(`Process ${first.child.pid} is using`));
+
+    await first.end('SIGKILL');
+    await eventually(async () => (await isPortFree(port)) && isPortFree(uiPort));
+
+    const second = startDev(folder, port, uiPort);
+    await second.printed(/Muster is running/);
+    const after = await muster(['get', 'server/web']);
+    assert.deepEqual([after.phase, after.serverId], ['Ready', serverId]);
+    assert.equal((await muster(['quota', 'sim'])).instances.used, 1);
+
+    assert.equal((await second.end('SIGINT')).code, 0);
+    assert.ok(await isPortFree(port));
+  });
+
+  it('names a port that is taken', async () => {
+    const squatter = createServer().listen(0, '127.0.0.1');
+    await once(squatter, 'listening');
+    closeAfterTest({ close: async () => squatter.close() });
+    const { port } = squatter.address() as AddressInfo;
+
+    const { code, stderr } = await startDev(await tempFolder(), port, await freePort()).ended;
+    assert.equal(code, 1);
+    assert.match(stderr, new RegExp(`^\\S+ Port ${port} is in use.*--port\\.\n$`));
+  });
+});
