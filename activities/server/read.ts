@@ -13,7 +13,7 @@ export async function readById(cloud: Cloud, id: string): Promise<Server | undef
   if (server && server.status !== 'DELETED') return isReleased(server) ? undefined : server;
   const listed = (await allServers(cloud)).find((candidate) => candidate.id === id);
   if (!listed || listed.status === 'DELETED') return listed;
-  throw new Failure('CloudUnavailable', `Nova says that server ${id} is not found, but lists it.`);
+  throw new Failure('CloudUnavailable', `Nova says that server ${id} is gone, but lists it as ${listed.status}.`);
 }
 
 /** Takes a list's word for a server that it shows whole. Absence from a list says nothing, so then it asks by id. */

@@ -2,7 +2,7 @@
 import { isSameOwner, mayBeCopy, type Owned, type Pin, type ResourceKind, type Stamp } from '../../model/ownership.js';
 import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
 import type { ActivityContext } from '../context.js';
-import { listMembers, OPEN, otherRuns, TERMINATED, type Run } from '../temporal/workflows.js';
+import { memberRuns, OPEN, otherRuns, TERMINATED, type Run } from '../temporal/workflows.js';
 import { allStamped } from './inventory.js';
 
 export interface SurveyRequest {
@@ -85,8 +85,8 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
     async surveyPool(request) {
       const pool = request.name;
       // In this order, so that a member that is terminated meanwhile is in one of the lists.
-      const open = await listMembers(client, pool, OPEN);
-      const terminated = await listMembers(client, pool, TERMINATED);
+      const open = await memberRuns(client, pool, OPEN);
+      const terminated = await memberRuns(client, pool, TERMINATED);
       const unquiet = terminated.filter((run) => quietAt(run) > Date.now());
       const { pin, found } = await stampedAs(
         request,

@@ -1,6 +1,6 @@
 import { memberRef } from '../../model/ref.js';
 import type { ActivityContext } from '../context.js';
-import { describeRun, listMembers, OPEN } from './workflows.js';
+import { describeRun, memberRuns, OPEN } from './workflows.js';
 
 /** The slots that were asked about and are not open members. */
 export type Census = Record<'ended' | 'terminated' | 'standalone', number[]>;
@@ -12,7 +12,7 @@ export interface CensusActivities {
 export function censusActivities({ client }: ActivityContext): CensusActivities {
   return {
     async takeCensus({ pool, slots, suspects }) {
-      const listed = new Set((await listMembers(client, pool, OPEN)).map(({ ref }) => ref));
+      const listed = new Set((await memberRuns(client, pool, OPEN)).map(({ ref }) => ref));
       const census: Census = { ended: [], terminated: [], standalone: [] };
       const doubtful = slots.filter((slot) => suspects.includes(slot) || !listed.has(memberRef(pool, slot)));
       const checks = doubtful.map(async (slot) => {

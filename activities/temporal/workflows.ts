@@ -67,7 +67,7 @@ export async function listRuns(client: Client, ...conditions: string[]): Promise
   return runs;
 }
 
-export function listMembers(client: Client, pool: string, state: string): Promise<Run[]> {
+export function memberRuns(client: Client, pool: string, state: string): Promise<Run[]> {
   return listRuns(client, attributeIs('pool', pool), attributeIs('kind', 'Server'), state);
 }
 
