@@ -9,7 +9,7 @@ const WORKERS = 200;
 
 interface Step {
   /** The value of `driver_info.lab_fail` that makes it fail. */
-  name?: string;
+  name: string;
   failsTo: string;
   complaint(uuid: string): string;
 }
@@ -29,7 +29,7 @@ const STEPS: Record<string, Step> = {
     complaint: (uuid) => `Error while attempting to adopt node ${uuid}`,
   },
   deleting: { name: 'delete', failsTo: 'error', complaint: () => 'Failed to tear down. Error' },
-  inspecting: { failsTo: 'inspect failed', complaint: () => 'Failed to inspect hardware. Reason' },
+  inspecting: { name: 'inspect', failsTo: 'inspect failed', complaint: () => 'Failed to inspect hardware. Reason' },
 };
 
 interface Transition {
@@ -66,8 +66,7 @@ function enter(cloud: Cloud, node: BaremetalNode, state: string, target: string 
 }
 
 function lockForStep(cloud: Cloud, node: BaremetalNode): void {
-  const slowed = node.provision_state !== 'inspecting' && !skipsCleaning(node);
-  const delayMs = slowed ? Number(node.driver_info.lab_delay) * 1000 || 0 : 0;
+  const delayMs = skipsCleaning(node) ? 0 : Number(node.driver_info.lab_delay) * 1000 || 0;
   node.reservation = CONDUCTOR;
   cloud.later('step-node', node.uuid, cloud.timing.ironicStepMs + delayMs);
 }
@@ -123,7 +122,7 @@ function finishStep(cloud: Cloud, node: BaremetalNode): void {
   if (!step || !target) return;
   // Ironic clears these even when the tear-down fails.
   if (state === 'deleting') touch(cloud, node, { instance_uuid: null, instance_info: {} });
-  if (step.name && node.driver_info.lab_fail === step.name && !skipsCleaning(node)) {
+  if (node.driver_info.lab_fail === step.name && !skipsCleaning(node)) {
     return failStep(cloud, node, step, `${step.complaint(node.uuid)}: lab_fail=${step.name}`);
   }
   node.power_state ??= 'power off';

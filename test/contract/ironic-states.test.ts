@@ -10,6 +10,7 @@ const locked = /is locked by host .*, please retry after the current operation i
 
 const FAILURES: [step: string, verbs: string[], outcome: Record<string, unknown>][] = [
   ['verify', ['manage'], { provision_state: 'enroll', target_provision_state: null }],
+  ['inspect', ['manage', 'inspect'], { provision_state: 'inspect failed', target_provision_state: 'manageable' }],
   [
     'clean',
     ['manage', 'provide'],

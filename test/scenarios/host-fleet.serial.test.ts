@@ -101,11 +101,8 @@ describe('A fleet of hosts', function () {
     await t.worker.kill();
     await t.startWorker();
     await eventually(() => verbsSent(t.cloud).filter((verb) => verb === 'active').length >= cap, LONG);
-    // A conductor that starts fails only 8 of the nodes that it finds in each state, and strands the rest.
-    for (let restarts = 0; restarts < Math.ceil(cap / 8); restarts++) {
-      await t.cloud.stopService('ironic');
-      await t.cloud.startService('ironic');
-    }
+    await t.cloud.stopService('ironic');
+    await t.cloud.startService('ironic');
 
     await untilAllActive(t, rush);
     const most = Math.max(...counts);
