@@ -22,9 +22,14 @@ export const duration = z
 
 export const count = z.int('must be a whole number').min(0, 'must not be negative');
 
+export const withoutPassword = z.refine<string>(
+  (url) => !holdsPassword(url),
+  'must not hold a password, as the spec is stored in the workflow history',
+);
+
 export const httpUrl = z
   .url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' })
-  .refine((url) => !holdsPassword(url), 'must not hold a password, as the spec is stored in the workflow history');
+  .check(withoutPassword);
 
 export const secretRef = z.strictObject({
   secret: z
@@ -48,7 +53,7 @@ export const userData = z
   .describe('Text for cloud-init. Inline text is stored in the workflow history; a secret is not.');
 export type UserData = z.infer<typeof userData>;
 
-const SECRET_KEY = /(password|passphrase|secret|token|key_contents|_key|community)$/i;
+const SECRET_KEY = /(password|passphrase|secret|token|key_contents|_key|community(_read|_write)?)$/i;
 
 function holdsPassword(text: string): boolean {
   return /^[a-z][a-z0-9+.-]*:\/\/[^/@\s]*:[^/@\s]+@/i.test(text);

@@ -1,6 +1,16 @@
 import { z } from 'zod';
 import { MAC_PATTERN } from '../host.js';
-import { cloud, cloudName, driverInfo, duration, httpUrl, name, retryPolicy, userData } from './common.js';
+import {
+  cloud,
+  cloudName,
+  driverInfo,
+  duration,
+  httpUrl,
+  name,
+  retryPolicy,
+  userData,
+  withoutPassword,
+} from './common.js';
 
 const hint = z.string().min(1, 'must not be empty').optional();
 
@@ -23,6 +33,7 @@ const image = z.strictObject({
   checksum: z
     .string()
     .min(1, 'must not be empty')
+    .check(withoutPassword)
     .describe('Its SHA-256, SHA-512 or MD5, or the URL of a list of them.'),
   format: z.enum(['qcow2', 'raw', 'vmdk', 'vdi']).optional(),
 });

@@ -64,6 +64,21 @@ describe('mistakes in specs', () => {
     }
   });
 
+  it('refuses a secret that would be stored with the spec', async () => {
+    const keys = ['redfish_password', 'snmp_community', 'snmp_community_read', 'snmp_community_write', 'snmp_auth_key'];
+    const [open, closed] = ['https://images.example/os', 'https://me:hunter2@images.example/os'];
+    for (const fields of [
+      ...keys.map((key) => ({ driverInfo: { [key]: 'hunter2' } })),
+      { driverInfo: { deploy_kernel: closed } },
+      { image: { url: closed, checksum: open } },
+      { image: { url: open, checksum: closed } },
+    ]) {
+      const message = await errorIn(documents({ kind: 'Host', name: 'a', cloud: 'c', driver: 'ipmi', ...fields }));
+      assert.match(message, /workflow history/);
+      assert.doesNotMatch(message, /hunter2/);
+    }
+  });
+
   it('refuses what is too large, too deep or expands too far', async () => {
     const levels = Array.from({ length: 12 }, (_, level) => `l${level + 1}: &l${level + 1}`);
     const bomb = (wrap) =>
