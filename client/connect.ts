@@ -5,8 +5,9 @@ import {
   makeGrpcRetryInterceptor,
   type ConnectionOptions,
 } from '@temporalio/client';
-import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
-import { messageOf, MusterError } from './errors.js';
+import { messageOf } from '../model/errors.js';
+import { readTemporalSettings } from '../model/temporal-settings.js';
+import { MusterError } from './errors.js';
 
 /** Each overrides what the TEMPORAL_* variables and Temporal's configuration file say. */
 export interface ConnectOptions extends Pick<ConnectionOptions, 'address' | 'apiKey' | 'tls'> {
@@ -18,10 +19,9 @@ export interface ConnectOptions extends Pick<ConnectionOptions, 'address' | 'api
 /** A client that connects at its first call. */
 export function createClient(options: ConnectOptions): Client {
   try {
-    const { connectionOptions, namespace } = readSettings(options.profile);
-    const configured = connectionOptions as ConnectionOptions;
+    const { connection: configured, namespace } = readTemporalSettings(process.env, options.profile);
     const connection = Connection.lazy({
-      address: options.address ?? (configured.address || '127.0.0.1:7233'),
+      address: options.address ?? configured.address,
       apiKey: options.apiKey ?? configured.apiKey,
       tls: options.tls ?? configured.tls,
       metadata: configured.metadata,
@@ -30,20 +30,10 @@ export function createClient(options: ConnectOptions): Client {
       // A wait should notice soon that Temporal is back.
       channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 },
     });
-    return new Client({ connection, namespace: options.namespace ?? (namespace || 'default') });
+    return new Client({ connection, namespace: options.namespace ?? namespace });
   } catch (cause) {
     const message = `The settings for Temporal cannot be used: ${messageOf(cause)}`;
     const nextStep = "Check the TEMPORAL_* variables and Temporal's configuration file.";
     throw new MusterError('InvalidArgument', message, nextStep, {}, { cause });
-  }
-}
-
-function readSettings(profile?: string): ClientConnectConfig {
-  try {
-    return loadClientConnectConfig({ profile });
-  } catch (error) {
-    // The library trips over a file that has no profile at all, such as an empty one.
-    if (!(error instanceof TypeError) || (profile ?? process.env.TEMPORAL_PROFILE)) throw error;
-    return loadClientConnectConfig({ disableFile: true });
   }
 }

@@ -1,4 +1,4 @@
-import type { Cause } from '../model/reasons.js';
+import type { Diagnosis } from '../model/reasons.js';
 import type { Status } from '../model/status.js';
 
 export type ErrorCode =
@@ -43,7 +43,7 @@ export interface ErrorDetails {
   /** The specs that an apply got through, although another failed. */
   applied?: Applied[];
   /** With CloudError. */
-  cloud?: Cause;
+  cloud?: Diagnosis;
 }
 
 /** Every failure that the SDK expects. Decide by `code`: the wording may change. */
@@ -64,8 +64,4 @@ export class MusterError extends Error {
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is MusterError {
   return error instanceof MusterError && codes.includes(error.code);
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }

@@ -11,7 +11,7 @@ export type { Goal, WaitOptions } from './wait.js';
 export type { Consent } from '../model/messages.js';
 export type { ResourceKind } from '../model/ownership.js';
 export type { Dimension, QuotaLine } from '../model/quota.js';
-export type { Cause, Reason } from '../model/reasons.js';
+export type { Diagnosis, Reason } from '../model/reasons.js';
 export type { Kind } from '../model/ref.js';
 export type {
   DoctorCheck,

@@ -6,11 +6,10 @@ import {
   type Client,
   type Connection,
 } from '@temporalio/client';
+import { connectionTrouble, GRPC, messageOf } from '../model/errors.js';
 import { REFUSED } from '../model/messages.js';
-import { isReason, REASONS, type Cause } from '../model/reasons.js';
-import { messageOf, MusterError, type ErrorCode } from './errors.js';
-
-const GRPC = { cancelled: 1, invalid: 3, deadline: 4, notFound: 5, denied: 7, busy: 8, unavailable: 14, noLogin: 16 };
+import { describeCause, diagnose, isReason, type Cause, type Diagnosis } from '../model/reasons.js';
+import { MusterError, type ErrorCode } from './errors.js';
 
 export const START_WORKER = 'Start one with muster worker, or Temporal and a worker together with muster dev.';
 
@@ -31,7 +30,7 @@ export function wentUnanswered(error: unknown): boolean {
 export function translate(error: unknown, client: Client): MusterError {
   if (error instanceof MusterError) return error;
   const causes = causesOf(error);
-  const make = (code: ErrorCode, message: string, nextStep: string, cloud?: Cause): MusterError =>
+  const make = (code: ErrorCode, message: string, nextStep: string, cloud?: Diagnosis): MusterError =>
     new MusterError(code, message, nextStep, cloud && { cloud }, { cause: error });
   const { namespace } = client.options;
   const temporal = `Temporal at ${(client.connection as Partial<Connection>).options?.address ?? 'its address'}`;
@@ -40,9 +39,8 @@ export function translate(error: unknown, client: Client): MusterError {
   if (failure?.type === REFUSED) return make('Refused', failure.message, '');
   if (failure && isReason(failure.type)) {
     const cause = (failure.details?.[0] as Cause | undefined) ?? { reason: failure.type, message: failure.message };
-    const fault = cause.fault && !cause.message.includes(cause.fault) ? ` (${cause.fault})` : '';
-    const remedy = cause.remedy ?? REASONS[failure.type].remedy;
-    return make('CloudError', `${cause.reason}: ${cause.message}${fault}`, remedy, cause);
+    const diagnosis = diagnose(cause);
+    return make('CloudError', `${cause.reason}: ${describeCause(cause)}`, diagnosis.remedy, diagnosis);
   }
   if (error instanceof WorkflowNotFoundError) {
     return make(
@@ -60,7 +58,7 @@ export function translate(error: unknown, client: Client): MusterError {
     case GRPC.unavailable:
     case GRPC.deadline:
     case GRPC.cancelled: {
-      const why = grpc.code === GRPC.unavailable ? plainCause(grpc.details) : 'no answer in time';
+      const why = grpc.code === GRPC.unavailable ? connectionTrouble(grpc.details) : 'no answer in time';
       const nextStep = 'Start it with muster dev, or set TEMPORAL_ADDRESS (and the TLS settings) to where yours runs.';
       return make('TemporalUnavailable', `Cannot reach ${temporal}: ${why}.`, nextStep);
     }
@@ -84,9 +82,4 @@ export function translate(error: unknown, client: Client): MusterError {
     `${temporal} answered with an error: ${detail}`,
     "Look at the worker's log and the Temporal UI.",
   );
-}
-
-function plainCause(details: string): string {
-  if (details.includes('ECONNREFUSED')) return 'nothing listens there';
-  return details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, '').trim();
 }

@@ -46,6 +46,7 @@ export const REASONS = {
   ServerStopped: failure('Start the server again. Muster leaves it as it is.'),
   ServerGone: failure('Run muster retry to build it again. A pool does so by itself.'),
   TooManyUnhealthy: failure('Look for a fault of the cloud. To replace a member anyway, muster delete it.'),
+  MemberPaused: passing('Resume that member, or delete it to have it replaced.'),
   DeleteStuck: passing("Ask the cloud's operator, or leave it behind with muster delete --keep."),
 
   // Ownership
@@ -78,19 +79,33 @@ export const REASONS = {
 
 export type Reason = keyof typeof REASONS;
 
-/** Why something failed. An activity's failure carries one as its only detail. */
-export interface Cause {
+/** What went wrong, and what to do about it. */
+export interface Diagnosis {
   reason: Reason;
   message: string;
-  remedy?: string;
+  remedy: string;
   /** The cloud's own words. */
   fault?: string;
   requestId?: string;
+}
+
+/** Why something failed, and how to go on. An activity's failure carries one as its only detail. */
+export interface Cause extends Omit<Diagnosis, 'remedy'> {
+  remedy?: string;
   /** How long a cloud that throttles has asked to be left alone. */
   retryAfterMs?: number;
   /** These two override what the reason says. */
   repeat?: 'call' | 'attempt';
   needsPerson?: boolean;
+}
+
+/** The part of a cause that users see. */
+export function diagnose({ reason, message, remedy = REASONS[reason].remedy, fault, requestId }: Cause): Diagnosis {
+  return { reason, message, remedy, fault, requestId };
+}
+
+export function describeCause({ message, fault }: Pick<Cause, 'message' | 'fault'>): string {
+  return fault && !message.includes(fault) ? `${message} (${fault})` : message;
 }
 
 export function endsAttempt(cause: Cause): boolean {

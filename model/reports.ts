@@ -1,6 +1,6 @@
 import type { ResourceKind } from './ownership.js';
 import type { Dimension, QuotaLine } from './quota.js';
-import type { Cause } from './reasons.js';
+import type { Diagnosis } from './reasons.js';
 import type { Consent } from './messages.js';
 import type { Spec } from './spec.js';
 
@@ -14,6 +14,8 @@ export interface Orphan {
   /** The reference in its stamp, which no open workflow has. */
   owner: string;
   deleted: boolean;
+  /** A node that Muster did not enroll loses its stamp instead, and is no orphan any more. */
+  released?: true;
   /** Why it was not deleted, if that was asked for. */
   note?: string;
 }
@@ -48,7 +50,7 @@ export interface PlanItem {
   /** How many of the wanted servers there would be room for. */
   fit?: { wanted: number; fits: number; limitedBy: Dimension[] };
   notes: string[];
-  problem?: Cause & { remedy: string };
+  problem?: Diagnosis;
 }
 
 export interface PlanReport {

@@ -1,19 +1,13 @@
-import type { Reason } from './reasons.js';
+import type { Diagnosis, Reason } from './reasons.js';
 import type { Kind } from './ref.js';
 
 export type Phase =
   'Provisioning' | 'Waiting' | 'Backoff' | 'Blocked' | 'Ready' | 'Degraded' | 'Deleting' | 'Deleted' | 'Failed';
 
-export interface Problem {
-  reason: Reason;
-  message: string;
-  remedy: string;
+export interface Problem extends Diagnosis {
   /** Times are ISO 8601, in UTC. */
   since: string;
   nextAttemptAt?: string;
-  /** The cloud's own words. */
-  fault?: string;
-  requestId?: string;
 }
 
 export interface Address {

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
-import { loadClientConnectConfig } from '@temporalio/envconfig';
-import { NativeConnection, type NativeConnectionOptions } from '@temporalio/worker';
+import { NativeConnection } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import { connectionTrouble, GRPC, messageOf } from '../model/errors.js';
+import { readTemporalSettings, type TemporalSettings } from '../model/temporal-settings.js';
 import type { Settings } from './options.js';
-import { messageOf, StartupError } from './startup-error.js';
+import { StartupError } from './startup-error.js';
 
 export interface TemporalConnection {
   address: string;
@@ -18,14 +19,13 @@ export interface TemporalConnection {
   close(): Promise<void>;
 }
 
-const GRPC = { notFound: 5, permissionDenied: 7, unauthenticated: 16 };
 const PROBE_TIMEOUT_MS = 3000;
 const RETRY_PAUSE_MS = 500;
 /** gRPC's own pause between reconnections grows to two minutes, which would lengthen every outage by as much. */
 const RECONNECT = { 'grpc.initial_reconnect_backoff_ms': 250, 'grpc.max_reconnect_backoff_ms': 2000 };
 
 export async function connectToTemporal(settings: Settings, log: Logger): Promise<TemporalConnection> {
-  const { options, namespace } = readConfig(settings.env);
+  const { connection: options, namespace } = readConfig(settings.env);
   const { address, tls, apiKey, metadata } = options;
   const target = { address, tls, apiKey, metadata, channelArgs: RECONNECT };
   // Without the SDK's retries, which would turn every cause, such as a bad certificate, into a missed deadline.
@@ -56,16 +56,9 @@ export async function connectToTemporal(settings: Settings, log: Logger): Promis
   }
 }
 
-function readConfig(env: NodeJS.ProcessEnv): {
-  options: NativeConnectionOptions & { address: string };
-  namespace: string;
-} {
+function readConfig(env: NodeJS.ProcessEnv): TemporalSettings {
   try {
-    const { connectionOptions, namespace } = loadClientConnectConfig({
-      overrideEnvVars: env as Record<string, string>,
-    });
-    const address = connectionOptions.address || '127.0.0.1:7233';
-    return { options: { ...connectionOptions, address }, namespace: namespace || 'default' };
+    return readTemporalSettings(env);
   } catch (cause) {
     throw new StartupError(`Temporal's connection settings cannot be read: ${messageOf(cause)}`, { cause });
   }
@@ -86,7 +79,7 @@ async function keepTrying<T>(call: () => Promise<T>, timeoutMs: number, onFirstF
 }
 
 export function isRefusal(error: unknown): boolean {
-  return isGrpcServiceError(error) && [GRPC.permissionDenied, GRPC.unauthenticated].includes(error.code);
+  return isGrpcServiceError(error) && [GRPC.denied, GRPC.noLogin].includes(error.code);
 }
 
 function explain(error: unknown, address: string, namespace: string): string {
@@ -101,7 +94,7 @@ function explain(error: unknown, address: string, namespace: string): string {
     );
   }
   return (
-    `Cannot reach Temporal at ${address} (${detail.replace(/\.? Resolution note:.*/s, '').trim()}). ` +
+    `Cannot reach Temporal at ${address} (${connectionTrouble(detail)}). ` +
     'Check TEMPORAL_ADDRESS and the TEMPORAL_TLS settings, or run "muster dev", which brings its own Temporal.'
   );
 }

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { messageOf } from '../model/errors.js';
 import { LOOPBACK } from './ports.js';
-import { messageOf, StartupError } from './startup-error.js';
+import { StartupError } from './startup-error.js';
 
 export interface Probes {
   /** Why the worker is taking no work, if it is not. */

@@ -16,7 +16,7 @@ export interface WorkerOptions {
   connectTimeout?: string;
   /** Serves `/healthz`, `/readyz` and `/metrics`, by default on 127.0.0.1. Without it the worker serves nothing. */
   listen?: { host?: string; port: number };
-  /** Registries of your own, by the key that a spec uses under `register`. */
+  /** Registries of your own, by the key that a spec uses under `register.custom`. */
   registries?: Record<string, Registry>;
   /** Default: `info`. */
   logLevel?: 'debug' | 'info' | 'warn' | 'error';

@@ -1,8 +1,9 @@
 import { continueAsNew, setCurrentDetails, setHandler, sleep } from '@temporalio/workflow';
 import { nudgeSignal, watchForSignal, type LateArrival } from '../model/audit.js';
+import { describeCause } from '../model/reasons.js';
 import { historyIsLong, openCarried, signalIfOpen, STATE_VERSION } from './history.js';
 import { verbatim } from './lifecycle/display.js';
-import { causeOf, describeCause, isoTime } from './lifecycle/failures.js';
+import { causeOf, isoTime } from './lifecycle/failures.js';
 import { steps } from './steps.js';
 
 /** Temporal's lists lag a little, so each look for terminated workflows overlaps the last. */

@@ -1,9 +1,10 @@
 // Short workflows that let a client without cloud credentials ask a worker about a cloud.
 import { ApplicationFailure } from '@temporalio/workflow';
 import type { Consent } from '../model/messages.js';
+import { describeCause } from '../model/reasons.js';
 import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
 import type { Spec } from '../model/spec.js';
-import { causeOf, describeCause } from './lifecycle/failures.js';
+import { causeOf } from './lifecycle/failures.js';
 import { workOutPlan } from './plan/items.js';
 import { steps } from './steps.js';
 

@@ -1,5 +1,5 @@
 // Goes the way that real work goes, from the settings to each service, and says where it ends.
-import { REASONS, type Reason } from '../../model/reasons.js';
+import { describeCause, REASONS, type Reason } from '../../model/reasons.js';
 import type { DoctorCheck, DoctorReport } from '../../model/reports.js';
 import { ConfigError, SERVICE_NAMES, type Cloud, type Scope, type ServiceName } from '../../openstack/index.js';
 import type { ActivityContext } from '../context.js';
@@ -46,7 +46,7 @@ function ok(name: string, detail: string): DoctorCheck {
 
 function failed(name: string, error: unknown): DoctorCheck {
   const { reason, message, fault, remedy } = classify(error);
-  const detail = fault ? `${message} ${fault}` : message;
+  const detail = describeCause({ message, fault });
   return { name, outcome: 'failed', detail, remedy: remedy ?? REMEDIES[reason] ?? REASONS[reason].remedy };
 }
 

@@ -1,5 +1,6 @@
 // What bears this installation's stamp but has no open workflow, as after a termination.
 import { mayBeCopy, UNDO_ORDER, type Owned, type Pin, type Stamp } from '../../model/ownership.js';
+import { describeCause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { Orphan, OrphanReport } from '../../model/reports.js';
 import type { ActivityContext } from '../context.js';
@@ -92,7 +93,6 @@ async function deleteOne(
     if (outcome === 'foreign') return 'Left alone, as its stamp changed meanwhile.';
     return outcome === 'gone' ? undefined : `It is still there (${describeReading(outcome)}).`;
   } catch (error) {
-    const { message, fault } = classify(error);
-    return fault ? `${message} ${fault}` : message;
+    return describeCause(classify(error));
   }
 }

@@ -1,6 +1,6 @@
 // What every activity gets: heartbeats, failures as reasons with jittered retries, and no secrets on the way out.
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
-import { endsAttempt, needsPerson, type Cause } from '../../model/reasons.js';
+import { describeCause, endsAttempt, needsPerson, type Cause } from '../../model/reasons.js';
 import { classify } from './failures.js';
 
 const HEARTBEAT_EVERY_MS = 2000;
@@ -51,7 +51,7 @@ function toFailure(cause: Cause, { info }: Context): ApplicationFailure {
   const slow = Date.now() + retryAfterMs - info.scheduledTimestampMs > RETRY_WINDOW_MS;
   const failure = ApplicationFailure.create({
     type: cause.reason,
-    message: cause.fault ? `${cause.message} ${cause.fault}` : cause.message,
+    message: describeCause(cause),
     details: [cause],
     nonRetryable: slow || endsAttempt(cause) || needsPerson(cause) || cause.reason === 'DeleteStuck',
     nextRetryDelay,

@@ -4,6 +4,7 @@ import { heading } from '../demo/narrator.js';
 import { setStage, type Stage } from '../demo/stage.js';
 import { EXIT } from '../failure.js';
 import { runService } from '../service/lifetime.js';
+import { exportLine } from '../service/local-stack.js';
 import type { DemoFlags } from './service-options.js';
 
 export function demo(flags: DemoFlags): Promise<never> {
@@ -41,6 +42,6 @@ function invite({ temporal, logFile }: Stage): void {
   const muster = process.env.npm_lifecycle_event ? 'npx muster' : 'muster';
   heading('It is all still running. Ctrl-C stops it and throws it away.');
   console.log(`  Temporal's UI  ${temporal.uiUrl}\n  Worker's log   ${logFile}\nIn another terminal:`);
-  if (temporal.port !== 7233) console.log(`  export TEMPORAL_ADDRESS=${temporal.address}`);
+  console.log(`  ${exportLine(temporal.address)}`);
   for (const command of ['get', 'explain server/web', 'scale pool/ci 20']) console.log(`  ${muster} ${command}`);
 }

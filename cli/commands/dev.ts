@@ -3,7 +3,7 @@ import { type DevServer, startDevServer } from '../../workers/dev-server/index.j
 import { startWorker, StartupError } from '../../workers/index.js';
 import { claimDataDir, defaultDataDir } from '../service/data-dir.js';
 import { runService } from '../service/lifetime.js';
-import { onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';
+import { exportLine, onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';
 import { readable } from '../service/readable-log.js';
 import type { DevFlags } from './service-options.js';
 
@@ -46,7 +46,6 @@ function banner(temporal: DevServer, folder: string, simulate: boolean): string 
   const clouds = simulate
     ? 'sim, and sim-admin for Ironic (image lab-image, flavor tiny, network lab-net)'
     : 'those in your clouds.yaml';
-  const setUp = temporal.port === 7233 ? [] : [`  export TEMPORAL_ADDRESS=${temporal.address}`];
   return [
     'Muster is running. Ctrl-C stops it, and the next run carries on from there.',
     `  Temporal  ${temporal.address}`,
@@ -54,7 +53,7 @@ function banner(temporal: DevServer, folder: string, simulate: boolean): string 
     `  Clouds    ${clouds}`,
     `  State     ${folder}`,
     'In another terminal:',
-    ...setUp,
+    `  ${exportLine(temporal.address)}`,
     `  muster doctor ${simulate ? 'sim' : 'CLOUD'}`,
     '  muster apply -f FILE',
   ].join('\n');

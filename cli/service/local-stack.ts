@@ -1,7 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { messageOf } from '../../model/errors.js';
 import { type Simulator, type SimulatorOptions, startSimulator } from '../../simulator/index.js';
-import { messageOf, StartupError } from '../../workers/startup-error.js';
+import { StartupError } from '../../workers/startup-error.js';
 
 /** The simulator, and settings under which a worker sees it and no real cloud. */
 export async function startSimulatedCloud(
@@ -23,6 +24,11 @@ export function onLocalTemporal(env: NodeJS.ProcessEnv, address: string, folder:
     TEMPORAL_ADDRESS: address,
     TEMPORAL_CONFIG_FILE: join(folder, 'no-profiles.toml'),
   };
+}
+
+/** What points another terminal at our own Temporal, whatever its variables or its profile say. */
+export function exportLine(address: string): string {
+  return `export TEMPORAL_NAMESPACE=default TEMPORAL_ADDRESS=${address}`;
 }
 
 function without(prefix: string, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Connection } from '@temporalio/client';
 import { freePort } from '../../workers/ports.js';
 import { startMuster } from '../support/muster.js';
-import { serverSpec } from './support.js';
+import { serverSpec, tempFolder } from './support.js';
 
 const plain = (message: RegExp) => ({ name: 'StartupError', message });
 
@@ -14,6 +16,14 @@ describe('A worker at its start', () => {
     const nowhere = `127.0.0.1:${await freePort()}`;
     await assert.rejects(start({ TEMPORAL_ADDRESS: nowhere }), plain(/^Cannot reach Temporal at .*"muster dev"/));
     await assert.rejects(start({ TEMPORAL_NAMESPACE: 'absent' }), plain(/has no namespace "absent".*create it/));
+  });
+
+  it("reads Temporal's settings as the client does, with an empty configuration file too", async () => {
+    const t = await startMuster({ workers: 0 });
+    const env = { TEMPORAL_CONFIG_FILE: join(await tempFolder(), 'temporal.toml') };
+    await writeFile(env.TEMPORAL_CONFIG_FILE, '');
+    await t.startWorker({ inProcess: true, env });
+    assert.equal((await t.cli(['quota', 'test'], { env })).code, 0);
   });
 
   it('waits for a namespace that is still being made', async () => {

@@ -1,5 +1,5 @@
 import { ActivityFailure, ApplicationFailure, TemporalFailure, TimeoutFailure } from '@temporalio/workflow';
-import { isReason, REASONS, type Cause } from '../../model/reasons.js';
+import { diagnose, isReason, type Cause } from '../../model/reasons.js';
 import type { Problem } from '../../model/status.js';
 
 /** Ends the attempt: it is undone and counted, and backs off. */
@@ -28,11 +28,7 @@ export function isoTime(ms: number): string {
 }
 
 /** A problem that goes on keeps its `since`. */
-export function toProblem({ reason, message, remedy, fault, requestId }: Cause, previous?: Problem): Problem {
-  const since = previous?.reason === reason ? previous.since : isoTime(Date.now());
-  return { reason, message, remedy: remedy ?? REASONS[reason].remedy, since, fault, requestId };
-}
-
-export function describeCause({ message, fault }: Pick<Cause, 'message' | 'fault'>): string {
-  return fault && !message.includes(fault) ? `${message} (${fault})` : message;
+export function toProblem(cause: Cause, previous?: Problem): Problem {
+  const since = previous?.reason === cause.reason ? previous.since : isoTime(Date.now());
+  return { ...diagnose(cause), since };
 }

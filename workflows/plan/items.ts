@@ -4,7 +4,7 @@ import { templateFingerprint } from '../../model/fingerprint.js';
 import type { Consent } from '../../model/messages.js';
 import { resolvePolicy } from '../../model/policy.js';
 import type { Standing } from '../../model/preview.js';
-import { REASONS, type Cause } from '../../model/reasons.js';
+import { diagnose } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { PlanItem, PlanReport } from '../../model/reports.js';
 import type { PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
@@ -29,7 +29,7 @@ export function workOutPlan(specs: Spec[], consent: Consent, facts: PlanFacts, n
 
   for (const [scope, room] of Object.entries(facts.rooms)) {
     const inScope = demands.get(scope) ?? [];
-    if ('problem' in room) for (const { item } of inScope) item.problem = withRemedy(room.problem);
+    if ('problem' in room) for (const { item } of inScope) item.problem = diagnose(room.problem);
     else fitAll(inScope, room);
   }
   const isFine = ({ action, problem, fit }: PlanItem): boolean =>
@@ -47,14 +47,14 @@ function itemOf(spec: Spec, consent: Consent, facts: SpecFacts): PlanItem {
     delete: 0,
     resolved: resolution?.names ?? [],
     notes: preview?.paused ? ['It is paused, so nothing would happen until muster resume.'] : [],
-    problem: problem && withRemedy(problem),
+    problem: problem && diagnose(problem),
   };
   if (preview?.refusal) return { ...item, action: 'refused', notes: [preview.refusal] };
-  if (foreign.length > 0) return { ...item, create: 0, problem: withRemedy(foreignOwner(foreign)) };
+  if (foreign.length > 0) return { ...item, create: 0, problem: diagnose(foreignOwner(foreign)) };
   if (spec.kind !== 'Host') count(item, spec, preview?.standing ?? standingOf(spec, consent, facts, item));
   else if (facts.host) {
     const obstacle = planHost(item, spec, consent, facts.host);
-    item.problem = obstacle && withRemedy(obstacle);
+    item.problem = obstacle && diagnose(obstacle);
   }
   return item;
 }
@@ -82,14 +82,9 @@ function count(item: PlanItem, spec: ServerSpec | PoolSpec, { placed, outdated, 
   if (outdated === 0 || replaces || wanted === 0) return;
   if (spec.kind === 'Pool')
     item.notes.push(`${outdated} built from another template would stay; --replace rolls them.`);
-  else
-    item.problem ??= withRemedy({ reason: 'ReplaceRequired', message: 'Its server was built from a different spec.' });
+  else item.problem ??= diagnose({ reason: 'ReplaceRequired', message: 'Its server was built from a different spec.' });
 }
 
 function wantedOf(spec: ServerSpec | PoolSpec): number {
   return spec.kind === 'Pool' ? spec.replicas : 1;
-}
-
-function withRemedy(cause: Cause): PlanItem['problem'] {
-  return { ...cause, remedy: cause.remedy ?? REASONS[cause.reason].remedy };
 }

@@ -1,8 +1,7 @@
 import { memberName } from '../../model/ref.js';
-import type { Cause } from '../../model/reasons.js';
+import { describeCause, type Cause } from '../../model/reasons.js';
 import type { Leftover } from '../../model/status.js';
 import { avoid } from '../choices.js';
-import { describeCause } from '../lifecycle/failures.js';
 import type { MemberReport } from '../membership.js';
 import { fingerprintOf } from '../server/state.js';
 import { narrowed } from './decide.js';

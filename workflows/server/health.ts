@@ -1,5 +1,4 @@
-import type { Cause } from '../../model/reasons.js';
-import { describeCause } from '../lifecycle/failures.js';
+import { describeCause, type Cause } from '../../model/reasons.js';
 import type { Timer } from '../lifecycle/lifecycle.js';
 import { ownerOf, type ServerRun } from './state.js';
 import { findAll, removeStrays } from './undo.js';

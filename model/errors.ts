@@ -1,0 +1,22 @@
+// Reading what was thrown, for clients and workers alike.
+
+export const GRPC = {
+  cancelled: 1,
+  invalid: 3,
+  deadline: 4,
+  notFound: 5,
+  denied: 7,
+  busy: 8,
+  unavailable: 14,
+  noLogin: 16,
+};
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Why gRPC could not connect, without its preamble and its notes. */
+export function connectionTrouble(details: string): string {
+  if (details.includes('ECONNREFUSED')) return 'nothing listens there';
+  return details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, '').trim();
+}
