@@ -10,6 +10,8 @@ export interface NodeStamp {
   enrolled?: boolean;
   /** The keys of `driver_info` that Muster set, and so may remove. */
   driverKeys?: string[];
+  /** A server's: a verification has been asked for, and its failure would be news. */
+  verifying?: boolean;
   /** A host's: the fingerprints of the settings, and of the driver and interfaces, that were last sent. */
   settings?: string;
   hardware?: string;

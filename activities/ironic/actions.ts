@@ -83,6 +83,13 @@ async function resendSecrets(context: ActivityContext, cloud: Cloud, spec: HostS
   if (patch.length > 0) await patchNode(cloud, node, patch);
 }
 
+/** The node without what `prepareDeploy` gives it, so that a second try does not take that for someone else's change. */
+export function beforeDeploy(node: Node, request: HostRequest): Node {
+  if (node.instanceUuid !== claimOf(request).instance) return node;
+  const muster = { ...stampOn(node), instance: undefined, image: undefined };
+  return { ...node, instanceUuid: undefined, extra: { ...node.extra, muster } };
+}
+
 async function prepareDeploy(
   context: ActivityContext,
   cloud: Cloud,

@@ -64,7 +64,7 @@ export async function configure(
   const stamp: NodeStamp = {
     ...{ installation, owner, settings, hardware, adoptOnly: marks.adoptOnly, image: marks.image },
     instance: marks.adoptOnly || !unused ? instance : undefined,
-    enrolled: former?.enrolled,
+    enrolled: former?.owner === owner ? former.enrolled : undefined,
     driverKeys: Object.keys(spec.driverInfo ?? {}),
   };
   const patch = driverInfoPatch(node, driverInfo, stamp.driverKeys);

@@ -3,7 +3,7 @@ import type { Action, Marks, Sighting } from '../../model/host.js';
 import type { Cloud, Node } from '../../openstack/index.js';
 import type { ActivityContext } from '../context.js';
 import { lookUntil } from '../support/guard.js';
-import { act } from './actions.js';
+import { act, beforeDeploy } from './actions.js';
 import { enrollHost } from './configure.js';
 import { pollNode } from './inventory.js';
 import { findNode } from './nodes.js';
@@ -46,7 +46,9 @@ export function hostActivities(context: ActivityContext): HostActivities {
     async changeNode(request, action, seen) {
       const cloud = await openIronic(context, request.pin);
       const node = await findNode(cloud, request.uuid);
-      const unchanged = node !== undefined && seenOf(node) === seen;
+      const unchanged =
+        node !== undefined &&
+        (seenOf(node) === seen || (action.do === 'deploy' && seenOf(beforeDeploy(node, request)) === seen));
       if (unchanged) await act(context, cloud, request, node, action);
       const now = unchanged ? await findNode(cloud, node.uuid) : node;
       return { ...(await sightOrSearch(cloud, request, now)), changed: unchanged };

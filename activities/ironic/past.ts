@@ -18,7 +18,9 @@ export interface HostPast {
 export async function recallHost(context: ActivityContext, cloud: string, ref: string): Promise<HostPast> {
   const [pin, run] = await Promise.all([pinIronic(context, cloud), lastInformedRun(context, ref)]);
   // What is deployed is the machine, so that is remembered even if Ironic has moved to another address.
-  const { uuid = derivedUuid('node', ref), deployed } = run?.memo.node ?? {};
+  const deployed = run?.memo.node?.deployed;
+  // A run that ended let go of its node, which may since have been put to another use.
+  const uuid = (run?.state !== 'ended' && run?.memo.node?.uuid) || derivedUuid('node', ref);
   return { pin, uuid, deployed, hold: run?.scope === pin.scope ? run.memo.hold : undefined };
 }
 

@@ -1,5 +1,5 @@
 // A server's node: enrolled as far as manageable, or claimed, and associated with the server. It is never cleaned.
-import { DELETABLE_STATES, isStampOf } from '../../model/node.js';
+import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../model/node.js';
 import { isSameOwner, stampFromMetadata, type Pin } from '../../model/ownership.js';
 import { refOf } from '../../model/ref.js';
 import type { IronicRegistration } from '../../model/spec.js';
@@ -16,10 +16,11 @@ import {
   enroll,
   findNode,
   leftoverOf,
+  patchNode,
   requireDriver,
   unstamp,
 } from './nodes.js';
-import { derivedUuid, nameOf, stampOn } from './stamp.js';
+import { derivedUuid, nameOf, setStamp, stampOn } from './stamp.js';
 
 /** A BMC that does not answer keeps a node verifying for a minute or more. Past this it shows as NodeBusy. */
 const VERIFY_WAIT_MS = 20_000;
@@ -100,8 +101,11 @@ export function ironicRegistrar(context: ActivityContext): Registrar {
         driverKeys: Object.keys(driverInfo),
       };
       node = await untilVerified(cloud, node);
-      node = await associate(cloud, node, stamp, driver ? driverInfoPatch(node, driverInfo) : []);
-      if (enrolled && node.provisionState === 'enroll') await verify(cloud, node);
+      // A verification can outlast the call that began it.
+      if (former?.verifying && node.lastError) await requireVerified(cloud, node, stamp);
+      const verifying = (enrolled && node.provisionState === 'enroll') || undefined;
+      node = await associate(cloud, node, { ...stamp, verifying }, driver ? driverInfoPatch(node, driverInfo) : []);
+      if (verifying) await requireVerified(cloud, await verify(cloud, node), stamp);
       const { projectId, region } = await cloud.scope();
       const receipt = { cloud: cloud.name, projectId, region, nodeUuid: node.uuid } satisfies Receipt;
       return { nodeUuid: node.uuid, receipt };
@@ -141,11 +145,16 @@ function missing(cloud: Cloud, node: string | undefined): Failure {
   return new Failure('RegistrationFailed', `Cloud ${cloud.name} sees no node ${node} in Ironic.`, { remedy });
 }
 
-async function verify(cloud: Cloud, node: Node): Promise<void> {
+async function verify(cloud: Cloud, node: Node): Promise<Node> {
   await writeTo(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, 'manage'));
-  const { provisionState, lastError } = await untilVerified(cloud, { ...node, provisionState: 'verifying' });
-  if (provisionState !== 'enroll') return;
-  throw new Failure('RegistrationFailed', `Ironic could not verify node ${nameOf(node)}.`, { fault: lastError });
+  return untilVerified(cloud, { ...node, provisionState: 'verifying' });
+}
+
+/** Reports a failed verification once: `stamp` lacks the mark, so the next try verifies anew. */
+async function requireVerified(cloud: Cloud, node: Node, stamp: NodeStamp): Promise<void> {
+  if (node.provisionState !== 'enroll') return;
+  await patchNode(cloud, node, [setStamp({ ...stamp, driverKeys: stampOn(node)?.driverKeys })]);
+  throw new Failure('RegistrationFailed', `Ironic could not verify node ${nameOf(node)}.`, { fault: node.lastError });
 }
 
 async function untilVerified(cloud: Cloud, node: Node): Promise<Node> {

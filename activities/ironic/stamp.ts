@@ -23,6 +23,7 @@ const stampSchema: z.ZodType<NodeStamp> = z.object({
   instance: z.string().optional(),
   enrolled: z.boolean().optional(),
   driverKeys: z.array(z.string()).optional(),
+  verifying: z.boolean().optional(),
   settings: z.string().optional(),
   hardware: z.string().optional(),
   image: z.string().optional(),

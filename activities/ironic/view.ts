@@ -20,10 +20,12 @@ export function seenOf(node: Node): string {
   return fingerprint([uuid, provisionState, powerState, maintenance, maintenanceReason, instanceUuid, stampOn(node)]);
 }
 
-function maintenanceOf({ maintenance, maintenanceReason: note, fault }: Node): NodeView['maintenance'] {
+function maintenanceOf({ maintenance, maintenanceReason: note, fault, lastError }: Node): NodeView['maintenance'] {
   if (!maintenance) return undefined;
   if (note === REMOVAL) return { by: 'removal' };
-  return { by: fault === undefined ? 'operator' : fault === 'clean failure' ? 'cleaning' : 'fault', note };
+  if (fault !== 'clean failure') return { by: fault === undefined ? 'operator' : 'fault', note };
+  // The fault stays when an operator takes the maintenance over. Ironic's own reason is its error.
+  return { by: note === lastError ? 'cleaning' : 'operator', note };
 }
 
 export function viewOf(node: Node, claim: Claim): NodeView {

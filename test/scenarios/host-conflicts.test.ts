@@ -1,10 +1,13 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { parseDuration } from '../../model/duration.js';
 import { refOf } from '../../model/ref.js';
 import { eventually } from '../support/eventually.js';
 import { fault } from '../support/fault-proxy.js';
 import { failing, hostSpec, operator, verbsSent } from '../support/ironic.js';
 import { startMuster } from '../support/muster.js';
+import { QUICK } from '../support/specs.js';
+import { applyUntilReady } from '../support/suite.js';
 
 const policy = { backoff: { initial: '1h' } };
 const UNAUDITED = { workerOptions: { auditInterval: '1h' } };
@@ -62,6 +65,42 @@ describe('A host that meets a conflict', () => {
     assert.equal((await t.until(refOf(byMac), 'Deleted')).kept![0].id, running.uuid);
     assert.deepEqual([(await t.cloud.node(running.uuid)).provision_state, verbsSent(t.cloud)], ['active', []]);
     assert.ok(t.cloud.proxy.requests({ path: '/ports/detail' }).every(({ query }) => query.address || query.node_uuid));
+  });
+
+  it('keeps a node that another host enrolled, and forgets it once it has let it go', async () => {
+    const t = await startMuster(UNAUDITED);
+    const registered = { erase: undefined, image: undefined };
+    const first = hostSpec(t.cloud, 'first', registered);
+    const { nodeUuid } = await applyUntilReady(t, first);
+    await t.temporal.workflow.getHandle(refOf(first)).terminate();
+    const second = hostSpec(t.cloud, 'second', { ...registered, bootMac: first.bootMac });
+    await t.muster.apply(second, { adopt: true });
+    assert.equal((await t.until(refOf(second), 'Ready')).nodeUuid, nodeUuid);
+    await t.muster.delete(refOf(second));
+    assert.equal((await t.until(refOf(second), 'Deleted')).kept![0].id, nodeUuid);
+
+    const elsewhere = t.cloud.unique('elsewhere');
+    await operator(t.cloud).set(nodeUuid!, '/name', elsewhere);
+    await t.muster.apply({ ...second, bootMac: t.cloud.uniqueMac() }, { adopt: true });
+    assert.notEqual((await t.until(refOf(second), 'Ready')).nodeUuid, nodeUuid);
+    const { name, extra } = await t.cloud.node(nodeUuid!);
+    assert.deepEqual([name, extra], [elsewhere, {}]);
+  });
+
+  it("times the wait for a node that it is to adopt from that wait's start", async () => {
+    const t = await startMuster(UNAUDITED);
+    const spec = hostSpec(t.cloud, 'h', { policy: { ...QUICK, stepTimeout: '1s' } });
+    const { uuid } = await t.cloud.createNode({ name: spec.name });
+    const strand = (body) => {
+      const node = (body.nodes ?? [body]).find((candidate) => candidate.uuid === uuid);
+      Object.assign(node ?? {}, { provision_state: 'deploying', target_provision_state: 'active' });
+    };
+    t.cloud.proxy.on({ service: 'baremetal', method: 'GET', path: /^\/nodes/ }, fault.transform(strand));
+    await t.muster.apply(spec, { adopt: true });
+    const { problem } = await t.until(refOf(spec), ({ failures }) => failures.StepTimeout! >= 6);
+    // Five waits of at least three quarters of 0.3, 0.6, 1, 1 and 1 s came after the first second.
+    assert.ok(parseDuration(/after (.*)\.$/.exec(problem!.message)![1].replaceAll(' ', '')) >= 3000, problem!.message);
+    assert.deepEqual(t.cloud.proxy.writes(), []);
   });
 
   it('leaves no half-enrolled node when it loses the race for a MAC, and names who has its instance', async () => {

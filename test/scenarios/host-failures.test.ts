@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
 import { refOf } from '../../model/ref.js';
+import { onLab } from '../support/cloud.js';
 import { eventually } from '../support/eventually.js';
-import { failing, hostSpec, operator, verbsSent } from '../support/ironic.js';
+import { fault } from '../support/fault-proxy.js';
+import { failing, hostSpec, operator, VERBS, verbsSent } from '../support/ironic.js';
 import { startMuster } from '../support/muster.js';
 
 const policy = { backoff: { initial: '200ms', max: '2s' } };
-/** Six hosts share the worker, each for several attempts. */
+/** Seven hosts share the worker, each for several attempts. */
 const PATIENTLY = { timeoutMs: 200_000 };
 
 describe('A host that fails', () => {
@@ -17,6 +19,7 @@ describe('A host that fails', () => {
       ['RegistrationFailed', host('verify', { driverInfo: { lab_fail: { secret: 'bmc' } } })],
       ['CleaningFailed', host('clean')],
       ['DeployFailed', host('deploy')],
+      ['InspectionFailed', host('inspect', { inspect: true })],
       ['AdoptionFailed', host('adopt', { externallyProvisioned: true })],
       ['PowerFailed', host('power')],
       ['UndeployFailed', host('delete')],
@@ -47,15 +50,55 @@ describe('A host that fails', () => {
       if (end.phase === 'Ready') assert.deepEqual([end.failures, end.problem], [{}, undefined]);
       return verbsSent(t.cloud, nodeUuid).join(' ');
     };
-    const [verify, clean, deploy] = await Promise.all(cases.map(watch));
+    const [verify, clean, deploy, inspect] = await Promise.all(cases.map(watch));
     assert.match(verify, /^(manage ){4,}provide active$/);
     assert.match(clean, /^(manage provide ){4,}active$/);
     assert.match(deploy, /^manage provide (active deleted ){3,}active$/);
+    assert.match(inspect, /^manage (inspect ){4,}provide active$/);
     assert.ok(jitters.size > 3);
     assert.deepEqual(
       (await t.cloud.nodes()).map((node) => [node.provision_state, node.maintenance]),
-      Array(5).fill(['active', false]),
+      Array(6).fill(['active', false]),
     );
+  });
+
+  it('gives up its slot for a pause in the middle of a step, and shows a deploy that is turned away', async () => {
+    const t = await startMuster({ workerOptions: { auditInterval: '1h' } });
+    const deploys = { ...VERBS, where: ({ body }) => body.target === 'active' };
+    const faultstring = 'Requested action cannot be performed due to lack of free conductor workers.';
+    const full = t.cloud.proxy.on(deploys, fault.answer(503, { error_message: JSON.stringify({ faultstring }) }));
+    const verify = t.cloud.proxy.on(VERBS, fault.hold('after'));
+    const spec = hostSpec(t.cloud, 'h');
+    const ref = refOf(spec);
+    await t.muster.apply(spec);
+    await eventually(() => verify.held === 1);
+    assert.deepEqual(await t.reserved(), { hosts: 1 });
+    await t.muster.pause(ref);
+    verify.release();
+    await eventually(async () => assert.deepEqual(await t.reserved(), {}) ?? true);
+
+    await t.muster.resume(ref);
+    assert.equal((await t.until(ref, failing('CloudUnavailable'))).problem!.fault, faultstring);
+    full.remove();
+    await t.until(ref, 'Ready');
+    assert.equal((await t.cloud.node(spec.name)).provision_state, 'active');
+  });
+
+  it('respects an operator who takes over the maintenance after a failed clean', async () => {
+    const t = await startMuster();
+    const ironic = operator(t.cloud);
+    const spec = hostSpec(t.cloud, 'h', { driverInfo: { lab_fail: 'clean' }, policy: { backoff: { initial: '1h' } } });
+    const ref = refOf(spec);
+    await t.muster.apply(spec);
+    const uuid = (await t.until(ref, 'Backoff')).nodeUuid!;
+    await ironic.set(uuid, '/driver_info/lab_fail', undefined);
+    await ironic.call('PUT', `/nodes/${uuid}/maintenance`, { reason: 'new disk' });
+    t.cloud.proxy.resetLog();
+    await t.muster.retry(ref);
+    assert.equal((await t.until(ref, failing('NodeInMaintenance'))).problem!.fault, 'new disk');
+    assert.deepEqual(t.cloud.proxy.writes(), []);
+    await ironic.call('DELETE', `/nodes/${uuid}/maintenance`);
+    await t.until(ref, 'Ready');
   });
 
   it('holds no slot in backoff, in a pause or when overdue, and can be deleted from each', async () => {
@@ -69,7 +112,7 @@ describe('A host that fails', () => {
     const states = await Promise.all(specs.map(async ({ name }) => (await t.cloud.node(name)).provision_state));
     assert.deepEqual([states, await t.reserved()], [['enroll', 'clean failed', 'available'], {}]);
 
-    const driverInfo = { lab_delay: 8, lab_fail: 'verify' };
+    const driverInfo = { lab_delay: onLab ? 20 : 8, lab_fail: 'verify' };
     const slow = hostSpec(t.cloud, 'slow', { driverInfo, policy: { ...patient, stepTimeout: '500ms' } });
     const next = hostSpec(t.cloud, 'next', { erase: false, image: undefined });
     await t.muster.apply(slow);

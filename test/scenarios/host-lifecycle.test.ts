@@ -88,6 +88,10 @@ describe('A host', () => {
     assert.equal((await t.until(refOf(unconsented), failing('EraseRequired'))).phase, 'Blocked');
     for (const spec of [external, kept]) assert.equal((await t.until(refOf(spec), 'Ready')).provisionState, 'active');
 
+    const notesOn = async (spec) => (await t.muster.plan([spec])).items[0].notes;
+    assert.deepEqual(await notesOn(registered), []);
+    assert.deepEqual(await notesOn({ ...registered, erase: true }), ['Its disks would be erased.']);
+
     for (const spec of [registered, external]) await t.temporal.workflow.getHandle(refOf(spec)).terminate();
     const { orphans } = await t.muster.orphans('admin', { delete: true });
     const deleted = Object.fromEntries(orphans.map((orphan) => [orphan.owner, orphan.deleted]));

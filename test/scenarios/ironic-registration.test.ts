@@ -75,6 +75,22 @@ describe("A server's Ironic registration", () => {
     await t.cloud.assertEmpty();
   });
 
+  it('learns of a failed verification that outlasted its call, instead of starting another', async () => {
+    const t = await startMuster();
+    const name = t.cloud.unique('web');
+    const unseen = { service: 'baremetal', method: 'GET', where: () => verbsSent(t.cloud).length > 0 } as const;
+    const outage = t.cloud.proxy.on(unseen, fault.answer(500));
+    const spec = registered(name, { ...ENROLL, driverInfo: { lab_fail: 'verify' } });
+    await t.muster.apply({ ...spec, policy: { ...spec.policy, maxAttempts: 1 } });
+    await t.until(`server/${name}`, failing('CloudUnavailable'));
+    await operator(t.cloud).idle(name);
+    outage.remove();
+    const { problem } = await t.until(`server/${name}`, 'Failed');
+    assert.match(`${problem!.reason} ${problem!.fault}`, /^RegistrationFailed .*lab_fail=verify/);
+    assert.deepEqual(verbsSent(t.cloud), ['manage']);
+    await t.cloud.assertEmpty();
+  });
+
   it('claims a node with consent to replace its instance, waits out a lock, and only releases it', async () => {
     const t = await startMuster();
     const { uuid } = await t.cloud.createNode({ instance_uuid: randomUUID(), extra: { rack: 'r1' } });

@@ -127,6 +127,14 @@ describe("A host's next step", () => {
     };
     fc.assert(fc.property(situations, fc.nat(8), holds), RUNS);
   });
+
+  it("sends a corrected secret during a delete that waits for the BMC, and keeps the node's marks", () => {
+    const spec = { driverInfo: { ipmi_password: { secret: 'bmc' } }, erase: true, image: IMAGE };
+    const node = { state: 'active', stamped: true, instance: 'ours', image: 'ours', maintenance: { by: 'fault' } };
+    const situation = { spec, consent: {}, node, deployed: { image: 'ours' } } as Situation;
+    assert.deepEqual(stepToRemove({ ...situation, staleSecrets: true }), { do: 'configure', marks: { image: 'ours' } });
+    assert.equal(stepToRemove(situation).do, 'stop');
+  });
 });
 
 describe("A host's identity", () => {

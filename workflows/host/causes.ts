@@ -38,7 +38,8 @@ export function inMaintenance({ uuid, maintenance }: NodeView): Cause {
   if (maintenance?.by === 'operator') {
     return { reason: 'NodeInMaintenance', message: `An operator has put node ${uuid} in maintenance.`, fault };
   }
-  const remedy = 'Correct driverInfo or reach the BMC again. Ironic then ends the maintenance by itself.';
+  const remedy =
+    "Make the BMC reachable, or correct driverInfo (after a secret's file, run muster retry). Ironic then ends the maintenance by itself. muster delete --keep leaves the node as it is.";
   return { reason: 'NodeInMaintenance', message: `Ironic has put node ${uuid} in maintenance.`, fault, remedy };
 }
 

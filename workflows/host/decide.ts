@@ -58,8 +58,12 @@ function liftsMark({ spec, consent, node, deployed }: Situation, marks: Marks): 
   return IDLE_STATES.includes(node.state) && !['enroll', 'manageable'].includes(node.state);
 }
 
-function isConfigured({ spec, staleSecrets }: Situation, node: NodeView, marks: Marks): boolean {
-  const hasSecrets = Object.values(spec.driverInfo ?? {}).some((value) => typeof value === 'object');
+function owesSecrets({ spec, staleSecrets }: Situation): boolean {
+  return staleSecrets === true && Object.values(spec.driverInfo ?? {}).some((value) => typeof value === 'object');
+}
+
+function isConfigured(situation: Situation, node: NodeView, marks: Marks): boolean {
+  const { spec } = situation;
   const needsInstance = marks.adoptOnly || node.state === 'active';
   return (
     node.stamped &&
@@ -68,7 +72,7 @@ function isConfigured({ spec, staleSecrets }: Situation, node: NodeView, marks: 
     node.image === marks.image &&
     node.settings === settingsFingerprint(spec) &&
     (node.hardware === hardwareFingerprint(spec) || !UNUSED_STATES.includes(node.state)) &&
-    !(staleSecrets && hasSecrets)
+    !owesSecrets(situation)
   );
 }
 
@@ -153,7 +157,10 @@ export function stepToRemove(situation: Situation): Step {
   if (node.instance === 'other') return { do: 'release' };
   if (node.maintenance?.by === 'operator') return stop(causes.inMaintenance(node));
   const deployed = node.state === 'active' || BROKEN_DEPLOYS.includes(node.state);
-  if (deployed && spec.erase && !marksOf(situation).adoptOnly) {
+  const marks = marksOf(situation);
+  if (deployed && spec.erase && !marks.adoptOnly) {
+    // It takes no new spec any more, so a corrected secret's file is the way to reach the BMC again.
+    if (node.maintenance?.by === 'fault' && owesSecrets(situation)) return { do: 'configure', marks };
     return outOfMaintenance(node) ?? { do: 'undeploy', abandons: true };
   }
   return { do: node.enrolled ? 'remove' : 'release' };

@@ -75,7 +75,8 @@ function record(run: HostRun, { node, conflict, sameMachine }: Sighting): void {
   const { data } = run;
   if (data.node?.stamped && !node && !run.state.ending) run.note(`Ironic no longer has node ${data.node.uuid}.`);
   data.node = node;
-  if (!node?.stamped) data.awaited = undefined;
+  // The outcome of work on another's node is not ours to judge, but the wait for it has a deadline all the same.
+  if (!node?.stamped && !node?.moving && !node?.switchingPower) data.awaited = undefined;
   if (node?.stamped) data.uuid = node.uuid;
 
   const runs = node?.state === 'active' || node?.adoptOnly;

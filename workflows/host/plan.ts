@@ -6,7 +6,7 @@ import type { Cause } from '../../model/reasons.js';
 import type { PlanItem } from '../../model/reports.js';
 import type { HostSpec } from '../../model/spec.js';
 import { needsErase } from './causes.js';
-import { stepTowardsSpec, type Situation } from './decide.js';
+import { stepTowardsSpec, type Situation, type Step } from './decide.js';
 
 /** Fills in the item, and gives what would block the host. */
 export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts: HostFacts): Cause | undefined {
@@ -18,12 +18,13 @@ export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts
 
   let step = stepTowardsSpec({ spec, consent, node, deployed });
   let abandons = false;
+  let next = node;
   if (step.do === 'enroll' || step.do === 'configure') {
     abandons = step.abandons === true;
     // Neither touches the machine, so what matters is the step after.
     const [settings, hardware] = [settingsFingerprint(spec), hardwareFingerprint(spec)];
     const { adoptOnly, image } = step.marks;
-    const next: NodeView = {
+    next = {
       ...(node ?? ENROLLED),
       stamped: true,
       instance: 'ours',
@@ -35,13 +36,19 @@ export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts
     const situation: Situation = { spec, consent, node: next, deployed: abandons ? undefined : deployed };
     step = stepTowardsSpec(situation);
     if (adoptOnly) item.notes.push('It would be adopted as it runs, and never erased.');
-    else if (next.state !== 'active' && step.do !== 'done' && (spec.erase || spec.image)) {
-      if (!spec.erase) return needsErase({ ...next, uuid: node?.uuid ?? spec.name });
-      item.notes.push('Its disks would be erased.');
-    }
+  }
+  if (next && leadsToErasing(spec, next, step)) {
+    if (!spec.erase) return needsErase({ ...next, uuid: node?.uuid ?? spec.name });
+    item.notes.push('Its disks would be erased.');
   }
   if (abandons || ('abandons' in step && step.abandons)) Object.assign(item, { action: 'replace', replace: 1 });
   return step.do === 'stop' ? step.cause : undefined;
+}
+
+function leadsToErasing({ erase, image }: HostSpec, { adoptOnly, state }: NodeView, step: Step): boolean {
+  if (adoptOnly) return false;
+  if (state === 'active') return step.do === 'undeploy';
+  return image !== undefined || (erase === true && state !== 'available');
 }
 
 const ENROLLED = { uuid: '', state: 'enroll', moving: false, switchingPower: false, inspected: false, seen: '' };
