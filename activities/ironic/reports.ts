@@ -2,6 +2,7 @@
 import type { Deployment, Sighting } from '../../model/host.js';
 import type { Consent } from '../../model/messages.js';
 import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../model/node.js';
+import { describeCause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { Orphan } from '../../model/reports.js';
 import type { HostSpec } from '../../model/spec.js';
@@ -39,9 +40,9 @@ export async function orphanedNodes(context: ActivityContext, name: string, remo
   for (const node of nodes) {
     const stamp = stampOn(node);
     if (stamp?.installation !== context.options.installation || (await hasOwner(context, stamp))) continue;
-    const note = remove ? await removeOrphan(context, cloud, node.uuid, stamp) : undefined;
-    const deleted = remove && note === undefined;
-    orphans.push({ kind: 'node', id: node.uuid, name: node.name ?? node.uuid, owner: stamp.owner, deleted, note });
+    const outcome = remove ? await removeOrphan(context, cloud, node.uuid, stamp) : {};
+    const { uuid: id, name = id } = node;
+    orphans.push({ kind: 'node', id, name, owner: stamp.owner, deleted: false, ...outcome });
   }
   return orphans;
 }
@@ -51,32 +52,32 @@ async function hasOwner({ client }: ActivityContext, { owner, pool }: NodeStamp)
   return (await Promise.all(refs.map((ref) => describeRun(client, ref)))).some((run) => run?.state === 'open');
 }
 
-/** Says why the node is still there, if it is. */
 async function removeOrphan(
   context: ActivityContext,
   cloud: Cloud,
   uuid: string,
   owner: NodeStamp,
-): Promise<string | undefined> {
+): Promise<Partial<Orphan>> {
   try {
     const node = await findNode(cloud, uuid);
-    if (!node) return undefined;
+    if (!node) return { deleted: true };
     const stamp = stampOn(node);
     if (!stamp || !isStampOf(stamp, owner) || (await hasOwner(context, stamp)))
-      return 'Left alone, as it has an owner again.';
+      return { note: 'Left alone, as it has an owner again.' };
     if (
       stamp.adoptOnly ||
       node.maintenance ||
       hasOtherInstance(node, stamp) ||
       !DELETABLE_STATES.includes(node.provisionState)
     ) {
-      return `Left alone, as it may be in use (${node.provisionState}). Apply its spec again, then delete that.`;
+      return {
+        note: `Left alone, as it may be in use (${node.provisionState}). Apply its spec again, then delete that.`,
+      };
     }
-    if (stamp.enrolled) return await deleteNode(cloud, node).then(() => undefined);
+    if (stamp.enrolled) return await deleteNode(cloud, node).then(() => ({ deleted: true }));
     await unstamp(cloud, node, { dissociate: true });
-    return 'Released and not deleted, as Muster did not enroll it.';
+    return { released: true, note: 'Released and not deleted, as Muster did not enroll it.' };
   } catch (error) {
-    const { message, fault } = classify(error);
-    return fault ? `${message} ${fault}` : message;
+    return { note: describeCause(classify(error)) };
   }
 }

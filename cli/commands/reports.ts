@@ -13,7 +13,7 @@ export function orphans(cloud: string, flags: { json?: boolean; delete?: boolean
     show(flags, report, renderOrphans);
     if (report.orphans.length === 0) note('There are no orphans.');
     else if (!flags.delete) note('Apply their specs to pick them up again, or add --delete.');
-    else if (report.orphans.some(({ deleted }) => !deleted)) process.exitCode = EXIT.failed;
+    else if (report.orphans.some(({ deleted, released }) => !deleted && !released)) process.exitCode = EXIT.failed;
   });
 }
 
