@@ -79,6 +79,7 @@ async function checkInput(spec: Spec, kind: Spec['kind']): Promise<void> {
 
 async function removeAll<S extends Spec, Data>(run: Lifecycle<S, Data>, behaviour: Behaviour): Promise<void> {
   for (;;) {
+    const { ending } = run.state;
     try {
       run.show('Deleting');
       await run.undo(() => run.awaitNextAttempt());
@@ -86,6 +87,8 @@ async function removeAll<S extends Spec, Data>(run: Lifecycle<S, Data>, behaviou
     } catch (error) {
       if (error instanceof AttemptFailed) run.fail(error.cause);
       else if (!(error instanceof Interrupted)) throw error;
+      // What stopped the delete is no reason to hold up a `delete --keep` that came meanwhile.
+      if (run.state.ending !== ending) run.lookAgain();
     }
   }
 }
