@@ -4,6 +4,7 @@ import { fault, SERVER_CREATE } from '../support/fault-proxy.js';
 import { startMuster } from '../support/muster.js';
 import { audits, deleteToNothing, idsByName, serverNames, slotNames } from '../support/pools.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
+import { applyUntilReady } from '../support/suite.js';
 
 describe('scaling a pool', () => {
   it('takes the chosen member, then an unready one, then the newest, and leaves a stranger alone', async () => {
@@ -75,6 +76,25 @@ describe('scaling a pool', () => {
     assert.equal(t.cloud.proxy.creates().length, 3);
     await t.muster.pause('pool/ci');
     await deleteToNothing(t, 'pool/ci');
+  });
+
+  it('names a member that was paused as it was built, and heals the others meanwhile', async () => {
+    const t = await startMuster();
+    await applyUntilReady(t, poolSpec('ci', 1));
+    const { 'ci-0': first } = await idsByName(t);
+    const hold = t.cloud.proxy.on(SERVER_CREATE, fault.hold('before'), { times: 1 });
+    await t.muster.scale('pool/ci', 2);
+    await eventually(() => hold.held === 1);
+    await t.muster.pause('server/ci-1');
+    const { problem } = await t.until('pool/ci', 'Waiting');
+    assert.match(`${problem!.reason} ${problem!.remedy}`, /^MemberPaused .*muster resume server\/ci-1/);
+    hold.release();
+
+    await t.cloud.deleteServer(first);
+    await t.until('server/ci-0', ({ phase, serverId }) => phase === 'Ready' && serverId !== first);
+    await t.muster.resume('server/ci-1');
+    assert.equal((await t.until('pool/ci', 'Ready')).problem, undefined);
+    assert.deepEqual(await serverNames(t), slotNames('ci', 2));
   });
 
   it('keeps the slot of a stuck delete, and holds up nothing else', async () => {

@@ -92,9 +92,9 @@ function leastMissed(members: Slotted[], count: number): Slotted[] {
   return members.toSorted((a, b) => rank(a) - rank(b) || b.born - a.born).slice(0, count);
 }
 
-/** A delete that is stuck keeps its slot, but holds up nothing else. */
+/** A delete that is stuck, or a build that is paused, keeps its slot but holds up nothing else. */
 function isUnderWay(member: Slotted): boolean {
-  return isLeaving(member) ? member.reason !== 'DeleteStuck' : member.state === 'building';
+  return isLeaving(member) ? member.reason !== 'DeleteStuck' : member.state === 'building' && !member.paused;
 }
 
 function slotsOf(members: Slotted[]): number[] {

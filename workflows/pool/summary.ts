@@ -1,8 +1,9 @@
 // Turns the members into the pool's own phase and leading problem.
 import type { Cause } from '../../model/reasons.js';
+import { memberRef } from '../../model/ref.js';
 import type { ReplicaCounts } from '../../model/status.js';
 import { fingerprintOf } from '../server/state.js';
-import { countMembers } from './members.js';
+import { countMembers, isInFlight, listMembers } from './members.js';
 import type { PoolRun } from './state.js';
 
 export function summarize(run: PoolRun, holdingOff: number | undefined): void {
@@ -20,16 +21,28 @@ export function summarize(run: PoolRun, holdingOff: number | undefined): void {
     counts.ready === counts.wanted && counts.waiting + counts.degraded === 0 && data.rollTo === undefined;
   // A failed attempt's problem stays in view until one succeeds. Any other lasts only as long as its cause.
   const failing = state.attempts > 0 && !state.ending;
+  const pausedAlone = state.paused ? undefined : awaitedButPaused(run);
+  if (!pausedAlone) run.withdraw('MemberPaused');
 
   if (worst?.blocked) run.show('Blocked', trouble);
   else if (holdingOff) run.show('Degraded', tooManyInError(holdingOff, counts, data.troubles.ServerError));
   else if (counts.waiting > 0 && !active) run.show('Waiting', limited(run, counts));
   else if (trouble) run.show(active ? 'Provisioning' : 'Degraded', failing && active ? undefined : trouble);
+  else if (pausedAlone) run.show('Waiting', pausedAlone);
   else if (complete && !active && !state.ending) settle(run);
   else {
     if (!failing) state.problem = undefined;
     run.show('Provisioning');
   }
+}
+
+/** Set if the only members that are still to come have been paused. */
+function awaitedButPaused({ data, spec }: PoolRun): Cause | undefined {
+  const awaited = listMembers(data.members).filter(isInFlight);
+  if (!awaited[0] || !awaited.every(({ paused }) => paused)) return undefined;
+  const ref = memberRef(spec.name, awaited[0].slot);
+  const remedy = `Let it go on with muster resume ${ref}, or delete it to have it replaced.`;
+  return { reason: 'MemberPaused', message: `${ref} was paused before it was Ready.`, remedy };
 }
 
 function settle(run: PoolRun): void {
