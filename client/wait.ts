@@ -86,7 +86,10 @@ function findObstacle(status: Status, goal: Goal): MusterError | undefined {
   if (phase === 'Deleted') return error('Deleted', 'was deleted.', 'Apply its spec to create it again.');
   if (deleting) return error('Deleted', 'is being deleted.', 'Apply its spec again once it is gone.');
   if (paused) return error('Paused', 'is paused.', `Let it go on with muster resume ${ref}.`);
-  if (phase === 'Blocked') return blocked;
+  // A pool replaces a member that is gone. A standalone server waits for `retry`.
+  const staysGone =
+    phase === 'Degraded' && problem?.reason === 'ServerGone' && status.kind === 'Server' && !status.pool;
+  if (phase === 'Blocked' || staysGone) return blocked;
   if (phase !== 'Failed') return undefined;
   return error(
     'Failed',

@@ -21,6 +21,7 @@ describe('a server that has been Ready', () => {
     await t.cloud.deleteServer(id);
     const { problem } = await untilProblem(t, 'web', 'ServerGone', 'Degraded');
     assert.match(problem.remedy, /muster retry/);
+    await assert.rejects(t.muster.wait('server/web'), { code: 'Blocked', nextStep: problem.remedy });
     await afterAudits(t, 2);
     assert.deepEqual(proxy.writes(), []);
 
