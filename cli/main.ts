@@ -2,10 +2,10 @@
 import { reportFailure } from './failure.js';
 import { createProgram } from './program.js';
 
-// A reader that has seen enough, such as head, is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) =>
-  process.exit(error.code === 'EPIPE' ? 0 : reportFailure(error)),
-);
+// A reader that has seen enough, such as head, is no failure, and does not make a success of one.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') process.exit(reportFailure(error));
+});
 
 try {
   await createProgram().parseAsync();

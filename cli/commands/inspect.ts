@@ -58,7 +58,9 @@ async function getList(muster: Muster, options: ListOptions, flags: GetFlags): P
 function watch(muster: Muster, target: string | ListOptions, flags: GetFlags): Promise<void> {
   return interruptible(async ({ signal }) => {
     const display = startWatchDisplay(flags);
-    const options = { signal, onOutage: display.outage };
+    const unread = new AbortController();
+    process.stdout.once('error', () => unread.abort());
+    const options = { signal: AbortSignal.any([signal, unread.signal]), onOutage: display.outage };
     const changes: AsyncIterable<Status | Listed[]> =
       typeof target === 'string' ? muster.watch(target, options) : muster.watch(target, options);
     try {

@@ -15,20 +15,22 @@ export function meddle(text: string): void {
 /** Gives a function that prints a status, unless it reads the same as the one before. */
 export function statusPrinter(): (status: Status) => void {
   let last: string | undefined;
+  let lastReason: string | undefined;
   return (status) => {
-    const line = describe(status);
+    // A backoff can pass between two looks, but its problem stays.
+    const line = describe(status, status.phase === 'Backoff' || status.problem?.reason !== lastReason);
+    lastReason = status.problem?.reason;
     if (line !== last) console.log(`${clock()}  ${status.ref}  ${line}`);
     last = line;
   };
 }
 
-function describe({ phase, problem, replicas, step, addresses, nodeUuid }: Status): string {
+function describe({ phase, problem, replicas, step, addresses, nodeUuid }: Status, withProblem: boolean): string {
   const label = phase.padEnd('Provisioning'.length);
   if (replicas) {
     return `${phase === 'Ready' ? colors.green(label) : label}  ${replicas.ready} of ${replicas.wanted} ready`;
   }
   if (phase === 'Ready') return `${colors.green(label)}  at ${addresses?.[0]?.address}, as Ironic node ${nodeUuid}`;
-  if (phase === 'Backoff' && problem)
-    return `${colors.yellow(label)}  ${problem.reason}: ${problem.fault ?? problem.message}`;
+  if (withProblem && problem) return `${colors.yellow(label)}  ${problem.reason}: ${problem.fault ?? problem.message}`;
   return `${label}  ${step ?? ''}`.trimEnd();
 }

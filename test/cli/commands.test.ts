@@ -65,6 +65,36 @@ describe('muster', () => {
     await eventually(() => t.cloud.assertEmpty());
   });
 
+  it('releases an orphaned node that it had only claimed, which is a success', async () => {
+    const t = await startMuster();
+    const { uuid } = await t.cloud.createNode();
+    await t.muster.apply({
+      ...SERVER,
+      server: { ...SERVER.server, register: { ironic: { cloud: 'admin', node: uuid } } },
+    });
+    await t.muster.wait('server/web');
+    await t.temporal.workflow.getHandle('server/web').terminate();
+
+    const { orphans } = (await run(t, 'orphans admin --delete --json')).json;
+    assert.deepEqual(
+      orphans.map(({ id, deleted, released }) => [id, deleted, released]),
+      [[uuid, false, true]],
+    );
+    const { extra, instance_uuid } = await t.cloud.node(uuid);
+    assert.deepEqual([extra, instance_uuid], [{}, null]);
+  });
+
+  it('keeps its exit code when its reader has gone, and stops watching', async () => {
+    const t = await startMuster();
+    await t.muster.apply(SERVER);
+    const unread = async (line) => {
+      const { child, ended } = t.startCli(line.split(' '));
+      child.stdout.destroy();
+      return (await ended).code;
+    };
+    assert.deepEqual(await Promise.all(['doctor nowhere', 'get', 'get server/web --watch'].map(unread)), [1, 0, 0]);
+  });
+
   it('tells of a problem, and stops only the watching on Ctrl-C', async () => {
     const t = await startMuster();
     await t.muster.apply({ ...SERVER, server: { ...SERVER.server, image: 'no\u001b[2Jsuch' } });
