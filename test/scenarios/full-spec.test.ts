@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { ADDRESS_CREATE, sentServer, VOLUME_CREATE } from '../support/answers.js';
-import { IMAGE_ID } from '../support/cloud.js';
+import { IMAGE_ID, onLab } from '../support/cloud.js';
 import { eventually } from '../support/eventually.js';
 import { fault, type Fault, SERVER_CREATE } from '../support/fault-proxy.js';
 import { startMuster } from '../support/muster.js';
@@ -119,7 +119,7 @@ describe('the whole server spec', () => {
     };
     proxy.on(VOLUME_CREATE, keepBack, { times: 1 });
     proxy.on(ADDRESS_CREATE, keepBack, { times: 1 });
-    const { volumeId } = await applyUntilReady(t, serverSpec('web', WITH_PARTS, { settle: '500ms' }));
+    const { volumeId } = await applyUntilReady(t, serverSpec('web', WITH_PARTS, { settle: onLab ? '16s' : '500ms' }));
     const [own] = await t.cloud.floatingIps();
 
     assert.equal((await late[0]!()).status, 202);

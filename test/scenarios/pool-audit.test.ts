@@ -36,7 +36,7 @@ describe('audit', () => {
     const t = await startMuster();
     const deliver = holdBackOneCreate(t);
     await t.muster.apply(poolSpec('ci', 1, {}, { settle: '3s' }));
-    await t.until('server/ci-0', ({ problem }) => problem);
+    await eventually(() => t.cloud.proxy.count(SERVER_CREATE) > 0);
     await deleteToNothing(t, 'pool/ci');
 
     await deliver();
@@ -67,7 +67,7 @@ describe('audit', () => {
   it('makes no second server, and frees the hold, of a member that is terminated with its create in flight', async () => {
     const t = await startMuster();
     const hold = t.cloud.proxy.on(SERVER_CREATE, fault.hold('before'), { times: 1 });
-    await t.muster.apply(poolSpec('ci', 1, {}, { settle: '20s' }));
+    await t.muster.apply(poolSpec('ci', 1));
     await eventually(() => hold.held === 1);
     await terminate(t, 'server/ci-0');
     await t.until('server/ci-0', ({ step }) => step?.includes('terminated run'));

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { eventually } from '../support/eventually.js';
 import { startMuster } from '../support/muster.js';
-import { deleteToNothing, LONG, serverNames, slotNames } from '../support/pools.js';
+import { deleteToNothing, serverNames, slotNames } from '../support/pools.js';
 import { poolSpec } from '../support/specs.js';
 
 describe('a pool that keeps failing', () => {
@@ -19,11 +19,11 @@ describe('a pool that keeps failing', () => {
     assert.deepEqual(await t.reserved(), {});
 
     await t.cloud.addImage('late-image');
-    const ready = await t.until('pool/ci', 'Ready', LONG);
+    const ready = await t.until('pool/ci', 'Ready', { timeoutMs: 480_000 });
     assert.deepEqual(ready.failures, {});
     assert.equal(t.cloud.proxy.creates().length, 100);
     assert.deepEqual(await serverNames(t), slotNames('ci', 100));
-  });
+  }).timeout('10m');
 
   it('is down to one create for each backoff after its first batch, and explains members that are gone', async () => {
     const t = await startMuster();

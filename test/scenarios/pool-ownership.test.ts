@@ -31,8 +31,8 @@ describe("what is, and is not, a pool's to remove", () => {
     await rename(id, 'pet');
     const member = t.temporal.workflow.getHandle('server/renamed-0');
     await member.terminate();
-    assert.equal((await t.until('server/renamed-0', 'Ready')).serverId, id);
     await eventually(async () => (await member.describe()).status.name === 'RUNNING');
+    assert.equal((await t.until('server/renamed-0', 'Ready')).serverId, id);
     assert.equal(t.cloud.proxy.creates().length, 1);
     await deleteToNothing(t, 'pool/renamed');
   });

@@ -1,6 +1,7 @@
 // Breaks every step and every undo of a server in every way. For the ledger, see simulated/server-reservation.test.ts.
 import assert from 'node:assert/strict';
 import pLimit from 'p-limit';
+import { editServers, SERVER_READS } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
 import { fault, SERVER_CREATE, startFaultProxy } from '../support/fault-proxy.js';
 import { closeAfterTest } from '../support/muster-hooks.js';
@@ -17,10 +18,10 @@ import { serverSpec } from '../support/specs.js';
 /** Most of a case is waiting, but all at once would swamp a small machine. */
 const CASES_AT_ONCE = 8;
 
-const inError = ({ servers }) => {
-  const failure = { status: 'ERROR', fault: { code: 500, message: 'Injected' } };
-  for (const server of servers) if (server.status !== 'DELETED') Object.assign(server, failure);
-};
+const inError = editServers((server) => {
+  if (server.status !== 'DELETED')
+    Object.assign(server, { status: 'ERROR', fault: { code: 500, message: 'Injected' } });
+});
 const ironic = (method, path, where?) => ({ service: 'baremetal', method, path, where });
 const patching = (op) => ironic('PATCH', /^\/nodes\//, ({ body }) => body[0].op === op);
 const ironicRefusal = fault.answer(400, { error_message: JSON.stringify({ faultstring: 'Injected' }) });
@@ -38,7 +39,8 @@ const STEPS = {
   },
   // Muster never repeats a create, but something on the way to Nova may.
   create: { request: SERVER_CREATE, fail: novaRefusal, as: 'QuotaExceeded', repeat: fault.forwardTwice() },
-  poll: { request: BUILD_POLL, fail: fault.transform(inError), as: 'BuildFailed' },
+  // A server that the poll's list leaves out is read by id.
+  poll: { request: BUILD_POLL, failing: SERVER_READS, fail: inError, as: 'BuildFailed' },
   enroll: { request: ironic('POST', '/nodes'), fail: ironicRefusal, as: 'InvalidRequest' },
   associate: { request: patching('add'), fail: ironicRefusal, as: 'InvalidRequest' },
   manage: { request: ironic('PUT', /\/states\/provision$/), fail: ironicRefusal, as: 'InvalidRequest' },
@@ -67,7 +69,7 @@ const cancelBy =
 const BREAK_STEP = {
   async fails(subject, step) {
     const { t, proxy, name, ref } = subject;
-    const rule = proxy.on(step.request, step.fail);
+    const rule = proxy.on(step.failing ?? step.request, step.fail);
     await subject.apply();
     await untilProblem(t, name, step.as, step.as === 'CloudUnavailable' ? 'Provisioning' : 'Failed');
     // Before any delete, so this is the rollback's doing.

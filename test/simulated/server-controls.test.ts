@@ -34,11 +34,11 @@ describe("a server's controls", () => {
     await pauseDuring(t, serverSpec('creating'), createOf('creating'));
     await pauseDuring(t, serverSpec('undoing', { flavor: 'unschedulable' }), SERVER_DELETE);
     await eventually(async () => (await serversNamed(t, 'undoing')).length === 0);
+    await eventually(async () => (await t.reserved()).cores === 1);
     await afterAudits(t, 3);
 
     const created = proxy.creates().map(({ body }) => body.server.name);
     assert.deepEqual(created, ['creating', 'undoing']);
-    assert.equal((await t.status('server/undoing')).problem.nextAttemptAt, undefined);
     await assert.rejects(t.muster.wait('server/resolving'), { code: 'Paused' });
     assert.equal((await t.reserved()).cores, 1, 'only the server that was created holds quota');
 
@@ -59,6 +59,8 @@ describe("a server's controls", () => {
     await t.muster.retry('server/web');
     await readyServer(t, 'web');
     await untilProblem(t, 'db', 'ImageNotFound', 'Backoff');
+    await t.muster.pause('server/db');
+    assert.equal((await t.until('server/db', ({ paused }) => paused)).problem.nextAttemptAt, undefined);
     await Promise.all([remove(t, 'db'), remove(t, 'web')]);
 
     const undo = t.cloud.proxy.on(SERVER_DELETE, fault.hold('before'));
