@@ -72,13 +72,16 @@ describe('muster', () => {
       ...SERVER,
       server: { ...SERVER.server, register: { ironic: { cloud: 'admin', node: uuid } } },
     });
-    await t.muster.wait('server/web');
+    const { serverId } = await t.muster.wait('server/web');
     await t.temporal.workflow.getHandle('server/web').terminate();
 
     const { orphans } = (await run(t, 'orphans admin --delete --json')).json;
     assert.deepEqual(
       orphans.map(({ id, deleted, released }) => [id, deleted, released]),
-      [[uuid, false, true]],
+      [
+        [uuid, false, true],
+        [serverId, true, undefined],
+      ],
     );
     const { extra, instance_uuid } = await t.cloud.node(uuid);
     assert.deepEqual([extra, instance_uuid], [{}, null]);
