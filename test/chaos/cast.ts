@@ -1,7 +1,7 @@
 // The resources that the soak plays with.
 import type { HostSpec, Spec } from '../../model/spec.js';
 import type { TestCloud } from '../support/cloud.js';
-import { poolSpec, QUICK, serverSpec } from '../support/specs.js';
+import { poolSpec, QUICK, serverSpec, WITH_PARTS } from '../support/specs.js';
 import { SETTLE } from './timing.js';
 
 export interface Role {
@@ -10,7 +10,6 @@ export interface Role {
   contested?: boolean;
 }
 
-const WITH_PARTS = { networks: ['lab-net'], bootVolume: { sizeGb: 1 }, floatingIp: { network: 'public' } };
 const IMAGE = { url: 'https://images.example/os.qcow2', checksum: '5f70bf18'.repeat(8) };
 
 export function castOf(cloud: TestCloud, settle = SETTLE) {

@@ -4,8 +4,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { copyBuild } from '../support/private-build.js';
 import { PLANTS } from './plants.js';
-import { copyBuild } from './private-build.js';
 
 function wholeNumber(text: string) {
   if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');

@@ -1,8 +1,8 @@
 // Bugs to plant in a private copy of the build, each with a short scene that the checker must catch it in.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { matches, SERVER_CREATE } from '../support/fault-proxy-log.js';
+import { BUNDLE, type Patch } from '../support/private-build.js';
 import { castOf } from './cast.js';
-import type { Patch } from './private-build.js';
 import { lateCreate } from './request-faults.js';
 import type { Stage } from './stage.js';
 import type { Rule } from './story.js';
@@ -13,8 +13,6 @@ export interface Plant {
   breaks: Rule;
   scene(stage: Stage): Promise<void>;
 }
-
-const BUNDLE = 'workers/workflow-bundle.cjs';
 
 export const PLANTS: Record<string, Plant> = {
   'no-settle': {

@@ -54,8 +54,13 @@ describe('The Dockerfile', function () {
     const onLoopback = (json: string): string[] =>
       JSON.parse(json.replace('0.0.0.0', '127.0.0.1').replace('9464', port));
     const cloudsFile = join(await tempFolder(), 'clouds.yaml');
-    await writeFile(cloudsFile, (await read('deploy/simulator/clouds.yaml')).replaceAll('5000', simulatorPort));
-    await startProcess('node', ['deploy/simulator/serve.js', simulatorPort], { cwd }).printed(/Simulating/);
+    await writeFile(
+      cloudsFile,
+      (await read('deploy/simulator/clouds.yaml')).replaceAll('simulator:5000', `127.0.0.1:${simulatorPort}`),
+    );
+    await startProcess('node', ['deploy/simulator/serve.js', '127.0.0.1', simulatorPort], { cwd }).printed(
+      /Simulating/,
+    );
 
     const t = await startMuster({ workers: 0 });
     const [program, ...args] = [...onLoopback(last.ENTRYPOINT!), ...onLoopback(last.CMD!)];

@@ -1,10 +1,8 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import assert from 'node:assert/strict';
 import type { PoolSpec, ServerSpec } from '../../client/index.js';
-import { closeAfterTest } from '../support/muster-hooks.js';
 import { type RunOptions, startProcess } from '../support/muster-process.js';
+
+export { tempFolder } from '../support/temp-folder.js';
 
 const server = { image: 'lab-image', flavor: 'tiny', networks: [] };
 
@@ -14,12 +12,6 @@ export function serverSpec(name: string, changes: Partial<ServerSpec> = {}): Ser
 
 export function poolSpec(name: string, replicas: number, policy: PoolSpec['policy'] = {}): PoolSpec {
   return { kind: 'Pool', name, cloud: 'test', replicas, server, policy };
-}
-
-export async function tempFolder() {
-  const folder = await mkdtemp(join(tmpdir(), 'muster-test-'));
-  closeAfterTest({ close: () => rm(folder, { recursive: true, force: true }) });
-  return folder;
 }
 
 /** Gives what the program printed, and fails with it unless it exits 0. */

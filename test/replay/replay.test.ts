@@ -1,23 +1,29 @@
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { createActivities } from '../../activities/index.js';
 import * as workflows from '../../workflows/index.js';
-import { loadHistories, type Recorded } from './store.js';
+import { ROOT } from '../support/muster-process.js';
+import { pathsOf, stepsOf } from './paths.js';
+import { failuresOf, replay } from './replay.js';
+import { loadHistories, type Recorded, RECORDINGS, typeOf } from './store.js';
 
-const typeOf = ({ history }: Recorded) =>
-  history.events![0].workflowExecutionStartedEventAttributes!.workflowType!.name!;
-
-/** In a process of its own, as Temporal's runtime is one to a process and the other tests' workers configure it. */
-async function replay(...change: string[]): Promise<{ workflowId: string; error?: string }[]> {
-  const program = fileURLToPath(new URL('replayer.ts', import.meta.url));
-  const { stdout } = await promisify(execFile)(process.execPath, ['--import=tsx', program, ...change]);
-  return JSON.parse(stdout);
+/** What the first group of `pattern` matches, anywhere in the workflows and what they import. */
+async function namesInSource(pattern: RegExp) {
+  const names = new Set<string>();
+  for (const folder of ['model', 'workflows'].map((name) => join(ROOT, name))) {
+    for (const file of (await readdir(folder, { recursive: true })).filter((name) => name.endsWith('.ts'))) {
+      for (const [, name] of (await readFile(join(folder, file), 'utf8')).matchAll(pattern)) names.add(name);
+    }
+  }
+  return [...names];
 }
 
 describe('recorded histories', () => {
-  it('cover every workflow type, with failures, pauses and continue-as-new', async () => {
-    const runs = await loadHistories();
+  let runs: Recorded[];
+  before(async () => void (runs = await loadHistories()));
+
+  it('cover every workflow type, with failures, pauses and continue-as-new', () => {
     const typesWith = (has: (event: NonNullable<Recorded['history']['events']>[number]) => unknown) =>
       new Set(runs.filter(({ history }) => history.events!.some(has)).map(typeOf));
     const resources = ['maintainPool', 'provisionHost', 'provisionServer'];
@@ -37,19 +43,71 @@ describe('recorded histories', () => {
     );
   });
 
-  it("replay on today's workflows", async () => {
-    const results = await replay();
-    assert.equal(results.length, (await loadHistories()).length);
+  it('have every activity, signal, update and patch', async () => {
+    const sets = createActivities({ env: {} } as never);
+    const activities = Object.keys({ ...sets.activities, ...sets.createActivities });
+    const signals = await namesInSource(/Signal = signal(?:<.*>)?\('(\w+)'\)/g);
+    const updates = await namesInSource(/type: 'update', name: '(\w+)'/g);
+    const patches = await namesInSource(/\bpatched\('([\w-]+)'\)/g);
+    assert.ok(activities.length >= 38 && signals.length >= 10 && updates.length >= 3);
+
+    const recorded = new Set(runs.flatMap(stepsOf).map((step) => step.split(' ', 2).join(' ')));
+    const wanted = Object.entries({ activity: activities, signal: signals, update: updates, patch: patches });
     assert.deepEqual(
-      results.filter(({ error }) => error),
+      wanted.flatMap(([kind, names]) => names.map((name) => `${kind} ${name}`)).filter((step) => !recorded.has(step)),
       [],
     );
   });
 
-  it('catch a breaking change', async () => {
-    const broken = (await replay('.awaitBuild(', '.readServer(')).filter(({ error }) => error);
-    assert.ok(broken.length > 0);
-    for (const { workflowId, error } of broken)
-      assert.match(`${workflowId} ${error}`, /^server\/.* DeterminismViolationError/);
+  it('have the second layer of retry, timeouts, member recovery and drains', () => {
+    const wanted = {
+      provisionServer: [
+        ...['timer Call again', 'timeout heartbeat', 'timeout schedule to start', 'failed local reserve'],
+        ...['cancel createServer', 'timer Wait for', 'activity deregister > timer Wait for', 'signal delete'],
+        ...['signal retry', 'signal nudge strays', 'signal nudge unreachable', 'failed signal'],
+      ],
+      maintainPool: [
+        ...['timer Call again', 'activity takeCensus', 'failed child start', 'failed signal'],
+        ...['signal delete', 'signal keep', 'signal retry', 'signal nudge', 'signal nudge unreachable'],
+      ],
+      provisionHost: [
+        ...['timer Call again', 'signal keep', 'signal retry', 'signal nudge'],
+        ...['inspect', 'manage', 'release', 'end maintenance', 'power'].map(
+          (action) => `activity changeNode ${action}`,
+        ),
+      ],
+      keepLedger: ['activity findUnclaimed', 'failed local readUsage', 'end'],
+      auditScope: ['end'],
+    };
+    const recorded = new Set(runs.flatMap((run) => [...pathsOf(run)]));
+    const paths = Object.entries(wanted).flatMap(([type, some]) => some.map((path) => `${type}: ${path}`));
+    assert.deepEqual(
+      paths.filter((path) => !recorded.has(path)),
+      [],
+    );
+  });
+
+  describe("on today's workflows", () => {
+    let outcomes: Awaited<ReturnType<typeof replay>>;
+    before(async () => {
+      outcomes = await replay(RECORDINGS, [
+        ['.awaitBuild(', '.readServer('],
+        ['function newAttempt(run) {', 'function newAttempt(run) { Math.random();'],
+      ]);
+    });
+
+    it('replay, with the same inputs', () => {
+      assert.equal(outcomes[0].length, runs.length);
+      assert.deepEqual(failuresOf(outcomes[0]), []);
+    });
+
+    it('catch another activity', () => {
+      assert.ok(failuresOf(outcomes[1]).length > 0);
+      for (const failure of failuresOf(outcomes[1])) assert.match(failure, /^server\/.* DeterminismViolationError/);
+    });
+
+    it("catch one more random draw, which changes an attempt's id", () => {
+      assert.ok(failuresOf(outcomes[2]).some((failure) => /Input: .*\.(attempt|id) was/.test(failure)));
+    });
   });
 });

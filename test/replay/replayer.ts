@@ -1,21 +1,43 @@
-// Replays the recorded histories on the built bundle, with one piece of its text replaced if two arguments say so.
-import { readFile } from 'node:fs/promises';
+/**
+ * Replays histories on the built workflows, and prints the outcomes: `replayer.ts [FOLDER] [CHANGES]`.
+ * CHANGES is a JSON list of `[text, replacement]`. Each is made in the bundle for one more replay of the servers.
+ */
 import { join } from 'node:path';
-import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { fileURLToPath } from 'node:url';
+import { bundleWorkflowCode, DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { DIST } from '../support/muster-process.js';
-import { loadHistories } from './store.js';
+import { firstChangedInput } from './inputs.js';
+import { loadHistories, type Recorded, RECORDINGS, typeOf } from './store.js';
 
-const [from, to] = process.argv.slice(2);
-const bundle = await readFile(join(DIST, 'workers', 'workflow-bundle.cjs'), 'utf8');
-if (from && !bundle.includes(from)) throw new Error(`The bundle has no ${from}`);
+/** A change that breaks a replay at all breaks one of the first few. */
+const RUNS_FOR_A_CHANGE = 15;
 
-Runtime.install({
-  logger: new DefaultLogger('ERROR', () => {}),
-  telemetryOptions: { logging: { filter: 'off', forward: {} } },
-});
-const results = [];
-const options = { workflowBundle: { code: from ? bundle.replace(from, to) : bundle } };
-for await (const { workflowId, error } of Worker.runReplayHistories(options, await loadHistories())) {
-  results.push({ workflowId, error: error && `${error.name}: ${error.message}` });
+async function replay(code: string, runs: Recorded[]) {
+  let commands: unknown[] = [];
+  const sinks = { replay: { sent: { fn: (_info, command) => void commands.push(command), callDuringReplay: true } } };
+  const results = [];
+  for await (const { workflowId, error } of Worker.runReplayHistories({ workflowBundle: { code }, sinks }, runs)) {
+    const changed = error ? undefined : firstChangedInput(runs[results.length], commands);
+    results.push({ workflowId, error: error ? `${error.name}: ${error.message}` : changed && `Input: ${changed}` });
+    commands = [];
+  }
+  return results;
 }
-console.log(JSON.stringify(results));
+
+const logger = new DefaultLogger('ERROR', () => {});
+Runtime.install({ logger, telemetryOptions: { logging: { filter: 'off', forward: {} } } });
+const { code } = await bundleWorkflowCode({
+  workflowsPath: join(DIST, 'workflows', 'index.js'),
+  workflowInterceptorModules: [fileURLToPath(new URL('capture-inputs.ts', import.meta.url))],
+  logger,
+});
+
+const [folder = RECORDINGS, changes = '[]'] = process.argv.slice(2);
+const runs = await loadHistories(folder);
+const outcomes = [await replay(code, runs)];
+const servers = runs.filter((run) => typeOf(run) === 'provisionServer').slice(0, RUNS_FOR_A_CHANGE);
+for (const [from, to] of JSON.parse(changes)) {
+  if (!code.includes(from)) throw new Error(`The bundle has no ${from}`);
+  outcomes.push(await replay(code.replace(from, to), servers));
+}
+console.log(JSON.stringify(outcomes));

@@ -15,6 +15,8 @@ export interface RunOptions {
   input?: string;
   env?: Env;
   cwd?: string;
+  /** The folder with the `dist/` to run `muster` from. Default: the one under test. */
+  build?: string;
 }
 
 /** The developer's own Temporal and clouds must stay out of reach of the tests. */
@@ -58,5 +60,6 @@ export function startProcess(command: string, args: string[], { input, env = cle
 }
 
 export function startCli(args: string[], options?: RunOptions) {
-  return startProcess(process.execPath, [CLI, ...args], options);
+  const cli = options?.build ? join(options.build, 'dist', 'cli', 'main.js') : CLI;
+  return startProcess(process.execPath, [cli, ...args], options);
 }

@@ -13,12 +13,15 @@ export interface TestWorkerOptions extends Pick<
   env?: Env;
   /** Serves health and metrics there. */
   port?: number;
+  /** Only for a worker process: the folder with the `dist/` that it runs. */
+  build?: string;
   /** Only for a worker in the test's own process. */
   registries?: Workers.WorkerOptions['registries'];
 }
 
 export interface TestWorker {
   pid?: number;
+  hasEnded(): boolean;
   /** Its JSON lines, and anything else that it wrote. */
   output(): string;
   /** SIGTERM. Gives the exit code. */
@@ -32,7 +35,7 @@ export interface TestWorker {
 
 /** The real `muster worker`. Resolves once it is polling. */
 export async function startWorkerProcess(options: TestWorkerOptions): Promise<TestWorker> {
-  const { auditInterval, maxHosts, maxCreates, logLevel, port, env } = options;
+  const { auditInterval, maxHosts, maxCreates, logLevel, port, env, build } = options;
   if (options.registries) throw new Error('Only a worker in the same process can be given registries');
   const flags = Object.entries({
     '--audit-interval': auditInterval,
@@ -41,10 +44,11 @@ export async function startWorkerProcess(options: TestWorkerOptions): Promise<Te
     '--log-level': logLevel,
     '--listen': port,
   }).flatMap(([flag, value]) => (value === undefined ? [] : [flag, String(value)]));
-  const { child, output, end, printed } = startCli(['worker', ...flags], { env });
+  const { child, output, end, printed } = startCli(['worker', ...flags], { env, build });
   await printed(/Worker started/);
   return {
     pid: child.pid,
+    hasEnded: () => child.exitCode !== null || child.signalCode !== null,
     output: () => output.stdout + output.stderr,
     stop: async () => (await end('SIGTERM')).code,
     kill: async () => void (await end('SIGKILL')),
@@ -75,6 +79,7 @@ export async function startWorkerInProcess({ port, ...options }: TestWorkerOptio
     throw new Error("This worker is in the test's own process. Use startMuster({ processes: true })");
   };
   return {
+    hasEnded: () => !linesByNamespace.has(namespace),
     output: () => lines.join(''),
     async stop() {
       await worker.stop();

@@ -19,6 +19,7 @@ import { statusQuery } from '../../model/messages.js';
 import { addAmounts, type Amounts } from '../../model/quota.js';
 import { parseRef } from '../../model/ref.js';
 import type { Phase, Status } from '../../model/status.js';
+import { harvestHistories } from '../replay/harvest.js';
 import { type Quota, startTestCloud, type TestCloud, type TestCloudOptions } from './cloud.js';
 import { eventually } from './eventually.js';
 import { closeAfterTest } from './muster-hooks.js';
@@ -143,8 +144,23 @@ export class TestMuster {
     return this.server.kill();
   }
 
-  restartTemporal() {
-    return this.server.restart();
+  /** `settings` are dynamic configuration, until the next restart. */
+  async restartTemporal(settings?: object) {
+    await this.server.restart(settings);
+    await eventually(() => this.temporal.workflowService.describeNamespace({ namespace: this.namespace }));
+  }
+
+  backUp() {
+    return this.server.backUp();
+  }
+
+  /** As the manual says: with the workers stopped. `meanwhile` runs while they are. */
+  async restore(backup: string, meanwhile?: () => Promise<unknown>) {
+    const running = this.workers.filter((worker) => !worker.hasEnded());
+    await Promise.all(running.map((worker) => worker.kill()));
+    await this.server.restore(backup);
+    await meanwhile?.();
+    await Promise.all(running.map(() => this.startWorker()));
   }
 
   /** The same cloud under another namespace, as after the loss of Temporal's database. */
@@ -198,6 +214,7 @@ export class TestMuster {
   }
 
   private async shutDown() {
+    await harvestHistories(this.temporal);
     const processes = this.workers.filter(({ pid }) => pid !== undefined);
     await Promise.all(processes.map((worker) => worker.kill()));
     if (!this.options.ownTemporal) await this.soon(() => terminateAll(this.temporal)).catch(() => undefined);

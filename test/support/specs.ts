@@ -5,6 +5,9 @@ export const QUICK = { backoff: { initial: '300ms', max: '1s' } };
 
 const TEMPLATE: ServerTemplate = { image: 'lab-image', flavor: 'tiny', networks: [] };
 
+/** Every part that a server can have in the cloud. */
+export const WITH_PARTS = { networks: ['lab-net'], bootVolume: { sizeGb: 1 }, floatingIp: { network: 'public' } };
+
 /** Without a network unless asked, as Neutron is the lab's slow part. */
 export function serverSpec(
   name: string,

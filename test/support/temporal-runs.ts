@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 
 const OPEN = "ExecutionStatus = 'Running'";
@@ -19,6 +20,33 @@ export async function terminateAll(client: Client) {
     const outcomes = await Promise.allSettled(runs.map((run) => client.workflow.getHandle(run.workflowId).terminate()));
     if (outcomes.every(({ status }) => status === 'rejected')) return;
   }
+}
+
+/** Temporal's Reset, to the workflow task that `pick` chooses among those that completed. Default: the first. */
+export async function resetWorkflow(client: Client, workflowId: string, pick = (tasks, _events) => tasks[0], runId?) {
+  const events = (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events!;
+  const tasks = events.filter((event) => event.workflowTaskCompletedEventAttributes);
+  await client.workflowService.resetWorkflowExecution({
+    namespace: client.options.namespace,
+    workflowExecution: { workflowId, runId },
+    workflowTaskFinishEventId: pick(tasks, events).eventId,
+    requestId: randomUUID(),
+    reason: 'A test',
+  });
+}
+
+/** For `resetWorkflow`: the task that first scheduled this activity. */
+export const taskThatScheduled = (activity: string) => (_tasks, events) => {
+  const scheduled = events.map((event) => event.activityTaskScheduledEventAttributes);
+  return { eventId: scheduled.find((it) => it?.activityType.name === activity).workflowTaskCompletedEventId };
+};
+
+/** Removes the record of the latest run, as `temporal workflow delete` does. Temporal does so a little later. */
+export async function deleteWorkflow(client: Client, workflowId: string) {
+  const { runId } = await client.workflow.getHandle(workflowId).describe();
+  const workflowExecution = { workflowId, runId };
+  await client.workflowService.deleteWorkflowExecution({ namespace: client.options.namespace, workflowExecution });
+  return runId;
 }
 
 /** Every run's history, with its payloads as plain text, so that it can be searched for a secret. */

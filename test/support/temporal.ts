@@ -1,16 +1,24 @@
 import { randomBytes } from 'node:crypto';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { cp, mkdtemp, rm } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { type DevServer, startDevServer } from '../../workers/dev-server/index.js';
+import { type DevServer, type DevServerOptions, startDevServer } from '../../workers/dev-server/index.js';
 import { eventually } from './eventually.js';
+import { tempFolder } from './temp-folder.js';
 
 const dynamicConfig = {
   // Each namespace would get idle workers of Temporal's own, for schedules and batches.
   'worker.perNamespaceWorkerCount': 0,
+  // What a production Temporal allows. The development server allows ten times as many.
+  'frontend.namespaceRPS.visibility': 10,
 };
+
+/** For `restart`: lists go on showing what they showed, and catch up after the next restart. */
+export const LAGGING_INDEX = { 'history.visibilityProcessorSchedulerWorkerCount': 0 };
+/** For `restart`: every list and count is refused. */
+export const FAILING_INDEX = { 'system.visibilityPersistenceMaxReadQPS': 0 };
 
 let shared: Promise<TestTemporal> | undefined;
 
@@ -34,7 +42,7 @@ export class TestTemporal {
   constructor(
     public server: DevServer,
     private readonly folder?: string,
-    private readonly options: object = {},
+    private readonly options: DevServerOptions = {},
   ) {}
 
   /** A client for a new namespace. Close its connection when done. */
@@ -56,11 +64,27 @@ export class TestTemporal {
     await this.server.stop('SIGKILL');
   }
 
-  /** On the same ports and database, after a kill if it still runs. */
-  async restart() {
+  /** On the same ports and database, after a kill if it still runs. `settings` last until the next restart. */
+  async restart(settings: object = {}) {
     await this.kill();
     const { port, uiPort } = this.server;
-    this.server = await startDevServer({ port, uiPort, ...this.options });
+    const dynamicConfig = { ...this.options.dynamicConfig, ...settings };
+    this.server = await startDevServer({ port, uiPort, ...this.options, dynamicConfig });
+  }
+
+  /** Copies the database as it is at one instant, and gives the copy's folder. */
+  async backUp() {
+    const backup = await tempFolder();
+    this.server.process.kill('SIGSTOP');
+    await cp(this.folder!, backup, { recursive: true }).finally(() => this.server.process.kill('SIGCONT'));
+    return backup;
+  }
+
+  async restore(backup: string) {
+    await this.kill();
+    await rm(this.folder!, { recursive: true });
+    await cp(backup, this.folder!, { recursive: true });
+    await this.restart();
   }
 
   async close() {

@@ -1,8 +1,11 @@
 import { cp, readFile, realpath, symlink, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { tempFolder } from './temp-folder.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+export const BUNDLE = 'workers/workflow-bundle.cjs';
 
 export interface Patch {
   /** Under `dist/`. */
@@ -24,4 +27,11 @@ export async function copyBuild(folder: string, patch?: Patch) {
   const count = code.match(patch.find)?.length ?? 0;
   if (count !== 1) throw new Error(`The patch no longer applies: ${patch.find} is in ${patch.file} ${count} times.`);
   await writeFile(file, code.replace(patch.find, patch.replace));
+}
+
+/** A folder for a worker's `build`, which is removed after the test. */
+export async function patchedBuild(patch: Patch) {
+  const folder = await tempFolder();
+  await copyBuild(folder, patch);
+  return folder;
 }
