@@ -1,7 +1,8 @@
+import { randomInt } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
 import { auditId, watchForSignal, type LateArrival, type Nudge } from '../model/audit.js';
 import { TASK_QUEUES } from '../model/messages.js';
-import type { Pin } from '../model/ownership.js';
+import type { Owned, Pin } from '../model/ownership.js';
 import type { Cause } from '../model/reasons.js';
 import { refOf } from '../model/ref.js';
 import { quoted, SEARCH_ATTRIBUTES } from '../model/visibility.js';
@@ -10,7 +11,8 @@ import { compareNodes } from './ironic/inventory.js';
 import { IRONIC_SCOPE } from './ironic/sighting.js';
 import { compareServers } from './server/compare.js';
 import { classify } from './support/failures.js';
-import { attributeIs, closedSince, eachRun, listRuns, OPEN, TERMINATED, type Run } from './temporal/workflows.js';
+import { comparePools } from './temporal/compare-pools.js';
+import { attributeIs, eachRun, listRuns, OPEN, type Run } from './temporal/workflows.js';
 
 const AUDIT_WORKFLOW = 'auditScope';
 /** Temporal allows 2,000 signals in flight. The rest are found again at the next audit. */
@@ -27,10 +29,13 @@ interface Findings {
   nudges: Nudging[];
   /** Why the cloud could not be read. */
   problem?: Cause;
+  /** The clouds.yaml entries that could not be read. */
+  unread?: string[];
   intervalMs: number;
 }
 
 export interface AuditActivities {
+  /** Only workers of the first release read `terminatedSinceMs`. */
   compareScope(request: { scope: string; lateArrivals: LateArrival[]; terminatedSinceMs?: number }): Promise<Findings>;
   watchForLateArrival(late: LateArrival): Promise<void>;
 }
@@ -43,22 +48,11 @@ function startOptions(scope: string) {
 export function auditActivities(context: ActivityContext): AuditActivities {
   const { client } = context;
 
-  async function poolsWithTerminatedMembers(scope: string, sinceMs = 0): Promise<Nudging[]> {
-    const members = await listRuns(
-      client,
-      attributeIs('scope', scope),
-      attributeIs('kind', 'Server'),
-      TERMINATED,
-      closedSince(sinceMs),
-    );
-    const pools = new Set(members.flatMap(({ pool }) => pool ?? []));
-    return [...pools].map((name) => ({ ref: refOf({ kind: 'Pool', name }), nudge: {} }));
-  }
-
   return {
-    async compareScope({ scope, lateArrivals, terminatedSinceMs }) {
+    async compareScope({ scope, lateArrivals }) {
       const open = await listRuns(client, attributeIs('scope', scope), OPEN);
-      const nudges = await poolsWithTerminatedMembers(scope, terminatedSinceMs);
+      const refs = new Set(open.map(({ ref }) => ref));
+      const [nudges, ownerless, unread]: [Nudging[], Owned[], string[]] = [[], [], []];
       let problem: Cause | undefined;
       // Each clouds.yaml entry is read for itself: one can be broken while another works.
       const pins = [...open.flatMap(({ memo }) => memo.pin ?? []), ...lateArrivals.map(({ pin }) => pin)];
@@ -67,18 +61,26 @@ export function auditActivities(context: ActivityContext): AuditActivities {
         const runs = open.filter(({ memo }) => keyOf(memo.pin) === key);
         try {
           const late = lateArrivals.filter((arrival) => keyOf(arrival.pin) === key);
-          const compare = scope.startsWith(IRONIC_SCOPE) ? compareNodes : compareServers;
-          nudges.push(...(await compare(context, pin, runs, late)));
+          const found = scope.startsWith(IRONIC_SCOPE)
+            ? { nudges: await compareNodes(context, pin, runs), ownerless: [] }
+            : await compareServers(context, pin, { runs, open: refs, lateArrivals: late });
+          nudges.push(...found.nudges);
+          ownerless.push(...found.ownerless);
         } catch (error) {
           const { reason } = (problem = classify(error));
+          unread.push(pin.cloud);
           const unaware = runs.filter((run) => isIdleOwner(run) && run.reason !== reason);
           nudges.push(...unaware.map(({ ref }) => ({ ref, nudge: { unreachable: true } })));
         }
       }
+      // A paused workflow reads nothing, so it would be nudged for the same thing at every audit.
+      const paused = new Set(open.filter((run) => run.paused).map(({ ref }) => ref));
+      const heeded = nudges.filter(({ ref }) => !paused.has(ref));
       return {
         watching: open.length,
-        nudges: nudges.slice(0, MAX_NUDGES),
+        nudges: [...(await comparePools(client, open, ownerless)), ...anyRunOf(heeded, MAX_NUDGES)],
         problem,
+        unread,
         intervalMs: context.options.auditIntervalMs,
       };
     },
@@ -91,6 +93,12 @@ export function auditActivities(context: ActivityContext): AuditActivities {
       });
     },
   };
+}
+
+/** From another place each time, so that workflows whose nudges change nothing cannot crowd out the rest. */
+function anyRunOf<T>(items: T[], count: number): T[] {
+  const from = items.length > count ? randomInt(items.length) : 0;
+  return [...items.slice(from), ...items.slice(0, from)].slice(0, count);
 }
 
 /** One that is busy meets an outage by itself, and a pool speaks for its members. */

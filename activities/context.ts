@@ -13,6 +13,9 @@ export interface ActivityOptions {
   secretsDir?: string;
   auditIntervalMs: number;
   maxHosts: number;
+  maxCreates: number;
+  /** How many activities of servers and hosts the worker runs at once. */
+  activitySlots: number;
   registries?: Record<string, Registry>;
   onRequest?: (event: RequestEvent) => void;
   onQuota?: (scope: string, cloud: string, usage: Usage, reserved: Amounts) => void;

@@ -12,6 +12,7 @@ import { ownershipActivities, type OwnershipActivities } from './server/ownershi
 import { prepareActivities, type PrepareActivities } from './server/prepare.js';
 import { surveyActivities, type SurveyActivities } from './server/survey.js';
 import { guardAll } from './support/guard.js';
+import { SlotShares } from './support/slot-shares.js';
 import { censusActivities, type CensusActivities } from './temporal/census.js';
 
 export { ensureAudits } from './audit.js';
@@ -23,7 +24,7 @@ export type { RegistryCall } from './registries/registrar.js';
 export type { Machine, Registry } from './registries/registry.js';
 export type { PlanFacts, SpecFacts } from './reports/plan.js';
 export type { Room } from './reports/quota.js';
-export type { CreateActivities, CreateOutcome } from './server/create.js';
+export { CREATE_OVERDUE_MS, type CreateActivities, type CreateOutcome } from './server/create.js';
 export type { PoolSurvey, Survey, SurveyRequest } from './server/survey.js';
 
 export interface Activities
@@ -52,7 +53,8 @@ export interface ActivitySets {
 
 export function createActivities(options: ActivityOptions): ActivitySets {
   const context = new ActivityContext(options);
-  const { scrub } = context.secrets;
+  const { secrets } = context;
+  const shares = new SlotShares(options.activitySlots);
   const activities = {
     checkSpec,
     ...auditActivities(context),
@@ -67,8 +69,8 @@ export function createActivities(options: ActivityOptions): ActivitySets {
     ...surveyActivities(context),
   };
   return {
-    activities: guardAll(activities, scrub),
-    createActivities: guardAll({ ...creates(context) }, scrub),
+    activities: guardAll(activities, secrets, shares),
+    createActivities: guardAll({ ...creates(context) }, secrets, shares),
     refreshQuotas: () => refreshQuotas(context),
     close: () => context.close(),
   };

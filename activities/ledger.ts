@@ -113,7 +113,8 @@ export function ledgerActivities(context: ActivityContext): LedgerActivities {
     findHolds: async (scope) => ({ holds: await claimedHolds(scope), intervalMs: options.auditIntervalMs }),
 
     async findUnclaimed(scope, holds) {
-      const claimed = new Set((await claimedHolds(scope)).map(({ id }) => id));
+      // The list only saves describing each holder.
+      const claimed = new Set((await claimedHolds(scope).catch(() => [])).map(({ id }) => id));
       const checks = holds.map(async ({ id, holder }) => {
         if (claimed.has(id)) return [];
         const run = await describeRun(client, holder);

@@ -38,6 +38,8 @@ export type Marks = Pick<NodeStamp, 'adoptOnly' | 'image'>;
 
 export interface NodeView extends Marks, Pick<NodeStamp, 'enrolled' | 'settings' | 'hardware'> {
   uuid: string;
+  /** Tells a node from an earlier one with the same uuid. */
+  createdAt?: string;
   state: string;
   /** It bears this host's stamp. Without one, the stamp's fields here are a former owner's. */
   stamped: boolean;

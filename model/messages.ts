@@ -53,6 +53,8 @@ export const retrySignal = signal('retry');
 export const deleteSignal = signal('delete');
 /** `delete --keep`. */
 export const keepSignal = signal('keep');
+/** Go on in a new run, whose history owes nothing to an earlier release. */
+export const refreshSignal = signal('refresh');
 
 export const statusQuery = query<Status>('status');
 export const explainQuery = query<Explanation>('explain');

@@ -64,10 +64,17 @@ export interface Owned {
   name: string;
   status: string;
   deleting: boolean;
+  /** Of a server, by the cloud's clock. */
+  createdAt?: string;
   stamp: Stamp;
 }
 
 /** Metadata is easily copied, so under another name a stamp alone proves nothing. */
 export function mayBeCopy({ kind, name, stamp }: Owned): boolean {
   return kind === 'server' && name !== stamp.server;
+}
+
+/** A server that is provably Muster's, and is not on its way out. */
+export function isLiveServer(owned: Owned): boolean {
+  return owned.kind === 'server' && !owned.deleting && !mayBeCopy(owned);
 }

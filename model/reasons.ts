@@ -5,6 +5,8 @@ interface ReasonInfo {
   needsPerson: boolean;
   /** Used when the failure has nothing more exact to say. */
   remedy: string;
+  /** For a reason that the first release lacks: the nearest one that it has. See `failureTypeOf`. */
+  sentAs?: string;
 }
 
 const passing = (remedy: string): ReasonInfo => ({ repeat: 'call', needsPerson: false, remedy });
@@ -12,10 +14,22 @@ const barrier = (remedy: string): ReasonInfo => ({ repeat: 'call', needsPerson: 
 const failure = (remedy: string): ReasonInfo => ({ repeat: 'attempt', needsPerson: false, remedy });
 const conflict = (remedy: string): ReasonInfo => ({ repeat: 'attempt', needsPerson: true, remedy });
 
+const added = (sentAs: string, info: ReasonInfo): ReasonInfo => ({ ...info, sentAs });
+
 export const REASONS = {
   // Reaching the cloud
   CloudUnavailable: passing('Nothing is lost: work goes on when the cloud answers. If it lasts, run muster doctor.'),
   WorkerLost: passing('Work goes on when a worker takes it up. If it lasts, check that muster worker is running.'),
+  WaitingForTurn: added(
+    'WorkerLost',
+    passing('It goes on when its turn comes. If it lasts, see why that cloud or registry is slow, or add a worker.'),
+  ),
+  VisibilityUnavailable: added(
+    'WorkerLost',
+    passing(
+      "Work goes on when Temporal's lists do. If it lasts, check its visibility store and that store's rate limit.",
+    ),
+  ),
   InternalError: passing("This is a bug in Muster, and nothing was undone. Report it with the worker's log."),
   AuthFailed: barrier("Correct the credentials in the worker's clouds.yaml; it is read again without a restart."),
   CloudNotConfigured: barrier("Correct the worker's clouds.yaml; it is read again without a restart."),
@@ -52,6 +66,10 @@ export const REASONS = {
   // Ownership
   ForeignOwner: conflict(
     'If the other installation is gone for good, apply again with --adopt; or choose another name.',
+  ),
+  HistoryOutdated: added(
+    'ForeignOwner',
+    barrier('The cloud has more than Temporal remembers, as after a restore or a reset. Apply the current spec again.'),
   ),
   NameClash: conflict('Delete the standalone server, or give the pool another name.'),
 
@@ -114,6 +132,20 @@ export function endsAttempt(cause: Cause): boolean {
 
 export function needsPerson(cause: Cause): boolean {
   return cause.needsPerson ?? REASONS[cause.reason].needsPerson;
+}
+
+/**
+ * The cause with all that its reason implies. A workflow then decides the same on every release: on one that lacks the
+ * reason, and on one whose table has changed.
+ */
+export function spelledOut(cause: Cause): Cause {
+  const { remedy } = diagnose(cause);
+  return { ...cause, remedy, repeat: endsAttempt(cause) ? 'attempt' : 'call', needsPerson: needsPerson(cause) };
+}
+
+/** The type of the Temporal failure that carries a cause. The first release reads no cause under a type that it lacks. */
+export function failureTypeOf({ reason }: Cause): string {
+  return REASONS[reason].sentAs ?? reason;
 }
 
 export function isReason(text: unknown): text is Reason {

@@ -61,6 +61,8 @@ export interface Status {
   provisionState?: string;
   powerState?: string;
   kept?: Leftover[];
+  /** How many more were left than `kept` has room for. The worker's log names each. */
+  keptUnlisted?: number;
 }
 
 export interface StoryEntry {

@@ -46,6 +46,8 @@ export interface Holdings {
   ids: Partial<Record<ResourceKind, string | null>>;
   /** What it believes to be wrong with its server. */
   health?: Reason;
+  /** The attempts of other servers with its name, which it has reported and leaves alone. */
+  reported?: string[];
 }
 
 /** A value for a visibility query. */

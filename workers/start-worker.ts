@@ -10,7 +10,8 @@ import { createMetrics, type Metrics } from './metrics.js';
 import { readSettings, type WorkerOptions } from './options.js';
 import { installRuntime } from './runtime.js';
 import { ensureSearchAttributes } from './search-attributes.js';
-import { taskQueues } from './task-queues.js';
+import { StartupError } from './startup-error.js';
+import { ACTIVITY_SLOTS, taskQueues } from './task-queues.js';
 
 export interface RunningWorker {
   /** Takes no more work and lets the creates in flight finish. Settles as `done` does. */
@@ -38,6 +39,10 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
   };
 
   try {
+    // A stamp without an installation reads as no stamp, so every server would be lost as soon as it was made.
+    if (!installation) {
+      throw new StartupError(`Temporal gives namespace "${namespace}" no id to stamp with. Set MUSTER_INSTALLATION.`);
+    }
     await ensureSearchAttributes(client);
     const { metricsUrl } = await installRuntime(rootLog, options.listen !== undefined);
     const connection = await temporal.connectNative();
@@ -52,6 +57,8 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
       secretsDir: settings.secretsDir,
       auditIntervalMs: settings.auditIntervalMs,
       maxHosts: settings.maxHosts,
+      maxCreates: settings.maxCreates,
+      activitySlots: ACTIVITY_SLOTS,
       registries: options.registries,
       onRequest: metrics.onRequest,
       onQuota: metrics.onQuota,
@@ -101,7 +108,7 @@ function probes(
     whyUnready: async () => state() ?? ((await temporal.isReachable()) ? undefined : 'Temporal is unreachable'),
     async metrics() {
       if (!metricsUrl) throw new Error("Temporal's runtime was set up before this worker, and exports its metrics.");
-      await metrics.readTemporal(temporal.client);
+      await metrics.readTemporal(temporal.client, await temporal.isReachable());
       return (await fetch(metricsUrl)).text();
     },
   };

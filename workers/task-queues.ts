@@ -2,12 +2,13 @@ import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { WorkerOptions as TemporalWorkerOptions } from '@temporalio/worker';
 import { TASK_QUEUES } from '../model/messages.js';
+import { CreateSlots } from './create-slots.js';
 import { StartupError } from './startup-error.js';
 
 export const BUNDLE_PATH = fileURLToPath(new URL('./workflow-bundle.cjs', import.meta.url));
 
-/** A waiting poll holds a slot, and costs little else. */
-const ACTIVITY_SLOTS = 2000;
+/** A waiting poll holds a slot, and costs little else. One cloud or registry gets at most half of them. */
+export const ACTIVITY_SLOTS = 4000;
 /**
  * A task's ten seconds start when it is taken. With many more at once, a busy worker finishes them all too late and they
  * all run again. With far fewer, the ledger's batches get small, as a task keeps its slot while it waits for one.
@@ -21,11 +22,21 @@ const CREATE_GRACE_MS = 150_000;
 /** All other activities can be repeated, so they are cancelled and left to another worker. */
 const GRACE_MS = 2000;
 
+/**
+ * The SDK cuts workflow code off after 5 s of wall time, also when the whole process has only stood still, and Node.js
+ * does not survive that. With this, only an endless loop is cut off. The option is missing from the SDK's public type.
+ */
+const WORKFLOW_CODE_TIMEOUT = { isolateExecutionTimeout: '1h' };
+
 const COMMON = {
   // A third of the heartbeat time-out, so that a busy worker is not taken for a dead one.
   maxHeartbeatThrottleInterval: '3s',
   defaultHeartbeatThrottleInterval: '3s',
 } as const;
+
+const FEW = { type: 'fixed-size', numSlots: 2 } as const;
+/** A tuner must name every kind of slot, and the creates' queue has only activities. */
+const UNUSED_SLOTS = { workflowTaskSlotSupplier: FEW, localActivityTaskSlotSupplier: FEW, nexusTaskSlotSupplier: FEW };
 
 /** The three Temporal workers of one process. */
 export function taskQueues(
@@ -35,6 +46,7 @@ export function taskQueues(
   if (!existsSync(BUNDLE_PATH)) throw new StartupError(`${BUNDLE_PATH} is missing. Run "npm run build".`);
   const withWorkflows = {
     ...COMMON,
+    ...WORKFLOW_CODE_TIMEOUT,
     workflowBundle: { codePath: BUNDLE_PATH },
     activities: steps.activities,
     maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
@@ -52,7 +64,7 @@ export function taskQueues(
       ...COMMON,
       taskQueue: TASK_QUEUES.creates,
       activities: steps.createActivities,
-      maxConcurrentActivityTaskExecutions: maxCreates,
+      tuner: { ...UNUSED_SLOTS, activityTaskSlotSupplier: new CreateSlots(maxCreates) },
       shutdownGraceTime: CREATE_GRACE_MS,
     },
   ];

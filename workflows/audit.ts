@@ -1,4 +1,4 @@
-import { continueAsNew, setCurrentDetails, setHandler, sleep } from '@temporalio/workflow';
+import { continueAsNew, patched, setCurrentDetails, setHandler, sleep } from '@temporalio/workflow';
 import { nudgeSignal, watchForSignal, type LateArrival } from '../model/audit.js';
 import { describeCause } from '../model/reasons.js';
 import { historyIsLong, openCarried, signalIfOpen, STATE_VERSION } from './history.js';
@@ -6,7 +6,7 @@ import { verbatim } from './lifecycle/display.js';
 import { causeOf, isoTime } from './lifecycle/failures.js';
 import { steps } from './steps.js';
 
-/** Temporal's lists lag a little, so each look for terminated workflows overlaps the last. */
+/** For workers of the first release, which look for terminated members by the time that they closed. */
 const OVERLAP_MS = 10_000;
 const AFTER_FAILURE_MS = 5000;
 
@@ -41,8 +41,13 @@ export async function auditScope(scope: string, carried?: AuditState): Promise<v
     }
     await Promise.all(findings.nudges.map(({ ref, nudge }) => signalIfOpen(ref, nudgeSignal, nudge)));
     state.terminatedSinceMs = begunAtMs - OVERLAP_MS;
-    // A watch ends only on a reading that worked.
-    if (!findings.problem) state.lateArrivals = state.lateArrivals.filter((late) => late.watchUntilMs > begunAtMs);
+    // A watch ends only on a reading of its own cloud that worked.
+    const over = state.lateArrivals.filter(
+      ({ pin, watchUntilMs }) =>
+        watchUntilMs <= begunAtMs &&
+        (!findings.problem || (findings.unread?.includes(pin.cloud) === false && patched('end-watches-by-cloud'))),
+    );
+    state.lateArrivals = state.lateArrivals.filter((late) => !over.includes(late));
     if (findings.watching === 0 && state.lateArrivals.length === 0) return;
 
     setCurrentDetails(

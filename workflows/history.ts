@@ -9,7 +9,7 @@ import {
 const MAX_EVENTS = 2500;
 
 /** The version of all state that is carried from one run to the next. */
-export const STATE_VERSION = 1;
+export const STATE_VERSION = 2;
 
 export function historyIsLong(): boolean {
   const { continueAsNewSuggested, historyLength } = workflowInfo();
@@ -19,6 +19,8 @@ export function historyIsLong(): boolean {
 /** The place for migrations. A plain error fails the workflow task, not the workflow, which waits for a newer worker. */
 export function openCarried<State extends { version: number }>(carried: State): State {
   if (carried.version === STATE_VERSION) return carried;
+  // Version 2 only adds keys. Its number keeps a worker that would ignore them from running the workflow.
+  if (carried.version === 1) return { ...carried, version: STATE_VERSION };
   throw new Error(`State of version ${carried.version} needs a newer worker; this one reads ${STATE_VERSION}.`);
 }
 

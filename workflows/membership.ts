@@ -1,10 +1,11 @@
 // What a pool and its members tell each other.
+import { fingerprint } from '../model/fingerprint.js';
 import { signal } from '../model/messages.js';
 import type { Pin } from '../model/ownership.js';
 import type { Dimension } from '../model/quota.js';
 import type { Cause } from '../model/reasons.js';
 import type { ServerPlan } from '../model/server-plan.js';
-import type { IronicRegistration, ServerSpec } from '../model/spec.js';
+import type { IronicRegistration, ServerSpec, ServerTemplate } from '../model/spec.js';
 import type { Leftover } from '../model/status.js';
 import type { Ending } from './lifecycle/state.js';
 
@@ -28,6 +29,10 @@ export interface Order {
   poolEnding?: Ending;
   policy: ServerSpec['policy'];
   driverInfo: IronicRegistration['driverInfo'];
+  /** The `ironicFingerprint` of the members that `driverInfo` suits. */
+  driverInfoFor?: string;
+  /** As the member had last reported it when the pool decided. */
+  foundNewerAtMs?: number;
   /** Look again now, and with this consent. */
   retry?: { adopt?: boolean };
 }
@@ -36,6 +41,10 @@ export type MemberState = 'building' | 'waiting' | 'ready' | 'degraded' | 'leavi
 
 export interface MemberReport {
   slot: number;
+  /** Tells it from a member of an earlier pool of that name, in another project. */
+  scope?: string;
+  /** When it came upon a server that its history did not know. */
+  foundNewerAtMs?: number;
   state: MemberState;
   /** The fingerprint of the template that its server has. */
   template: string;
@@ -47,6 +56,11 @@ export interface MemberReport {
   /** Why its one attempt failed. */
   failure?: Cause;
   kept?: Leftover[];
+}
+
+/** Of a template's registration with Ironic, without the part that changes in place. */
+export function ironicFingerprint({ register }: ServerTemplate): string | undefined {
+  return register?.ironic && fingerprint({ ...register.ironic, driverInfo: undefined });
 }
 
 export const orderSignal = signal<[Order]>('poolOrder');

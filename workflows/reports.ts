@@ -1,7 +1,7 @@
 // Short workflows that let a client without cloud credentials ask a worker about a cloud.
 import { ApplicationFailure } from '@temporalio/workflow';
 import type { Consent } from '../model/messages.js';
-import { describeCause } from '../model/reasons.js';
+import { describeCause, failureTypeOf } from '../model/reasons.js';
 import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
 import type { Spec } from '../model/spec.js';
 import { causeOf } from './lifecycle/failures.js';
@@ -32,6 +32,6 @@ async function answer<T>(call: Promise<T>): Promise<T> {
     return await call;
   } catch (error) {
     const cause = causeOf(error);
-    throw ApplicationFailure.nonRetryable(describeCause(cause), cause.reason, cause);
+    throw ApplicationFailure.nonRetryable(describeCause(cause), failureTypeOf(cause), cause);
   }
 }

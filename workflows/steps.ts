@@ -8,6 +8,7 @@ import {
   type ActivityInterfaceFor,
 } from '@temporalio/workflow';
 import type { Activities, CreateActivities } from '../activities/index.js';
+import { fingerprint } from '../model/fingerprint.js';
 import { TASK_QUEUES } from '../model/messages.js';
 
 /** The activities, bound to the summary that the Temporal UI shows for the call. */
@@ -55,10 +56,12 @@ export async function quickly<T>(summary: string, call: (steps: PlainSteps) => P
 }
 
 /** Never retried, and cancelled only while still queued: once started, a create is waited for. */
-export function createSteps(summary: string, queueTimeoutMs: number): CreateActivities {
+export function createSteps(summary: string, queueTimeoutMs: number, cloud: string): CreateActivities {
   return proxyActivities<CreateActivities>({
     summary,
     taskQueue: TASK_QUEUES.creates,
+    // The queue serves the clouds in turn. A key may have 64 bytes, and a cloud's name more.
+    priority: { fairnessKey: fingerprint(cloud) },
     retry: { maximumAttempts: 1 },
     scheduleToStartTimeout: queueTimeoutMs,
     startToCloseTimeout: ACTIVITY_TIMEOUT,

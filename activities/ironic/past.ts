@@ -3,7 +3,8 @@ import type { Deployment } from '../../model/host.js';
 import type { Hold } from '../../model/ledger.js';
 import type { Pin } from '../../model/ownership.js';
 import type { ActivityContext } from '../context.js';
-import { otherRuns, type Run } from '../temporal/workflows.js';
+import { otherRuns } from '../temporal/other-runs.js';
+import { wasReset, type Run } from '../temporal/workflows.js';
 import { pinIronic } from './sighting.js';
 import { derivedUuid } from './stamp.js';
 
@@ -13,6 +14,8 @@ export interface HostPast {
   deployed?: Deployment;
   /** The slot of a run that was terminated. */
   hold?: Hold;
+  /** The run that asks was reset, so its input may be older than what is deployed. */
+  reset?: boolean;
 }
 
 export async function recallHost(context: ActivityContext, cloud: string, ref: string): Promise<HostPast> {
@@ -21,7 +24,8 @@ export async function recallHost(context: ActivityContext, cloud: string, ref: s
   const deployed = run?.memo.node?.deployed;
   // A run that ended let go of its node, which may since have been put to another use.
   const uuid = (run?.state !== 'ended' && run?.memo.node?.uuid) || derivedUuid('node', ref);
-  return { pin, uuid, deployed, hold: run?.scope === pin.scope ? run.memo.hold : undefined };
+  const hold = run?.scope === pin.scope ? run.memo.hold : undefined;
+  return { pin, uuid, deployed, hold, reset: await wasReset(context.client) };
 }
 
 /** The latest run that got far enough to know anything. It has taken over all that those before it knew. */

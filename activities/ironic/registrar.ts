@@ -6,6 +6,7 @@ import type { IronicRegistration } from '../../model/spec.js';
 import type { Cloud, Node } from '../../openstack/index.js';
 import type { ActivityContext } from '../context.js';
 import type { Registrar, RegistryCall } from '../registries/registrar.js';
+import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
 import { lookUntil } from '../support/guard.js';
 import { busy, hasOtherInstance, requireClaimable, writeTo, type Claim } from './conflicts.js';
@@ -65,6 +66,14 @@ export function ironicRegistrar(context: ActivityContext): Registrar {
     return isSameOwner(stampFromMetadata(found?.metadata ?? {}), ours);
   }
 
+  /** A history that was restored may undo a registration that a newer server of the same name has taken over. */
+  async function servesSuccessor({ pin, stamp: ours, server }: RegistryCall, node: Node): Promise<boolean> {
+    const instance = stampOn(node)?.instance;
+    if (instance === undefined || instance === server.id) return false;
+    const found = await (await context.open(pin)).compute.getServer(instance);
+    return isSameOwner(stampFromMetadata(found?.metadata ?? {}), ours);
+  }
+
   return {
     async check({ name, serverId, ...call }) {
       const options = call.options as IronicRegistration;
@@ -113,7 +122,7 @@ export function ironicRegistrar(context: ActivityContext): Registrar {
 
     async deregister(call) {
       const { cloud, claim, node: found } = await lookUp(call, call.stamp.server, call.server.id);
-      if (!found) return {};
+      if (!found || (await servesSuccessor(call, found))) return {};
       if (!(await isOurs(call, found, claim))) {
         const note = "It no longer bears this installation's stamp.";
         return found.instanceUuid === claim.instance ? { leftover: leftoverOf(found, note) } : {};
@@ -132,7 +141,7 @@ export function ironicRegistrar(context: ActivityContext): Registrar {
 
     async disown(call) {
       const { cloud, claim, node } = await lookUp(call, call.stamp.server, call.server.id);
-      if (!node) return undefined;
+      if (!node || (await servesSuccessor(call, node))) return undefined;
       const ours = await isOurs(call, node, claim);
       if (ours) await unstamp(cloud, node);
       return ours || node.instanceUuid === claim.instance ? leftoverOf(node) : undefined;
@@ -166,7 +175,7 @@ async function untilVerified(cloud: Cloud, node: Node): Promise<Node> {
     latest = now;
     return now.provisionState === 'verifying' ? undefined : now;
   };
-  const verified = await lookUntil(Date.now() + VERIFY_WAIT_MS, look, VERIFY_POLL_MS);
+  const verified = await lookUntil(activityNow() + VERIFY_WAIT_MS, look, VERIFY_POLL_MS);
   if (!verified) throw busy(latest);
   return verified;
 }

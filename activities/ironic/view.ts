@@ -33,6 +33,7 @@ export function viewOf(node: Node, claim: Claim): NodeView {
   const { adoptOnly, image, enrolled, settings, hardware } = stamp ?? {};
   return {
     uuid: node.uuid,
+    createdAt: node.createdAt,
     state: node.provisionState,
     stamped: isStampOf(stamp, claim),
     instance: node.instanceUuid === undefined ? undefined : node.instanceUuid === claim.instance ? 'ours' : 'other',

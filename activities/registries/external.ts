@@ -12,7 +12,7 @@ function machineOf({ pin, stamp, server }: RegistryCall): Machine {
 function failureOf(name: string, error: unknown): Failure {
   if (error instanceof Failure) return error;
   const final = error instanceof Error && 'nonRetryable' in error && error.nonRetryable === true;
-  const fault = (error instanceof Error ? error.message : String(error)).slice(0, 500);
+  const fault = error instanceof Error ? error.message : String(error);
   return new Failure('RegistrationFailed', `The call to ${name} failed.`, {
     fault,
     repeat: final ? 'attempt' : 'call',

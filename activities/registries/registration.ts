@@ -17,11 +17,18 @@ export function registrarFor(context: ActivityContext, name: string): Registrar 
   const { registries = {} } = context.options;
   const registry = Object.hasOwn(registries, name) ? registries[name] : undefined;
   if (registry) return externalRegistrar(name, registry, () => Promise.resolve());
-  throw new Failure('RegistrationFailed', `The worker has no registry named ${name}.`, {
-    remedy: 'Pass it to startWorker under `registries`, on every worker; or take it out of the spec.',
-    repeat: 'call',
-    needsPerson: true,
-  });
+  return missingRegistrar(name);
+}
+
+/** Fails like a registry that is down, so that `drainTimeout` and `delete --keep` get past it too. */
+function missingRegistrar(name: string): Registrar {
+  const failing = (otherwise: string) => (): Promise<never> => {
+    const remedy = `Pass it to startWorker under \`registries\`, on every worker; or ${otherwise}.`;
+    const details = { remedy, repeat: 'call', needsPerson: true } as const;
+    return Promise.reject(new Failure('RegistrationFailed', `The worker has no registry named ${name}.`, details));
+  };
+  const register = failing('take it out of the spec');
+  return externalRegistrar(name, { register, deregister: failing('wait for policy.drainTimeout') }, register);
 }
 
 export function registrationActivities(context: ActivityContext): RegistrationActivities {

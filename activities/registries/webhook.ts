@@ -2,6 +2,7 @@ import { EnvHttpProxyAgent, request } from 'undici';
 import type { WebhookRegistration } from '../../model/spec.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
+import { outgoing } from '../support/outgoing.js';
 import { externalRegistrar } from './external.js';
 import type { Registrar } from './registrar.js';
 import type { Machine } from './registry.js';
@@ -40,7 +41,7 @@ export function webhookRegistrar({ secrets, options: { env } }: ActivityContext)
       });
       if ((status >= 200 && status < 300) || expected.includes(status)) return await body.dump().then(() => status);
       // Scrubbed before it is cut, or half a secret would be left.
-      const { fault } = secrets.scrub({ fault: await firstChunk(body) });
+      const { fault } = await outgoing({ fault: await firstChunk(body) }, secrets);
       const passing = status >= 500 || status === 408 || status === 429;
       const details = {
         fault: fault.replace(/\s+/g, ' ').trim().slice(0, WORDS_KEPT) || undefined,

@@ -8,6 +8,7 @@ import { orphanedNodes } from '../ironic/reports.js';
 import { allStamped } from '../server/inventory.js';
 import { deleteAndWait } from '../server/ownership.js';
 import { describeReading } from '../server/resources.js';
+import { activityNow } from '../support/clock.js';
 import { classify } from '../support/failures.js';
 import { describeRun } from '../temporal/workflows.js';
 
@@ -58,7 +59,7 @@ async function hasOwner(
 }
 
 async function deleteAll(context: ActivityContext, pin: Pin, ownerless: Owned[]): Promise<Orphan[]> {
-  const untilMs = Date.now() + DELETE_WAIT_MS;
+  const untilMs = activityNow() + DELETE_WAIT_MS;
   const renamed = new Set(ownerless.filter(mayBeCopy).map(({ stamp }) => stamp.attempt));
   const remaining = new Set<string>();
   const orphans: Orphan[] = [];

@@ -2,6 +2,7 @@ import type { Client } from '@temporalio/client';
 import type { Pin } from '../../model/ownership.js';
 import { quoted, SEARCH_ATTRIBUTES, type Memo } from '../../model/visibility.js';
 import type { ActivityContext } from '../context.js';
+import { outgoing } from '../support/outgoing.js';
 import { OPEN } from '../temporal/workflows.js';
 import { optionalDimensions, readRoom } from './quota.js';
 
@@ -12,7 +13,7 @@ export async function refreshQuotas(context: ActivityContext): Promise<void> {
     context.options.onQuota?.(pin.scope, pin.cloud, usage, reserved);
   });
   const failed = (await Promise.allSettled(readings)).find((reading) => reading.status === 'rejected');
-  if (failed) throw new Error(context.secrets.scrub(String(failed.reason)));
+  if (failed) throw new Error((await outgoing({ fault: String(failed.reason) }, context.secrets)).fault);
 }
 
 /** One workflow of each project is enough, so this does not list them all. */

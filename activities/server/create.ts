@@ -1,17 +1,24 @@
 // Creates never throw: each says whether it was accepted, refused, or may have happened.
-import { stampToDescription, stampToMetadata, type Pin, type Stamp } from '../../model/ownership.js';
+import { stampToDescription, stampToMetadata, type Owned, type Pin, type Stamp } from '../../model/ownership.js';
 import type { Cause } from '../../model/reasons.js';
 import type { Choice, ServerPlan } from '../../model/server-plan.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import { AuthError, CloudError, HttpError, NetworkError, type Cloud } from '../../openstack/index.js';
 import type { ActivityContext } from '../context.js';
+import { activityNow } from '../support/clock.js';
 import { classify, Failure, isAnswer, wordsOf } from '../support/failures.js';
 import { writable } from '../support/lease.js';
+import { Turns } from '../support/turns.js';
+import { findExistingServer, requireQuietSinceReset } from './look-first.js';
 import { findExternalNetwork, resolveTemplate } from './resolve.js';
+
+/** A cloud that has answered none of its creates for this long gets no more, and they no longer count as a worker's. */
+export const CREATE_OVERDUE_MS = 10_000;
 
 export type CreateOutcome =
   | { outcome: 'accepted'; id: string; cloudTimeMs?: number }
-  | { outcome: 'refused'; cause: Cause }
+  /** With `existing`, it was not sent because the cloud has a server of this owner already. */
+  | { outcome: 'refused'; cause: Cause; existing?: Owned }
   /** If it was sent at all, it was by `sentByMs`. */
   | { outcome: 'unknown'; cause: Cause; sentByMs: number };
 
@@ -35,29 +42,40 @@ export interface CreateActivities {
 }
 
 type Send = (cloud: Cloud) => Promise<{ id: string; cloudTimeMs?: number }>;
+/** Does all that can be done first, logging in too, so that the doubt covers one request alone. Or finds a server. */
+type Prepare = (cloud: Cloud) => Promise<Send | Owned>;
+type Explain = (answer: HttpError, cloud: Cloud) => Cause | Promise<Cause>;
 
 export function createActivities(context: ActivityContext): CreateActivities {
   const makingAddresses = new Map<string, number>();
 
-  /** `prepare` does all that can be done first, logging in too, so that the doubt covers one request alone. */
-  async function create(
-    order: Order,
-    prepare: (cloud: Cloud) => Promise<Send>,
-    explain: (answer: HttpError, cloud: Cloud) => Cause | Promise<Cause>,
-  ): Promise<CreateOutcome> {
-    let cloud: Cloud, send: Send;
-    try {
-      cloud = await context.open(order.pin);
-      send = await prepare(cloud);
-    } catch (error) {
-      return { outcome: 'refused', cause: classify(error) };
+  const turns = new Map<string, Turns>();
+
+  async function create(order: Order, prepare: Prepare, explain: Explain): Promise<CreateOutcome> {
+    const { cloud: name } = order.pin;
+    const ofCloud =
+      turns.get(name) ?? new Turns(context.options.maxCreates, CREATE_OVERDUE_MS, `creates in cloud ${name}`);
+    turns.set(name, ofCloud);
+    return ofCloud
+      .take(() => prepareAndSend(order, prepare, explain))
+      .catch((error: unknown) => ({ outcome: 'refused', cause: classify(error) }));
+  }
+
+  /** Throws only if nothing was made. */
+  async function prepareAndSend(order: Order, prepare: Prepare, explain: Explain): Promise<CreateOutcome> {
+    const cloud = await context.open(order.pin);
+    const send = await prepare(cloud);
+    if (typeof send !== 'function') {
+      const message = `Server ${send.id} exists already, although this workflow has no record of it.`;
+      return { outcome: 'refused', cause: { reason: 'HistoryOutdated', message }, existing: send };
     }
     try {
       const { id, cloudTimeMs } = await send(writable(cloud, order.sendByMs));
       return { outcome: 'accepted', id, cloudTimeMs };
     } catch (error) {
-      if (!isRefusal(error))
-        return { outcome: 'unknown', cause: classify(error), sentByMs: Math.min(Date.now(), order.sendByMs) };
+      // By the later clock, so that one which is behind cannot shorten the doubt.
+      const sentByMs = Math.min(Math.max(Date.now(), activityNow()), order.sendByMs);
+      if (!isRefusal(error)) return { outcome: 'unknown', cause: classify(error), sentByMs };
       const final = isAnswer(error, 400, 403, 404, 409, 413) && !error.retryAfterMs;
       return { outcome: 'refused', cause: final ? await explain(error, cloud) : classify(error) };
     }
@@ -68,9 +86,14 @@ export function createActivities(context: ActivityContext): CreateActivities {
       create(
         order,
         async (cloud) => {
-          await cloud.endpoint('volume');
-          const availabilityZone = await volumeZone(cloud, order.choice);
           const { stamp, plan, template } = order;
+          const existing = await findExistingServer(cloud, stamp);
+          if (existing) return existing;
+          const namesakes = await cloud.volume.listVolumes({ name: stamp.server });
+          const made = namesakes.find((it) => it.description === stampToDescription(stamp) && it.status !== 'deleting');
+          if (made) return () => Promise.resolve(made);
+          await requireQuietSinceReset(context.client);
+          const availabilityZone = await volumeZone(cloud, order.choice);
           const { sizeGb = 0, type } = template.bootVolume ?? {};
           const marks = { description: stampToDescription(stamp), metadata: stampToMetadata(stamp) };
           return ({ volume }) =>
@@ -91,8 +114,10 @@ export function createActivities(context: ActivityContext): CreateActivities {
       create(
         order,
         async (cloud) => {
-          await cloud.endpoint('compute');
           const { stamp, plan, choice, template, volumeId } = order;
+          const existing = await findExistingServer(cloud, stamp);
+          if (existing) return existing;
+          await requireQuietSinceReset(context.client);
           const server = {
             name: stamp.server,
             imageId: plan.imageId,
@@ -145,14 +170,17 @@ async function prepareAddress(cloud: Cloud, order: Order & { serverId: string })
   const networkId = await findExternalNetwork(cloud, order.template.floatingIp?.network ?? '');
   const portId = await firstPort(cloud, order);
   const wanted = { networkId, portId, description: stampToDescription(order.stamp) };
+  const findMade = async (): Promise<{ id: string } | undefined> =>
+    (await cloud.network.listFloatingIps({ portId })).find(({ description }) => description === wanted.description);
+  const made = await findMade();
   return async ({ network }) => {
     try {
-      return await network.createFloatingIp(wanted);
+      return made ?? (await network.createFloatingIp(wanted));
     } catch (error) {
       if (!isAnswer(error, 409) || error.kind !== 'FloatingIPPortAlreadyAssociated') throw error;
       // A port takes one address, and that may be ours, from a request that was late or sent twice.
-      const bound = (await network.listFloatingIps()).find((address) => address.portId === portId);
-      if (bound?.description === wanted.description) return bound;
+      const bound = await findMade();
+      if (bound) return bound;
       throw error;
     }
   };

@@ -4,6 +4,7 @@ import type { Cause } from '../../model/reasons.js';
 import type { Address } from '../../model/status.js';
 import type { Cloud, Server } from '../../openstack/index.js';
 import type { ActivityContext } from '../context.js';
+import { activityNow } from '../support/clock.js';
 import { lookUntil } from '../support/guard.js';
 import { allServers, isBeingDeleted } from './inventory.js';
 import { follow, NO_NEWS, type Look } from './poll.js';
@@ -100,7 +101,7 @@ export function healthActivities(context: ActivityContext): HealthActivities {
         const cloud = await context.open(pin);
         const server = await (nextLook ? nextLook(cloud) : readById(cloud, id));
         if (server === NO_NEWS) return undefined;
-        nextLook ??= follow(id, 'build', Date.parse(server?.createdAt ?? '') || Date.now());
+        nextLook ??= follow(id, 'build', Date.parse(server?.createdAt ?? '') || activityNow());
         const view = viewOf(id, await withFault(cloud, server), owner);
         return view.building ? undefined : view;
       });

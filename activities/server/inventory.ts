@@ -33,21 +33,37 @@ export function allServers(cloud: Cloud): Promise<Server[]> {
 
 /** Whether a list of the whole project is cheaper than reading so many servers by id. */
 export function isWorthAList(cloud: Cloud, count: number): boolean {
-  return count >= Math.max(FEWEST_TO_SHARE, (sizes.get(cloud) ?? 0) / LISTED_PER_READ);
+  return count >= Math.max(FEWEST_TO_SHARE, projectSize(cloud) / LISTED_PER_READ);
 }
 
-async function listAllServers(cloud: Cloud): Promise<Server[]> {
-  let servers = await cloud.compute.listServers();
+/** As of the last complete list. */
+export function projectSize(cloud: Cloud): number {
+  return sizes.get(cloud) ?? 0;
+}
+
+/** A list of the whole project. Fails if it is empty although Nova's usage is not, or if a cell is missing from it. */
+export async function listCompletely<T>(
+  cloud: Cloud,
+  list: () => Promise<T[]>,
+  isPartial: (server: T) => boolean | undefined,
+): Promise<T[]> {
+  let servers = await list();
   if (servers.length === 0 && (await cloud.compute.limits()).instances.used > 0) {
     // One may have been made between the two calls.
-    servers = await cloud.compute.listServers();
+    servers = await list();
     if (servers.length === 0)
       throw new Failure('CloudUnavailable', 'Nova lists no servers, though it counts some as used.');
   }
-  if (servers.some(({ partial }) => partial)) {
+  if (servers.some(isPartial)) {
     throw new Failure('CloudUnavailable', "Nova's list is incomplete, as it cannot reach one of its cells.");
   }
   sizes.set(cloud, servers.length);
+  return servers;
+}
+
+async function listAllServers(cloud: Cloud): Promise<Server[]> {
+  const list = (): Promise<Server[]> => cloud.compute.listServers();
+  const servers = await listCompletely(cloud, list, ({ partial }) => partial);
   return servers.toSorted((a, b) => (a.createdAt ?? '').localeCompare(b.createdAt ?? ''));
 }
 
@@ -56,9 +72,9 @@ export function isBeingDeleted({ status, taskState }: Server): boolean {
 }
 
 export function ownedServer(server: Server): Owned | undefined {
-  const { id, name, status, metadata } = server;
+  const { id, name, status, metadata, createdAt } = server;
   const stamp = stampFromMetadata(metadata);
-  return stamp && { kind: 'server', id, name, status, deleting: isBeingDeleted(server), stamp };
+  return stamp && { kind: 'server', id, name, status, deleting: isBeingDeleted(server), createdAt, stamp };
 }
 
 /** Cinder copies descriptions and metadata to clones and restores, so the name must match as well. */

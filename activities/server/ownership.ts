@@ -1,17 +1,18 @@
 // Finding, deleting and restamping what is ours. Each write follows a fresh read of the stamp.
-import pLimit from 'p-limit';
 import { isSameOwner, type Owned, type Owner, type Pin, type ResourceKind, type Stamp } from '../../model/ownership.js';
 import type { Leftover } from '../../model/status.js';
 import type { Cloud } from '../../openstack/index.js';
 import type { ActivityContext } from '../context.js';
 import { memoize } from '../support/batcher.js';
+import { activityNow } from '../support/clock.js';
 import { Failure, isAnswer, wordsOf } from '../support/failures.js';
 import { lookUntil } from '../support/guard.js';
+import { Turns } from '../support/turns.js';
 import { allStamped } from './inventory.js';
 import { describeReading, RESOURCES, type Deletion, type Reading } from './resources.js';
 
 /** A pool of thousands is deleted at once; its requests need not be. */
-const turnstileOf = memoize((_cloud: Cloud) => pLimit(50));
+const turnstileOf = memoize(({ name }: Cloud) => new Turns(50, 30_000, `deletes in cloud ${name}`));
 /** Even a delete that is known to be stuck gets this long to take effect each time it is sent again. */
 const SHORTEST_WAIT_MS = 2000;
 
@@ -37,7 +38,7 @@ export function beginDelete(
   cloud: Cloud,
   { kind, id, owner }: Omit<Target, 'pin'>,
 ): Promise<Deletion | 'gone' | 'foreign'> {
-  return turnstileOf(cloud)(async () => {
+  return turnstileOf(cloud).take(async () => {
     const reading = await RESOURCES[kind].read(cloud, id);
     if (!reading) return 'gone';
     if (!isSameOwner(reading.owned?.stamp, owner)) return 'foreign';
@@ -60,7 +61,7 @@ export async function deleteAndWait(
   const deletion = await beginDelete(cloud, target);
   if (typeof deletion === 'string') return deletion;
   const look = async (): Promise<true | undefined> => (await deletion.isGone()) || undefined;
-  if (await lookUntil(Math.max(untilMs, Date.now() + SHORTEST_WAIT_MS), look, deletion.pauseMs)) return 'gone';
+  if (await lookUntil(Math.max(untilMs, activityNow() + SHORTEST_WAIT_MS), look, deletion.pauseMs)) return 'gone';
   return (await RESOURCES[target.kind].read(cloud, target.id)) ?? 'gone';
 }
 
@@ -74,7 +75,7 @@ export function ownershipActivities(context: ActivityContext): OwnershipActiviti
       const { pin, kind, id, stuckAtMs } = target;
       const outcome = await deleteAndWait(await context.open(pin), target, stuckAtMs);
       if (typeof outcome === 'string') return outcome;
-      if (Date.now() < stuckAtMs) return 'deleting';
+      if (activityNow() < stuckAtMs) return 'deleting';
       const message = `The ${kind} ${id} is still there (${describeReading(outcome)}) after policy.deleteTimeout.`;
       throw new Failure('DeleteStuck', message, { fault: outcome.fault });
     },

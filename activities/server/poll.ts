@@ -22,7 +22,7 @@ type News = Server | typeof NO_NEWS;
 
 interface Waiter {
   id: string;
-  /** When the create or delete was accepted, on the cloud's clock and on ours. */
+  /** When the create or delete was accepted, on the cloud's clock and on our steady one. */
   cloudTimeMs: number;
   waitingSinceMs: number;
   /** The start of the last list that had no news of it. */
@@ -31,7 +31,7 @@ interface Waiter {
 
 function nextTickAtMs(waiters: Waiter[], { endedAtMs, tookMs }: LastBatch): number {
   const sinceMs = waiters.map(({ waitingSinceMs }) => waitingSinceMs);
-  const shortestWaitMs = Date.now() - Math.max(...sinceMs);
+  const shortestWaitMs = performance.now() - Math.max(...sinceMs);
   const share = waiters.length > 1 ? TICK_SHARE : LONE_TICK_SHARE;
   // A slow list means a busy Nova, which is better left to build.
   const wishes = [FASTEST_TICK_MS, shortestWaitMs * share, waiters.length * TICK_PER_WAITER_MS, 2 * tookMs];
@@ -43,7 +43,7 @@ function nextTickAtMs(waiters: Waiter[], { endedAtMs, tookMs }: LastBatch): numb
  * several, a list of bare ids first shows which have no news, and the details are only of what has changed lately.
  */
 async function tick(cloud: Cloud, waiters: Waiter[], listIds: () => Promise<string[]>): Promise<Map<string, News>> {
-  const begunAtMs = Date.now();
+  const begunAtMs = performance.now();
   const quiet = new Set(waiters.length > 1 || waiters[0]?.noNewsAtMs ? await listIds() : []);
   const changesAfter = waiters
     .filter(({ id }) => !quiet.has(id))
@@ -74,7 +74,7 @@ const pollsOf = memoize((cloud: Cloud) => {
 export type Look = (cloud: Cloud) => Promise<News | undefined>;
 
 export function follow(id: string, what: 'build' | 'delete', cloudTimeMs: number): Look {
-  const waiter: Waiter = { id, cloudTimeMs, waitingSinceMs: Date.now() };
+  const waiter: Waiter = { id, cloudTimeMs, waitingSinceMs: performance.now() };
   return async (cloud) => {
     const news = (await pollsOf(cloud)[what].add(waiter)).get(id);
     return news === NO_NEWS ? news : believe(cloud, id, news);

@@ -7,6 +7,7 @@ import type { ServerTemplate } from '../../model/spec.js';
 import type { Address } from '../../model/status.js';
 import type { ActivityContext } from '../context.js';
 import { registrarFor } from '../registries/registration.js';
+import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
 import { lookUntil } from '../support/guard.js';
 import { resolveTemplate, type Resolution } from './resolve.js';
@@ -73,7 +74,7 @@ export function prepareActivities(context: ActivityContext): PrepareActivities {
       const host = (addresses.find(({ type }) => type === 'floating') ?? fixed)?.address;
       if (host === undefined) throw new Failure('ReadinessTimeout', 'The server has no address to connect to.');
       if (await lookUntil(untilMs, () => accepts(host, port), PORT_POLL_MS)) return true;
-      if (Date.now() < untilMs) return false;
+      if (activityNow() < untilMs) return false;
       throw new Failure(
         'ReadinessTimeout',
         `Port ${port} of ${host} took no connection in ${formatDuration(timeoutMs)}.`,

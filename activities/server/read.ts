@@ -36,7 +36,7 @@ const gatheringOf = memoize((cloud: Cloud) => {
 
 /** As fresh as `readById`, but many who ask at once share one list. */
 export async function readTogether(cloud: Cloud, id: string): Promise<Server | undefined> {
-  const listed = (await gatheringOf(cloud).add(Date.now())).find((server) => server.id === id);
+  const listed = (await gatheringOf(cloud).add(performance.now())).find((server) => server.id === id);
   return believe(cloud, id, listed);
 }
 

@@ -1,9 +1,28 @@
 // What is already there, in the cloud and in Temporal, before a server or a pool first acts.
-import { isSameOwner, mayBeCopy, type Owned, type Pin, type ResourceKind, type Stamp } from '../../model/ownership.js';
+import type { Client } from '@temporalio/client';
+import type { TakenSlots } from '../../model/audit.js';
+import { templateFingerprint } from '../../model/fingerprint.js';
+import { specQuery } from '../../model/messages.js';
+import {
+  isLiveServer,
+  isSameOwner,
+  mayBeCopy,
+  type Owned,
+  type Pin,
+  type ResourceKind,
+  type Stamp,
+} from '../../model/ownership.js';
 import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
+import type { ServerTemplate } from '../../model/spec.js';
+import type { Leftover } from '../../model/status.js';
 import type { ActivityContext } from '../context.js';
-import { memberRuns, OPEN, otherRuns, TERMINATED, type Run } from '../temporal/workflows.js';
+import { activityNow } from '../support/clock.js';
+import { Failure } from '../support/failures.js';
+import { otherRuns } from '../temporal/other-runs.js';
+import { memberRuns, OPEN, TERMINATED, wasReset, type Run } from '../temporal/workflows.js';
 import { allStamped } from './inventory.js';
+
+const QUERY_TIMEOUT_MS = 10_000;
 
 export interface SurveyRequest {
   cloud: string;
@@ -11,6 +30,10 @@ export interface SurveyRequest {
   name: string;
   pool?: string;
   kinds: ResourceKind[];
+  /** The fingerprint of a server's present template. */
+  template?: string;
+  /** When a pool's delete was asked for. A server that was made later is not that delete's to remove. */
+  deleteAskedAtMs?: number;
 }
 
 export interface Survey {
@@ -20,14 +43,15 @@ export interface Survey {
   foreign: Owned[];
   /** A terminated run may have a create on its way until then. */
   quietAtMs: number;
+  /** What an outdated server was built from, if an earlier run still knows. */
+  builtFrom?: ServerTemplate;
+  /** The run that asks was reset, so its input may be older than what it finds. */
+  reset?: boolean;
 }
 
-export interface PoolSurvey {
-  pin: Pin;
-  /** Slots whose workflow is open. */
-  open: number[];
-  /** Slots that hold something of this pool's, or soon may. */
-  stamped: number[];
+export interface PoolSurvey extends TakenSlots, Pick<Survey, 'pin' | 'reset'> {
+  /** What was made after `deleteAskedAtMs`. Its slots are not among the others. */
+  newer?: Leftover[];
   foreignSlots: number[];
   /** A few examples. */
   foreign: Owned[];
@@ -69,9 +93,12 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
       const { pin, found } = await stampedAs(request, earlier, ({ server }) => server === name);
       const isOwn = ({ stamp }: Owned): boolean =>
         isSameOwner(stamp, { installation: pin.installation, server: name, pool });
+      const own = found.filter(isOwn);
       return {
         pin,
-        own: found.filter(isOwn),
+        own,
+        builtFrom: await findFormerTemplate(client, earlier, own.find(isLiveServer)?.stamp.template, request.template),
+        reset: own.length > 0 ? await wasReset(client) : undefined,
         foreign: found.filter((owned) => !isOwn(owned) && !owned.deleting),
         quietAtMs,
       };
@@ -84,30 +111,76 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
 
     async surveyPool(request) {
       const pool = request.name;
+      // Once the index shows this run, it shows the members of an earlier one.
+      if (!request.pin) await earlierRuns(refOf({ kind: 'Pool', name: pool }));
       // In this order, so that a member that is terminated meanwhile is in one of the lists.
       const open = await memberRuns(client, pool, OPEN);
       const terminated = await memberRuns(client, pool, TERMINATED);
-      const unquiet = terminated.filter((run) => quietAt(run) > Date.now());
       const { pin, found } = await stampedAs(
         request,
         terminated,
         ({ server }) => parseMemberName(server)?.pool === pool,
       );
+      const isHere = ({ scope }: Run): boolean => scope === pin.scope;
+      const elsewhere = open.find((run) => !isHere(run));
+      if (elsewhere && !request.pin) throw membersElsewhere(pool, elsewhere);
+      const unquiet = terminated.filter((run) => isHere(run) && quietAt(run) > activityNow());
       const isOwn = ({ stamp }: Owned): boolean => stamp.installation === pin.installation && stamp.pool === pool;
       const foreign = found.filter((owned) => !isOwn(owned) && !owned.deleting);
       const slotsOf = (names: (string | undefined)[]): number[] => [
         ...new Set(names.flatMap((name) => parseMemberName(name ?? '')?.slot ?? [])),
       ];
       const nameOf = ({ ref }: Run): string | undefined => parseRef(ref)?.name;
+      const own = found.filter(isOwn);
+      const newer = madeAfter(own, request.deleteAskedAtMs);
+      const spared = new Set<string | undefined>(newer.map(({ stamp }) => stamp.server));
+      const stamped = [...own.map(({ stamp }) => stamp.server), ...unquiet.map(nameOf)];
       return {
         pin,
-        open: slotsOf(open.map(nameOf)),
-        stamped: slotsOf([...found.filter(isOwn).map(({ stamp }) => stamp.server), ...unquiet.map(nameOf)]),
+        open: slotsOf(open.filter(isHere).map(nameOf)),
+        stamped: slotsOf(stamped.filter((name) => !spared.has(name))),
+        newer: newer.map(({ kind, id, name }) => ({
+          kind,
+          id,
+          name,
+          note: 'It was made after the delete was asked for.',
+        })),
+        reset: await wasReset(client),
         foreignSlots: slotsOf(foreign.map(({ stamp }) => stamp.server)),
         foreign: foreign.slice(0, 2),
       };
     },
   };
+}
+
+function membersElsewhere(pool: string, { ref, memo }: Run): Failure {
+  const message = `${ref} still runs in cloud ${memo.pin?.cloud}, which is another project. A pool's cloud never changes.`;
+  const remedy = `Run muster delete pool/${pool}, which leaves those members alone, and apply it with that cloud.`;
+  return new Failure('ScopeChanged', message, { remedy });
+}
+
+/** The live servers that were made after that time, with their volumes and addresses. */
+function madeAfter(own: Owned[], ms = Infinity): Owned[] {
+  const servers = own.filter((owned) => isLiveServer(owned) && Date.parse(owned.createdAt ?? '') > ms);
+  const attempts = new Set(servers.map(({ stamp }) => stamp.attempt));
+  return own.filter(({ stamp }) => attempts.has(stamp.attempt));
+}
+
+/** A terminated run still answers queries, for as long as Temporal keeps its history. */
+async function findFormerTemplate(
+  client: Client,
+  earlier: Run[],
+  built: string | undefined,
+  present: string | undefined,
+): Promise<ServerTemplate | undefined> {
+  if (!built || !present || built === present) return undefined;
+  const informed = earlier.filter(({ memo }) => memo.owns).sort((a, b) => (b.closedAtMs ?? 0) - (a.closedAtMs ?? 0));
+  for (const { ref, runId } of informed) {
+    const ask = () => client.workflow.getHandle(ref, runId).query(specQuery);
+    const spec = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, ask).catch(() => undefined);
+    if (spec?.kind === 'Server' && templateFingerprint(spec.server) === built) return spec.server;
+  }
+  return undefined;
 }
 
 /** A renamed server is ours only if an earlier run knew it by id. If not, it keeps its volume and address too. */

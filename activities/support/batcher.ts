@@ -3,6 +3,7 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 /** How often a wait between batches is reconsidered, as callers that are in more of a hurry may have joined. */
 const PACE_STEP_MS = 100;
 
+/** A batcher's times are those of `performance.now()`, which no change of the wall clock moves. */
 export interface LastBatch {
   endedAtMs: number;
   tookMs: number;
@@ -32,18 +33,18 @@ export class Batcher<Item, Result> {
       await setImmediate();
       while (this.leftMs() > 0) await setTimeout(Math.min(this.leftMs(), PACE_STEP_MS));
       const batch = this.waiting.splice(0);
-      const begunAtMs = Date.now();
+      const begunAtMs = performance.now();
       const result = this.serve(batch.map(({ item }) => item));
       for (const { settle } of batch) settle(result);
       await result.catch(() => undefined);
-      this.last = { endedAtMs: Date.now(), tookMs: Date.now() - begunAtMs };
+      this.last = { endedAtMs: performance.now(), tookMs: performance.now() - begunAtMs };
     }
     this.running = false;
   }
 
   private leftMs(): number {
     const items = this.waiting.map(({ item }) => item);
-    return this.dueAtMs(items, this.last) - Date.now();
+    return this.dueAtMs(items, this.last) - performance.now();
   }
 }
 

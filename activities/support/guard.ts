@@ -1,7 +1,18 @@
-// What every activity gets: heartbeats, failures as reasons with jittered retries, and no secrets on the way out.
+// What every activity gets: heartbeats, a fair share of the slots, failures as reasons, and no secrets on the way out.
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
-import { describeCause, endsAttempt, needsPerson, type Cause } from '../../model/reasons.js';
+import {
+  describeCause,
+  endsAttempt,
+  failureTypeOf,
+  needsPerson,
+  type Cause,
+  type Reason,
+} from '../../model/reasons.js';
+import { activityNow, startActivityClock } from './clock.js';
 import { classify } from './failures.js';
+import { outgoing } from './outgoing.js';
+import type { Secrets } from './secrets.js';
+import type { SlotShares } from './slot-shares.js';
 
 const HEARTBEAT_EVERY_MS = 2000;
 const FIRST_RETRY_MS = 500;
@@ -9,32 +20,35 @@ const FIRST_RETRY_MS = 500;
 const RETRY_WINDOW_MS = 30_000;
 /** An activity that waits returns after this long, and is called again. */
 const LONGEST_WAIT_MS = 10 * 60_000;
+/** These have been waited on already, and a quick retry would only keep them from being shown. */
+const SHOWN_AT_ONCE: readonly Reason[] = ['DeleteStuck', 'WaitingForTurn', 'VisibilityUnavailable'];
 
 type Activity = (...args: never[]) => Promise<unknown>;
-/** Blanks the secrets in the texts of a cause or a result. */
-export type Scrub = <T>(value: T) => T;
 
-export function guardAll<All extends Record<string, Activity>>(activities: All, scrub: Scrub): All {
-  const guarded = Object.entries(activities).map(([name, activity]) => [name, guard(activity, scrub)]);
+export function guardAll<All extends Record<string, Activity>>(
+  activities: All,
+  secrets: Secrets,
+  shares: SlotShares,
+): All {
+  const guarded = Object.entries(activities).map(([name, activity]) => [name, guard(activity, secrets, shares)]);
   return Object.fromEntries(guarded) as All;
 }
 
-function guard(activity: Activity, scrub: Scrub): Activity {
+function guard(activity: Activity, secrets: Secrets, shares: SlotShares): Activity {
   return async (...args) => {
     const context = Context.current();
+    startActivityClock();
     const beat = context.info.heartbeatTimeoutMs
       ? setInterval(() => context.heartbeat(), HEARTBEAT_EVERY_MS)
       : undefined;
     try {
-      return scrub(await activity(...args));
+      return await outgoing(await shares.run(args[0], () => activity(...args)), secrets);
     } catch (error) {
       if (error instanceof CancelledFailure) throw error;
-      const cause = scrub(classify(error));
+      const cause = await outgoing(classify(error), secrets);
       if (cause.reason === 'InternalError') {
-        context.log.error(
-          'An activity met a bug',
-          scrub({ message: error instanceof Error ? error.stack : cause.message }),
-        );
+        const message = secrets.blank((error instanceof Error && error.stack) || cause.message, false);
+        context.log.error('An activity met a bug', { message });
       }
       throw toFailure(cause, context);
     } finally {
@@ -48,12 +62,12 @@ function toFailure(cause: Cause, { info }: Context): ApplicationFailure {
   // Temporal's own retry policy has no jitter.
   const jitteredMs = FIRST_RETRY_MS * 2 ** (info.attempt - 1) * (0.5 + Math.random());
   const nextRetryDelay = Math.round(Math.max(jitteredMs, retryAfterMs));
-  const slow = Date.now() + retryAfterMs - info.scheduledTimestampMs > RETRY_WINDOW_MS;
+  const slow = activityNow() + retryAfterMs - info.scheduledTimestampMs > RETRY_WINDOW_MS;
   const failure = ApplicationFailure.create({
-    type: cause.reason,
+    type: failureTypeOf(cause),
     message: describeCause(cause),
     details: [cause],
-    nonRetryable: slow || endsAttempt(cause) || needsPerson(cause) || cause.reason === 'DeleteStuck',
+    nonRetryable: slow || endsAttempt(cause) || needsPerson(cause) || SHOWN_AT_ONCE.includes(cause.reason),
     nextRetryDelay,
   });
   // The trace would show only this function.
@@ -61,17 +75,17 @@ function toFailure(cause: Cause, { info }: Context): ApplicationFailure {
   return failure;
 }
 
-/** Looks until there is an answer, the time has come, or the activity is cancelled. It looks at least once. */
+/** Looks until there is an answer, the time has come by `activityNow`, or the activity is cancelled. It looks at least once. */
 export async function lookUntil<T>(
   untilMs: number,
   look: () => Promise<T | undefined>,
   pauseMs = 0,
 ): Promise<T | undefined> {
   const context = Context.current();
-  const endMs = Math.min(untilMs, Date.now() + LONGEST_WAIT_MS);
+  const endMs = Math.min(untilMs, activityNow() + LONGEST_WAIT_MS);
   for (;;) {
     const answer = await look();
-    if (answer !== undefined || Date.now() >= endMs) return answer;
-    await context.sleep(Math.max(1, Math.min(pauseMs, endMs - Date.now())));
+    if (answer !== undefined || activityNow() >= endMs) return answer;
+    await context.sleep(Math.max(1, Math.min(pauseMs, endMs - activityNow())));
   }
 }

@@ -1,17 +1,22 @@
 // A worker that was frozen wakes with activities that Temporal has given to others, or whose undo has already run.
 import { Context } from '@temporalio/activity';
 import type { Cloud } from '../../openstack/index.js';
+import { activityNow } from './clock.js';
 
 const TICK_MS = 1000;
 /** Under the 10 s heartbeat timeout, less the time by which heartbeats are held back. */
 const FROZEN_AFTER_MS = 6000;
 
-let lastTickMs = Date.now();
-let thawedAtMs = 0;
+let lastTick = { wallMs: Date.now(), steadyMs: performance.now() };
+/** On the steady clock, so that a wall clock that was ahead leaves no thaw in the future. */
+let thawedAtMs = -Infinity;
 
 function tick(): void {
-  if (Date.now() - lastTickMs > FROZEN_AFTER_MS) thawedAtMs = Date.now();
-  lastTickMs = Date.now();
+  const now = { wallMs: Date.now(), steadyMs: performance.now() };
+  // The steady clock stands still while a machine is suspended, and only the wall clock shows that gap.
+  const gapMs = Math.max(now.wallMs - lastTick.wallMs, now.steadyMs - lastTick.steadyMs);
+  if (gapMs > FROZEN_AFTER_MS) thawedAtMs = now.steadyMs;
+  lastTick = now;
 }
 setInterval(tick, TICK_MS).unref();
 
@@ -21,6 +26,8 @@ setInterval(tick, TICK_MS).unref();
  */
 export function writable(cloud: Cloud, sendByMs = Infinity): Cloud {
   tick();
-  const stale = Context.current().info.currentAttemptScheduledTimestampMs < thawedAtMs - TICK_MS;
-  return cloud.until(stale ? 0 : Math.min(sendByMs, Date.now() + FROZEN_AFTER_MS));
+  const nowMs = Math.max(Date.now(), activityNow());
+  const ageMs = nowMs - Context.current().info.currentAttemptScheduledTimestampMs;
+  const stale = ageMs > performance.now() - thawedAtMs + TICK_MS;
+  return cloud.until(stale ? 0 : Date.now() + Math.min(sendByMs - nowMs, FROZEN_AFTER_MS));
 }

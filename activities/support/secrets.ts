@@ -1,16 +1,20 @@
-import { readFile } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { SecretRef, UserData } from '../../model/spec.js';
+import { Batcher } from './batcher.js';
 import { Failure } from './failures.js';
 
 /** Anything shorter would blank ordinary words, and is no secret anyway. */
 const MIN_SCRUBBED_LENGTH = 4;
-/** The keys under which a cloud's or a registry's words can leave an activity. */
-const TEXT_KEYS = new Set(['message', 'fault', 'note', 'detail', 'lastError']);
 
 /** Reads `{secret: NAME}` at each use, and remembers the values only to blank them in what is reported. */
 export class Secrets {
   private readonly seen = new Set<string>();
+  private readonly wholeFolder = new Batcher<void, unknown>(async () => {
+    const names = this.folder ? await readdir(this.folder).catch(() => []) : [];
+    // What cannot be read is reported when it is needed.
+    return Promise.allSettled(names.map((secret) => this.bytes({ secret })));
+  });
 
   constructor(
     private readonly folder: string | undefined,
@@ -38,7 +42,21 @@ export class Secrets {
     return resolved;
   }
 
-  readonly scrub = <T>(value: T): T => this.scrubValue(value, '') as T;
+  /** Learns every secret in the folder, so that `blank` knows it. */
+  async readAll(): Promise<void> {
+    await this.wholeFolder.add();
+  }
+
+  /**
+   * Credentials are blanked only in another program's words. The client keeps them out of its own messages, where a
+   * password like "admin" would blank a cloud's name.
+   */
+  blank(text: string, quoted: boolean): string {
+    return [...this.seen, ...(quoted ? this.credentials() : [])]
+      .filter(({ length }) => length >= MIN_SCRUBBED_LENGTH)
+      .sort((a, b) => b.length - a.length) // one may be part of another
+      .reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
+  }
 
   private async bytes({ secret }: SecretRef): Promise<Buffer> {
     if (!this.folder) {
@@ -55,21 +73,5 @@ export class Secrets {
     if (text === '') throw new Failure('SecretMissing', `Secret ${secret} is an empty file.`);
     for (const form of [bytes.toString('base64'), text, JSON.stringify(text).slice(1, -1)]) this.seen.add(form);
     return bytes;
-  }
-
-  private scrubValue(value: unknown, key: string): unknown {
-    if (typeof value === 'string') return TEXT_KEYS.has(key) ? this.scrubText(value, key) : value;
-    if (Array.isArray(value)) return value.map((item) => this.scrubValue(item, key));
-    if (typeof value !== 'object' || value === null) return value;
-    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, this.scrubValue(item, name)]));
-  }
-
-  private scrubText(text: string, key: string): string {
-    // The client keeps credentials out of its own messages, where a password like "admin" would blank a cloud's name.
-    const secrets = key === 'fault' || key === 'lastError' ? [...this.seen, ...this.credentials()] : [...this.seen];
-    return secrets.reduce(
-      (rest, secret) => (secret.length < MIN_SCRUBBED_LENGTH ? rest : rest.replaceAll(secret, '***')),
-      text,
-    );
   }
 }

@@ -2,23 +2,27 @@ import { memberRef } from '../../model/ref.js';
 import type { ActivityContext } from '../context.js';
 import { describeRun, memberRuns, OPEN } from './workflows.js';
 
+/** Up to this many members are described one by one, which is never stale and needs no index. */
+const FEW = 20;
+
 /** The slots that were asked about and are not open members. */
 export type Census = Record<'ended' | 'terminated' | 'standalone', number[]>;
 
 export interface CensusActivities {
-  takeCensus(request: { pool: string; slots: number[]; suspects: number[] }): Promise<Census>;
+  takeCensus(request: { pool: string; slots: number[]; suspects: number[]; scope?: string }): Promise<Census>;
 }
 
 export function censusActivities({ client }: ActivityContext): CensusActivities {
   return {
-    async takeCensus({ pool, slots, suspects }) {
-      const listed = new Set((await memberRuns(client, pool, OPEN)).map(({ ref }) => ref));
+    async takeCensus({ pool, slots, suspects, scope }) {
+      const open = slots.length > FEW ? await memberRuns(client, pool, OPEN).catch(() => []) : [];
+      const listed = new Set(open.map(({ ref }) => ref));
       const census: Census = { ended: [], terminated: [], standalone: [] };
       const doubtful = slots.filter((slot) => suspects.includes(slot) || !listed.has(memberRef(pool, slot)));
       const checks = doubtful.map(async (slot) => {
         const run = await describeRun(client, memberRef(pool, slot));
         if (run?.state !== 'open') census[run?.state ?? 'terminated'].push(slot);
-        else if (run.pool !== pool) census.standalone.push(slot);
+        else if (run.pool !== pool || (scope && run.scope !== scope)) census.standalone.push(slot);
       });
       await Promise.all(checks);
       return census;

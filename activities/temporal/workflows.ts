@@ -1,11 +1,16 @@
 // What Temporal knows of the resources' workflows. Its lists can lag, so whatever matters is confirmed by `describe`.
 import { activityInfo } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowExecutionInfo } from '@temporalio/client';
+import { optionalTsToMs } from '@temporalio/common';
 import pLimit from 'p-limit';
+import { messageOf } from '../../model/errors.js';
 import type { Phase } from '../../model/status.js';
 import { quoted, SEARCH_ATTRIBUTES, type Memo } from '../../model/visibility.js';
+import { Failure } from '../support/failures.js';
 
 const describing = pLimit(10);
+/** Without it, the SDK would retry a failing index for minutes, unseen. */
+const PAGE_TIMEOUT_MS = 10_000;
 
 export interface Run {
   ref: string;
@@ -13,7 +18,10 @@ export interface Run {
   /** `ended` ran its undos; `terminated` did not. */
   state: 'open' | 'ended' | 'terminated';
   closedAtMs?: number;
+  /** When Temporal's Reset made this run. Only `describeRun` tells. */
+  resetAtMs?: number;
   phase?: Phase;
+  paused?: boolean;
   reason?: string;
   pool?: string;
   scope?: string;
@@ -23,32 +31,31 @@ export interface Run {
 export const OPEN = "ExecutionStatus = 'Running'";
 export const TERMINATED = "ExecutionStatus = 'Terminated'";
 
+/** Any other status, also one that a later Temporal adds, may belong to a run that goes on. */
+const CLOSED_STATES: Record<string, Run['state']> = {
+  COMPLETED: 'ended',
+  CANCELLED: 'ended',
+  TERMINATED: 'terminated',
+  FAILED: 'terminated',
+  TIMED_OUT: 'terminated',
+};
+
 export function attributeIs(key: keyof typeof SEARCH_ATTRIBUTES, value: string): string {
   return `${SEARCH_ATTRIBUTES[key].name} = ${quoted(value)}`;
 }
 
-export function closedSince(ms: number): string {
-  return `CloseTime > ${quoted(new Date(ms).toISOString())}`;
-}
-
-function runOf({
-  workflowId,
-  runId,
-  status,
-  closeTime,
-  typedSearchAttributes,
-  memo,
-}: Omit<WorkflowExecutionInfo, 'raw'>): Run {
-  const open = status.name === 'RUNNING' || status.name === 'CONTINUED_AS_NEW';
+function runOf(info: Omit<WorkflowExecutionInfo, 'raw'>): Run {
+  const { workflowId, runId, status, closeTime, typedSearchAttributes, memo } = info;
   const [phase, reason, pool, scope] = (['phase', 'reason', 'pool', 'scope'] as const).map((key) =>
     typedSearchAttributes.get(SEARCH_ATTRIBUTES[key]),
   );
   return {
     ref: workflowId,
     runId,
-    state: open ? 'open' : status.name === 'COMPLETED' || status.name === 'CANCELLED' ? 'ended' : 'terminated',
+    state: CLOSED_STATES[status.name] ?? 'open',
     closedAtMs: closeTime?.getTime(),
     phase: phase as Phase | undefined,
+    paused: typedSearchAttributes.get(SEARCH_ATTRIBUTES.paused),
     reason,
     pool,
     scope,
@@ -58,7 +65,17 @@ function runOf({
 
 /** The runs that meet all the conditions. */
 export async function* eachRun(client: Client, ...conditions: string[]): AsyncGenerator<Run> {
-  for await (const info of client.workflow.list({ query: conditions.join(' AND '), pageSize: 1000 })) yield runOf(info);
+  const listed = client.workflow.list({ query: conditions.join(' AND '), pageSize: 1000 })[Symbol.asyncIterator]();
+  for (;;) {
+    const next = await client
+      .withDeadline(Date.now() + PAGE_TIMEOUT_MS, () => listed.next())
+      .catch((error: Error) => {
+        const fault = messageOf(error.cause ?? error);
+        throw new Failure('VisibilityUnavailable', 'Temporal cannot list workflows.', { fault });
+      });
+    if (next.done) return;
+    yield runOf(next.value);
+  }
 }
 
 export async function listRuns(client: Client, ...conditions: string[]): Promise<Run[]> {
@@ -71,23 +88,26 @@ export function memberRuns(client: Client, pool: string, state: string): Promise
   return listRuns(client, attributeIs('pool', pool), attributeIs('kind', 'Server'), state);
 }
 
-/** The runs of a resource but the one that called this activity. One listed as open may be stale, and is asked again. */
-export async function otherRuns(client: Client, ref: string, ...conditions: string[]): Promise<Run[]> {
-  const listed = await listRuns(client, `WorkflowId = ${quoted(ref)}`, ...conditions);
-  const others = listed.filter(({ runId }) => runId !== activityInfo().workflowExecution?.runId);
-  return Promise.all(
-    others.map(async (run) => (run.closedAtMs === undefined && (await describeRun(client, ref, run.runId))) || run),
-  );
-}
-
 /** The given run, or the latest. Never stale. */
 export function describeRun(client: Client, ref: string, runId?: string): Promise<Run | undefined> {
   return describing(async () => {
     try {
-      return runOf(await client.workflow.getHandle(ref, runId).describe());
+      const description = await client.workflow.getHandle(ref, runId).describe();
+      return { ...runOf(description), resetAtMs: optionalTsToMs(description.raw.workflowExtendedInfo?.lastResetTime) };
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return undefined;
       throw error;
     }
   });
+}
+
+/** The run that called this activity. */
+export function describeCaller(client: Client): Promise<Run | undefined> {
+  const { workflowId = '', runId } = activityInfo().workflowExecution ?? {};
+  return describeRun(client, workflowId, runId);
+}
+
+/** A workflow cannot tell by itself, as a replay gives it the same past. */
+export async function wasReset(client: Client): Promise<true | undefined> {
+  return (await describeCaller(client))?.resetAtMs ? true : undefined;
 }

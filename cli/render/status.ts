@@ -1,4 +1,4 @@
-import type { Explanation, Leftover, Listed, Status } from '../../client/index.js';
+import type { Explanation, Listed, Status } from '../../client/index.js';
 import { ago, describeReplicas, detailOf, fromNow, phaseOf } from './phrases.js';
 import { indent, table } from './table.js';
 import { colorsFor } from './terminal.js';
@@ -27,7 +27,7 @@ export function renderStatus(status: Status): string[] {
     ['Remedy', problem?.remedy],
   ];
   const rows = facts.flatMap(([label, value]) => (value ? [[colors.dim(label), value]] : []));
-  return [`${colors.bold(status.ref)}  ${phaseOf(status, colors)}`, ...indent(table(rows)), ...renderKept(status.kept)];
+  return [`${colors.bold(status.ref)}  ${phaseOf(status, colors)}`, ...indent(table(rows)), ...renderKept([status])];
 }
 
 export function renderList(listed: Listed[]): string[] {
@@ -51,10 +51,13 @@ export function renderOutcomes(results: { ref: string; outcome: string; status?:
     outcome,
     ...(status ? [phaseOf(status, colors), detailOf(status)] : []),
   ]);
-  return [...table(rows), ...renderKept(results.flatMap(({ status }) => status?.kept ?? []))];
+  return [...table(rows), ...renderKept(results.flatMap(({ status }) => status ?? []))];
 }
 
-function renderKept(kept: Leftover[] = []): string[] {
+function renderKept(statuses: Status[]): string[] {
+  const kept = statuses.flatMap((status) => status.kept ?? []);
   if (kept.length === 0) return [];
-  return ['Left in the cloud:', ...indent(table(kept.map(({ kind, name, id, note = '' }) => [kind, name, id, note])))];
+  const unlisted = statuses.reduce((sum, { keptUnlisted = 0 }) => sum + keptUnlisted, 0);
+  const rows = table(kept.map(({ kind, name, id, note = '' }) => [kind, name, id, note]));
+  return ['Left in the cloud:', ...indent(unlisted ? [...rows, `and ${unlisted} more, in the worker's log`] : rows)];
 }

@@ -1,10 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import picocolors from 'picocolors';
+import { CONTROLS, withoutControls } from '../../model/text.js';
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
-
-/** Control characters, and those that reorder the text around them. */
-const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 export function canRedraw(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY === true && process.env.TERM !== 'dumb';
@@ -16,7 +14,7 @@ export function colorsFor(stream: NodeJS.WriteStream): Colors {
 
 /** Text from a cloud or a user as one line that cannot steer the terminal. */
 export function printable(text: string): string {
-  return stripVTControlCharacters(text.replace(/\s*[\r\n\t]\s*/g, ' ')).replace(UNSAFE, '');
+  return withoutControls(stripVTControlCharacters(text.replace(/\s*[\r\n\t]\s*/g, ' ')));
 }
 
 export function printableLines(text: string): string[] {
@@ -31,7 +29,7 @@ export function sanitized<T>(data: T): T {
 
 /** Loses nothing: what JSON itself leaves unescaped is escaped too. */
 export function toJson(data: unknown, indent = 0): string {
-  return JSON.stringify(data, null, indent).replace(UNSAFE, (character) =>
+  return JSON.stringify(data, null, indent).replace(CONTROLS, (character) =>
     character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }

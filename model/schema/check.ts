@@ -15,6 +15,8 @@ export function checkSpec(input: unknown): SpecCheck {
   if (isDeeperThan(MAX_NESTING, input)) {
     return { ok: false, issues: [{ path: [], message: `is nested more than ${MAX_NESTING} levels deep` }] };
   }
+  const dropped = protoKeyIn(input);
+  if (dropped) return { ok: false, issues: [{ path: dropped, message: 'cannot be a key; choose another name' }] };
   const result = spec.safeParse(input, { error: defaultMessage });
   if (!result.success) return { ok: false, issues: describeIssues(result.error.issues, input) };
 
@@ -31,4 +33,14 @@ export function formatIssue({ path, message }: SpecIssue): string {
 function isDeeperThan(levels: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
+}
+
+/** zod leaves a key `__proto__` out of what it returns, without a word. */
+function protoKeyIn(value: unknown): Path | undefined {
+  if (typeof value !== 'object' || value === null) return undefined;
+  for (const [key, item] of Object.entries(value)) {
+    const below = key === '__proto__' ? [] : protoKeyIn(item);
+    if (below) return [key, ...below];
+  }
+  return undefined;
 }

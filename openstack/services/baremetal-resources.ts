@@ -9,6 +9,7 @@ export interface Node {
   driverInfo: Record<string, unknown>;
   provisionState: string;
   targetProvisionState?: string;
+  createdAt?: string;
   provisionUpdatedAt?: string;
   inspectedAt?: string;
   powerState?: string;
@@ -44,6 +45,7 @@ const rawNode = z.object({
   driver_info: anything,
   provision_state: text,
   target_provision_state: optionalText,
+  created_at: optionalTime,
   provision_updated_at: optionalTime,
   inspection_finished_at: optionalTime,
   power_state: optionalText,
@@ -69,6 +71,7 @@ export const nodeSchema: z.ZodType<Node> = rawNode.transform((raw) => ({
   driverInfo: raw.driver_info,
   provisionState: raw.provision_state,
   targetProvisionState: raw.target_provision_state,
+  createdAt: raw.created_at,
   provisionUpdatedAt: raw.provision_updated_at,
   inspectedAt: raw.inspection_finished_at,
   powerState: raw.power_state,

@@ -83,6 +83,12 @@ export class Compute {
     return servers.map(({ id }) => id);
   }
 
+  /** As cheap as the ids. `containing` narrows it. A server in a cell that is down has no name. */
+  async listServerNames({ containing }: { containing?: string } = {}): Promise<{ id: string; name?: string }[]> {
+    const schema = z.object({ id: z.string(), name: z.string().optional() });
+    return this.api.list('/servers', 'servers', schema, { name: containing });
+  }
+
   async getServer(id: string): Promise<Server | undefined> {
     return (await this.api.find(path`/servers/${id}`, z.object({ server: serverSchema })))?.server;
   }

@@ -130,9 +130,10 @@ export class Networking {
   }
 
   /** Those of this project. */
-  async listFloatingIps(): Promise<FloatingIp[]> {
+  async listFloatingIps({ portId }: { portId?: string } = {}): Promise<FloatingIp[]> {
     const project = await this.api.projectId();
-    const ips = await this.api.list('/floatingips', 'floatingips', floatingIpSchema, { project_id: project });
+    const query = { project_id: project, port_id: portId };
+    const ips = await this.api.list('/floatingips', 'floatingips', floatingIpSchema, query);
     return ips.filter((ip) => ip.projectId === project);
   }
 

@@ -66,8 +66,8 @@ export class Volumes {
     return this.api.read({ method: 'POST', path: '/volumes', body: { volume }, slow: true }, oneVolume);
   }
 
-  async listVolumes(): Promise<Volume[]> {
-    return this.api.list('/volumes/detail', 'volumes', volumeSchema);
+  async listVolumes({ name }: { name?: string } = {}): Promise<Volume[]> {
+    return this.api.list('/volumes/detail', 'volumes', volumeSchema, { name });
   }
 
   async getVolume(id: string): Promise<Volume | undefined> {

@@ -1,39 +1,16 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import http from 'node:http';
-import net, { type AddressInfo } from 'node:net';
-import { json } from 'node:stream/consumers';
-import type { Machine, Registry } from '../../workers/index.js';
+import net from 'node:net';
+import type { Registry } from '../../workers/index.js';
 import { editServers } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
-import { closeAfterTest } from '../support/muster-hooks.js';
 import type { TestMuster } from '../support/muster.js';
 import { deleteToNothing, serverNames } from '../support/pools.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
 import { applyUntilReady, shareMuster, untilProblem } from '../support/suite.js';
+import { listen, startWebhook } from '../support/webhook.js';
 
 const TOKEN = 'Bearer planted-hook-token';
-
-async function listen(server: net.Server, port = 0) {
-  await once(server.listen(port, '127.0.0.1'), 'listening');
-  closeAfterTest({ close: async () => server.close() });
-  return (server.address() as AddressInfo).port;
-}
-
-/** Answers each event with the status that `answers` then holds for it. */
-async function startWebhook(answers: { ready: number; remove: number }) {
-  const calls: { body: Machine & { event: 'ready' | 'remove' }; headers: http.IncomingHttpHeaders }[] = [];
-  const server = http.createServer(async (request, response) => {
-    const body = (await json(request)) as (typeof calls)[number]['body'];
-    calls.push({ body, headers: request.headers });
-    response
-      .writeHead(answers[body.event], { location: '/elsewhere' })
-      .end(`You sent ${request.headers.authorization}`);
-  });
-  const url = `http://127.0.0.1:${await listen(server)}/nodes`;
-  const of = (event: string) => calls.filter(({ body }) => body.event === event);
-  return { calls, of, register: { webhook: { url, headers: { Authorization: { secret: 'hook' } } } } };
-}
 
 describe('registration', () => {
   const members = new Map<string, unknown>();
@@ -82,6 +59,17 @@ describe('registration', () => {
     await deleteToNothing(t, 'server/busy');
     const { kept } = await t.muster.get('server/busy');
     assert.match(`${kept?.[0]?.kind}: ${kept?.[0]?.note}`, /^webhook: It was still draining/);
+  });
+
+  it('leaves a member registered with delete --keep, also when its pool is not there to hear of it', async () => {
+    const hook = await startWebhook();
+    await applyUntilReady(t, poolSpec('left', 1, { register: hook.register }));
+    await t.temporal.workflow.getHandle('pool/left').terminate();
+    await t.muster.delete('server/left-0', { keep: true });
+    const { kept } = await t.muster.wait('server/left-0', { for: 'deleted' });
+    assert.deepEqual([kept?.map(({ kind }) => kind), hook.of('remove')], [['webhook', 'server'], []]);
+    assert.deepEqual((await t.cloud.server(kept[1].id)).metadata, {});
+    await t.cloud.deleteServer(kept[1].id);
   });
 
   it('rolls back when the webhook refuses, follows no redirect, and keeps the secret out of its words', async () => {

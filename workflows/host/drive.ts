@@ -1,11 +1,13 @@
 // Reads the node, takes the next step, and reads again, until there is no step left.
+import { patched } from '@temporalio/workflow';
 import type { HostRequest } from '../../activities/index.js';
-import type { Action, NodeView, Sighting } from '../../model/host.js';
+import { imageFingerprint, type Action, type NodeView, type Sighting } from '../../model/host.js';
 import type { Cause } from '../../model/reasons.js';
 import { AttemptFailed, causeOf, Interrupted } from '../lifecycle/failures.js';
 import { steps } from '../steps.js';
 import { failureOf, overdue } from './causes.js';
 import type { Situation, Step } from './decide.js';
+import { distrustOutdatedConsent } from './newer-node.js';
 import { giveBackSlot, takeSlot } from './slot.js';
 import type { HostRun } from './state.js';
 
@@ -45,6 +47,7 @@ async function takeSteps(run: HostRun, decide: (situation: Situation) => Step): 
   const { data, state } = run;
   await read(run);
   for (;;) {
+    if (data.spared && state.ending === 'delete') return undefined;
     const { node, deployed, staleSecrets, awaited } = data;
     const step = decide({ spec: run.spec, consent: state.consent, node, deployed, staleSecrets });
     if (node && state.ending !== 'keep') {
@@ -74,6 +77,7 @@ async function read(run: HostRun): Promise<void> {
 function record(run: HostRun, { node, conflict, sameMachine }: Sighting): void {
   const { data } = run;
   if (data.node?.stamped && !node && !run.state.ending) run.note(`Ironic no longer has node ${data.node.uuid}.`);
+  distrustOutdatedConsent(run, node);
   data.node = node;
   // The outcome of work on another's node is not ours to judge, but the wait for it has a deadline all the same.
   if (!node?.stamped && !node?.moving && !node?.switchingPower) data.awaited = undefined;
@@ -128,6 +132,7 @@ async function change(run: HostRun, step: Change): Promise<boolean> {
   await run.checkpoint(summary);
 
   const request = { ...requestOf(run), spec: run.spec, uuid: node?.uuid };
+  data.sentImage = imageFingerprint(run.spec);
   let sighting: Sighting & { changed: boolean };
   try {
     if (step.do === 'enroll') sighting = await steps(summary).enrollHost(request, step.marks);
@@ -148,6 +153,9 @@ async function change(run: HostRun, step: Change): Promise<boolean> {
     run.note(`${summary}: ${describeResult(step, sighting.node)}.`);
     if (step.abandons && step.do !== 'undeploy') data.deployed = undefined;
     if (step.do === 'enroll' || step.do === 'configure') data.staleSecrets = false;
+  } else if (step.do === 'power' && !sighting.node?.switchingPower && patched('judge-only-sent-power')) {
+    // Nothing was sent, so nothing has failed. A false failure would cost the next try its soft shutdown.
+    data.awaited = undefined;
   }
   record(run, sighting);
   return sighting.changed;

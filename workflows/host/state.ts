@@ -16,6 +16,10 @@ export interface HostData {
   /** It has nothing to do until the node changes, which is for audit to notice. */
   resting?: boolean;
   nudged?: boolean;
+  /** The image of the spec that it last changed the node by. The answer to that change may have been lost. */
+  sentImage?: string;
+  /** The node is newer than the history that is deleting it, and so is left as it is. */
+  spared?: boolean;
 }
 
 export type HostRun = Lifecycle<HostSpec, HostData>;

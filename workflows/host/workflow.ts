@@ -12,6 +12,7 @@ import { openState, type Start } from '../lifecycle/state.js';
 import { requireObject, supervise } from '../lifecycle/supervise.js';
 import { stepToKeep, stepToRemove, stepToRollBack, stepTowardsSpec } from './decide.js';
 import { drive } from './drive.js';
+import { withdrawConsent } from './newer-node.js';
 import { giveBackSlot } from './slot.js';
 import { describeHost, type HostData, type HostRun } from './state.js';
 
@@ -44,7 +45,9 @@ async function maintain(run: HostRun): Promise<void> {
 }
 
 /** Ironic may have forgotten the node while no workflow was open, and then only an earlier run knows that it is in use. */
-function inherit({ state, data }: HostRun, { pin, uuid, deployed, hold }: HostPast): void {
+function inherit(run: HostRun, { pin, uuid, deployed, hold, reset }: HostPast): void {
+  const { state, data } = run;
+  if (reset) withdrawConsent(run, 'The workflow was reset.');
   Object.assign(data, { uuid, deployed });
   // Taking over a terminated run's slot frees it sooner than the ledger would.
   Object.assign(state, { pin, hold: hold ? { ...hold, granted: false } : undefined });
@@ -88,11 +91,12 @@ async function remove(run: HostRun): Promise<void> {
   }
   const { node } = data;
   if (node && node.uuid === data.uuid) {
-    const note = node.stamped ? 'Ironic is still working on it, so it still bears the stamp.' : undefined;
-    state.kept.push({ kind: 'node', id: node.uuid, name: run.spec.name, note });
+    const why = data.spared ? 'It is newer than this history' : 'Ironic is still working on it';
+    const note = node.stamped ? `${why}, so it still bears the stamp.` : undefined;
+    run.keep({ kind: 'node', id: node.uuid, name: run.spec.name, note });
   }
   // A delete is the end of this host's story: a later one of the same name starts afresh.
-  if (!keeping) data.deployed = undefined;
+  if (!keeping && !data.spared) data.deployed = undefined;
 }
 
 function hostRules(run: HostRun): Rules<HostSpec> {

@@ -1,4 +1,4 @@
-import { setCurrentDetails } from '@temporalio/workflow';
+import { patched, setCurrentDetails } from '@temporalio/workflow';
 import type { Hold, LedgerAnswer } from '../../model/ledger.js';
 import type { Pin } from '../../model/ownership.js';
 import { addAmounts, describeAmounts, entriesOf, type Amounts, type Usage } from '../../model/quota.js';
@@ -16,6 +16,8 @@ export interface LedgerState {
   pin: Pin;
   book: Book;
   checkAtMs: number;
+  /** The holders could not be listed yet, so nothing is granted. */
+  recovering?: boolean;
 }
 
 /** The book, with what it takes to read the cloud's usage and the holders' claims. */
@@ -37,9 +39,15 @@ export class Ledger {
         );
         addHolds(this.state.book, holds);
         this.state.checkAtMs = Date.now() + intervalMs;
+        this.state.recovering = this.unreadable = undefined;
         return;
       } catch (error) {
-        setCurrentDetails(`Cannot list the holders yet: ${causeOf(error).reason}`);
+        const cause = causeOf(error);
+        setCurrentDetails(`Cannot list the holders yet: ${cause.reason}`);
+        if (!patched('recover-when-asked')) continue;
+        // The holders show the cause, and their backoff decides when it is tried again.
+        [this.state.recovering, this.unreadable] = [true, cause];
+        return;
       }
     }
   }
@@ -56,6 +64,8 @@ export class Ledger {
   }
 
   async serve(): Promise<Hold[]> {
+    if (this.state.recovering && this.waiting().length > 0) await this.recover();
+    if (this.state.recovering) return [];
     const granted = this.readingServes() ? this.grant() : [];
     if (this.waiting().length === 0 || (this.readingServes() && !this.released)) return granted;
     await this.read();

@@ -1,5 +1,12 @@
-import { allHandlersFinished, condition, continueAsNew, setCurrentDetails, setHandler } from '@temporalio/workflow';
-import { holdGrantedSignal, ledgerQuery, transactUpdate } from '../../model/ledger.js';
+import {
+  allHandlersFinished,
+  condition,
+  continueAsNew,
+  patched,
+  setCurrentDetails,
+  setHandler,
+} from '@temporalio/workflow';
+import { holdGrantedSignal, ledgerQuery, transactUpdate, type Hold } from '../../model/ledger.js';
 import type { Pin } from '../../model/ownership.js';
 import { historyIsLong, openCarried, signalIfOpen, STATE_VERSION } from '../history.js';
 import { addHolds, emptyBook, grantedAmounts, releaseHolds } from './book.js';
@@ -7,6 +14,8 @@ import { Ledger, type LedgerState } from './ledger.js';
 
 /** An empty ledger ends after this long. The next hold starts a new one. */
 const IDLE_MS = 10 * 60_000;
+/** Temporal fails a workflow task that would leave more than 2,000 signals pending. */
+const SIGNALS_AT_ONCE = 500;
 
 /** One for each project and region, and one for each Ironic: free = limit − used − reserved. */
 export async function keepLedger(pin: Pin, carried?: LedgerState): Promise<void> {
@@ -47,8 +56,7 @@ export async function keepLedger(pin: Pin, carried?: LedgerState): Promise<void>
     const granted = await ledger.serve();
     const unaware = granted.filter(({ id }) => !asking.has(id));
     answered = serving;
-    // A holder that has ended hears nothing; its hold is then reaped like any other that nobody claims.
-    await Promise.all(unaware.map(({ holder, id }) => signalIfOpen(holder, holdGrantedSignal, id)));
+    await tellHolders(unaware);
     setCurrentDetails(ledger.describe());
 
     const due = (): boolean => asked > answered;
@@ -62,5 +70,14 @@ export async function keepLedger(pin: Pin, carried?: LedgerState): Promise<void>
     } else if (!(await condition(due, IDLE_MS, { summary: 'End if nothing is asked' })) && !due()) {
       return;
     }
+  }
+}
+
+/** A holder that has ended hears nothing; its hold is then reaped like any other that nobody claims. */
+async function tellHolders(granted: Hold[]): Promise<void> {
+  const size = granted.length > SIGNALS_AT_ONCE && patched('grant-in-batches') ? SIGNALS_AT_ONCE : granted.length;
+  for (let from = 0; from < granted.length; from += size) {
+    const batch = granted.slice(from, from + size);
+    await Promise.all(batch.map(({ holder, id }) => signalIfOpen(holder, holdGrantedSignal, id)));
   }
 }

@@ -1,4 +1,4 @@
-import { ApplicationFailure, setHandler } from '@temporalio/workflow';
+import { ApplicationFailure, patched, setHandler } from '@temporalio/workflow';
 import { canonicalJson } from '../../model/fingerprint.js';
 import * as messages from '../../model/messages.js';
 import { REFUSED, type ApplyOutcome, type ApplyRequest, type Consent } from '../../model/messages.js';
@@ -16,6 +16,8 @@ export interface Rules<S extends Spec> {
   standing?(spec: S, consent: Consent): Standing | undefined;
   /** Called after a new spec, or a new consent, has been taken. */
   onApplied?(previous: S, consent: Consent): void;
+  /** Called for every apply that is accepted, also one that changes nothing. */
+  onConfirmed?(consent: Consent): void;
   onRetry?(): void;
 }
 
@@ -51,6 +53,7 @@ export class Controls<S extends Spec, Data> {
       [messages.retrySignal, () => this.retry(), 'Try again now, instead of waiting'],
       [messages.deleteSignal, () => this.end('delete'), 'Remove all that it owns from the cloud, then end'],
       [messages.keepSignal, () => this.end('keep'), 'Give up ownership and end, deleting nothing'],
+      [messages.refreshSignal, () => this.refresh(), 'Go on in a new run, with the same state'],
     ] as const;
     for (const [signal, handler, description] of signals) setHandler(signal, handler, { description });
 
@@ -91,11 +94,17 @@ export class Controls<S extends Spec, Data> {
     run.publish();
   }
 
+  refresh(): void {
+    // A worker of the first release ignores this signal, and a replay of its work must too.
+    if (patched('refresh')) this.run.wantsNewRun = true;
+  }
+
   end(ending: Ending): void {
     const { run } = this;
     // Keeping can overtake a delete, as the way out of one that is stuck. The other way round would destroy.
     if (run.state.ending === ending || run.state.ending === 'keep') return run.lookAgain();
     Object.assign(run.state, { ending, paused: false, consent: {}, problem: undefined, backoff: undefined });
+    run.state.endingAskedAtMs = Date.now();
     run.obstacle = undefined;
     run.note(ending === 'keep' ? 'Asked to give up ownership.' : 'Asked to delete.');
     run.show('Deleting');
@@ -110,6 +119,7 @@ export class Controls<S extends Spec, Data> {
     if (objection) throw refusal(objection);
     const spec = request.spec as S;
     const consent = { adopt: request.adopt || undefined, replace: request.replace || undefined };
+    this.rules.onConfirmed?.(consent);
 
     const newConsent = (consent.adopt && !state.consent.adopt) || (consent.replace && !state.consent.replace);
     const outdated = Boolean(run.status.replicas?.outdated);

@@ -2,6 +2,7 @@ import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { canonicalJson } from '../../model/fingerprint.js';
 import type { Status } from '../../model/status.js';
+import { withoutControls } from '../../model/text.js';
 import { SEARCH_ATTRIBUTES, type Memo } from '../../model/visibility.js';
 
 /** Shows a resource in Temporal. Each upsert is an event, so only what changed is sent. */
@@ -36,15 +37,18 @@ function publishMemo({ pin, hold, owns, node }: Memo): void {
   if (changed.length > 0) upsertMemo(Object.fromEntries(changed));
 }
 
+function oneLine(text: string): string {
+  return withoutControls(text.replace(/\s+/g, ' '));
+}
+
 /** Text from a user or a cloud, as a code span: the one place where Markdown makes no links, images or markup. */
 export function verbatim(text: string): string {
-  return `\`${text.replace(/\s+/g, ' ').replaceAll('`', "'")}\``;
+  return `\`${oneLine(text).replaceAll('`', "'")}\``;
 }
 
 /** Our own sentences quote names too. Escaping leaves them readable, and an invisible joiner breaks up URLs. */
 function escaped(text: string): string {
-  return text
-    .replace(/\s+/g, ' ')
+  return oneLine(text)
     .replace(/[\\`*_[\]<>&|~#!]/g, '\\$&')
     .replace(/(:)(?=\/\/)|(www)(?=\.)|(@)/gi, '$&\u2060');
 }

@@ -24,6 +24,8 @@ export type Describe<S extends Spec, Data> = (run: Lifecycle<S, Data>) => { stat
  * way the workflow starts again from its top. So record in `state` what is about to be done, and skip what is done.
  */
 export class Lifecycle<S extends Spec, Data> extends Progress<S, Data> {
+  /** The next wait continues as new. */
+  wantsNewRun = false;
   private interruptions: (() => boolean)[] = [];
   private undoing = false;
 
@@ -49,6 +51,7 @@ export class Lifecycle<S extends Spec, Data> extends Progress<S, Data> {
       failures: state.failures,
       problem,
       kept: state.kept.length > 0 ? state.kept : undefined,
+      keptUnlisted: state.keptUnlisted,
       ...this.describe(this).status,
     };
   }
@@ -69,13 +72,14 @@ export class Lifecycle<S extends Spec, Data> extends Progress<S, Data> {
 
   /** Waits until `done` or the timer, and says whether it is done. */
   async wait(done: () => boolean, timer?: Timer): Promise<boolean> {
-    const awake = (): boolean => done() || this.interrupted || historyIsLong();
+    const runIsOver = (): boolean => this.wantsNewRun || historyIsLong();
+    const awake = (): boolean => done() || this.interrupted || runIsOver();
     const leftMs = timer ? timer.untilMs - Date.now() : Infinity;
     if (!awake() && leftMs > 0) {
       this.publish();
       await (timer ? condition(awake, leftMs, { summary: timer.summary }) : condition(awake));
     }
-    if (historyIsLong()) {
+    if (runIsOver()) {
       await condition(allHandlersFinished);
       // Temporal would start the next run without the memo, and a ledger or an audit may look before that run does.
       const memo = Object.fromEntries(Object.entries(this.memo).filter(([, value]) => value !== undefined));

@@ -5,12 +5,14 @@ import { resolvePolicy, type Policy } from '../../model/policy.js';
 import { describeCause, needsPerson, type Cause, type Reason } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { Spec } from '../../model/spec.js';
-import type { Phase, Problem } from '../../model/status.js';
+import type { Leftover, Phase, Problem } from '../../model/status.js';
 import { backoffDelayMs, callBackoff } from './backoff.js';
 import { isoTime, toProblem } from './failures.js';
 import type { State } from './state.js';
 
 const STORY_LENGTH = 60;
+/** The list is carried beside a pool's members, and Temporal takes no payload over 2 MB. This fits 10,000 servers. */
+const MAX_KEPT_BYTES = 900_000;
 /** A longer Retry-After is more likely a wrong clock than a wish. */
 const LONGEST_RETRY_AFTER_MS = 15 * 60_000;
 
@@ -27,6 +29,7 @@ export class Progress<S extends Spec, Data> {
   /** What it is doing now. */
   step?: string;
   private lastObstacle?: Problem;
+  private keptBytes?: number;
 
   constructor(
     public spec: S,
@@ -69,6 +72,16 @@ export class Progress<S extends Spec, Data> {
   note(text: string, reason?: Reason): void {
     this.state.story.push({ at: isoTime(Date.now()), text, reason });
     this.state.story.splice(0, this.state.story.length - STORY_LENGTH);
+  }
+
+  /** Lists something that is left behind or, when the list is full, logs it. */
+  keep(leftover: Leftover): void {
+    const { state } = this;
+    this.keptBytes = (this.keptBytes ?? bytesOf(state.kept)) + bytesOf(leftover) + 1;
+    if (this.keptBytes <= MAX_KEPT_BYTES) return void state.kept.push(leftover);
+    if (!state.keptUnlisted) this.note(`Only the first ${state.kept.length} that are left behind are listed.`);
+    state.keptUnlisted = (state.keptUnlisted ?? 0) + 1;
+    log.warn('Left behind, and not listed, as the list is full.', { ref: this.ref, leftover });
   }
 
   /** Shows a phase, and a problem if one is given. Nothing is counted. */
@@ -183,4 +196,8 @@ export class Progress<S extends Spec, Data> {
     const { reason, message, fault, requestId } = cause;
     return { ref: this.ref, reason, count, nextDelayMs, problem: message, fault, requestId };
   }
+}
+
+function bytesOf(value: unknown): number {
+  return new TextEncoder().encode(JSON.stringify(value)).length;
 }

@@ -13,6 +13,7 @@ export interface State<Data> {
   phase: Phase;
   paused: boolean;
   ending?: Ending;
+  endingAskedAtMs?: number;
   /** Lasts until the next success, or the next change of spec. */
   consent: Consent;
   pin?: Pin;
@@ -30,6 +31,7 @@ export interface State<Data> {
   startedAtMs?: number;
   story: StoryEntry[];
   kept: Leftover[];
+  keptUnlisted?: number;
   /** What only its kind needs. */
   data: Data;
 }

@@ -59,9 +59,8 @@ export async function supervise<S extends Spec, Data>(
 
     run.state.phase = 'Deleted';
     run.step = run.obstacle = undefined;
-    run.note(
-      run.state.kept.length > 0 ? `Ended, leaving ${run.state.kept.length} behind.` : 'Deleted; nothing remains.',
-    );
+    const left = run.state.kept.length + (run.state.keptUnlisted ?? 0);
+    run.note(left > 0 ? `Ended, leaving ${left} behind.` : 'Deleted; nothing remains.');
     run.publish();
     await behaviour.farewell?.();
     await condition(allHandlersFinished);

@@ -11,6 +11,7 @@ export async function takeCensus(run: PoolRun): Promise<number[]> {
   const slotsOf = (members: typeof all): number[] => members.map(({ slot }) => slot);
   const request = {
     pool: run.spec.name,
+    scope: run.state.pin?.scope,
     slots: slotsOf(all),
     suspects: slotsOf(all.filter(({ state }) => state === 'unconfirmed')),
   };

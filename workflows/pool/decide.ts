@@ -16,6 +16,8 @@ export interface Situation {
   members: Members;
   /** Slots whose last replacement was too recent for another. */
   resting: ReadonlySet<number>;
+  /** To replay the first release: a paused member uses up width, and a paused rollback stops all healing. */
+  pausedHoldUp?: boolean;
 }
 
 export interface Decision {
@@ -27,9 +29,25 @@ export interface Decision {
   heal: number[];
   /** Set when too many are in ERROR for any to be replaced: how many. */
   holdingOff?: number;
+  /** It would build or remove, but its spec may be outdated. */
+  inDoubt?: boolean;
 }
 
 export function decide(situation: Situation): Decision {
+  const decision = decideBySpec(situation);
+  const { members } = situation;
+  if (!Object.values(members).some((member) => member.unexpected && !isLeaving(member))) return decision;
+  // Letting go of a member without a server harms nothing, and often leaves a pool that matches its spec.
+  const hasNoServer = (slot: number): boolean =>
+    members[slot]?.state === 'waiting' || members[slot]?.reason === 'ServerGone';
+  const surplus = decision.surplus.filter(hasNoServer);
+  const wanted = [decision.start, decision.surplus, decision.makeRoom, decision.heal].flat().length > 0;
+  const settled =
+    surplus.length === 0 && !Object.values(members).some((member) => isUnsure(member) || member.dismissed);
+  return { ...decision, start: [], surplus, makeRoom: [], heal: [], inDoubt: wanted && settled };
+}
+
+function decideBySpec(situation: Situation): Decision {
   const all = listMembers(situation.members);
   const live = all.filter((member) => !isLeaving(member));
   const old = situation.rolling ? live.filter(({ template }) => template !== situation.template) : [];
@@ -43,7 +61,8 @@ export function decide(situation: Situation): Decision {
 
   const inError = live.filter(({ reason }) => reason === 'ServerError').length;
   if (inError > Math.max(1, MAX_SHARE_IN_ERROR * live.length)) return { ...decision, holdingOff: inError };
-  const busy = decision.start.length + decision.makeRoom.length > 0 || situation.width === 0 || all.some(isUnderWay);
+  const underWay = all.some((member) => isUnderWay(member) && !stepsAside(situation, member));
+  const busy = decision.start.length + decision.makeRoom.length > 0 || situation.width === 0 || underWay;
   const sick = live.find(({ replaceable, paused, slot }) => replaceable && !paused && !situation.resting.has(slot));
   if (sick && !busy) decision.heal = [sick.slot];
   return decision;
@@ -56,7 +75,7 @@ function slotsToFill(situation: Situation, all: Slotted[], live: Slotted[], old:
   const count = Math.min(
     replicas + surge - all.length,
     replicas - (live.length - old.length),
-    width - live.filter(isInFlight).length,
+    width - live.filter((member) => isInFlight(member) && !stepsAside(situation, member)).length,
   );
   const slots: number[] = [];
   for (let slot = 0; slots.length < count; slot++) if (!(slot in members)) slots.push(slot);
@@ -95,6 +114,11 @@ function leastMissed(members: Slotted[], count: number): Slotted[] {
 /** A delete that is stuck, or a build that is paused, keeps its slot but holds up nothing else. */
 function isUnderWay(member: Slotted): boolean {
   return isLeaving(member) ? member.reason !== 'DeleteStuck' : member.state === 'building' && !member.paused;
+}
+
+/** An order to go ends a member's pause. */
+function stepsAside({ pausedHoldUp }: Situation, { paused, dismissed }: Slotted): boolean {
+  return paused === true && !dismissed && !pausedHoldUp;
 }
 
 function slotsOf(members: Slotted[]): number[] {

@@ -23,6 +23,10 @@ export interface Member {
   /** While it builds: the batch that it was started in, and its flavor and zone. */
   batch?: number;
   choice?: string;
+  /** It, or its server, is newer than the pool's history. Then the spec may be outdated too. */
+  unexpected?: boolean;
+  /** As it last reported before it was dismissed. */
+  foundNewerAtMs?: number;
 }
 
 export type Members = Record<number, Member>;

@@ -1,7 +1,7 @@
 // What a pool tells its members.
 import { memberRef } from '../../model/ref.js';
 import { signalIfOpen } from '../history.js';
-import { orderSignal, type Order } from '../membership.js';
+import { ironicFingerprint, orderSignal, type Order } from '../membership.js';
 import { batchSize } from './batch-size.js';
 import type { Member } from './members.js';
 import { awaitNewVerdicts, type PoolRun } from './state.js';
@@ -32,6 +32,8 @@ export async function sendOrders(run: PoolRun): Promise<void> {
       poolEnding: state.ending,
       policy: spec.policy,
       driverInfo: spec.server.register?.ironic && (driverInfo ?? {}),
+      driverInfoFor: ironicFingerprint(spec.server),
+      foundNewerAtMs: member.foundNewerAtMs,
       retry: member.owed === 'retry' ? { adopt: state.consent.adopt } : undefined,
     };
     member.owed = undefined;

@@ -1,3 +1,4 @@
+import { allHandlersFinished, condition, patched } from '@temporalio/workflow';
 import { endsAttempt } from '../../model/reasons.js';
 import { memberName, memberRef } from '../../model/ref.js';
 import type { ServerPlan } from '../../model/server-plan.js';
@@ -10,7 +11,7 @@ import { takeCensus } from './census.js';
 import { decide, type Decision } from './decide.js';
 import { sendOrders } from './orders.js';
 import { fillSlots, recoverLost } from './start-members.js';
-import { dismiss, type PoolRun } from './state.js';
+import { dismiss, pausedMembersStepAside, type PoolRun } from './state.js';
 import { summarize } from './summary.js';
 
 /** One batch shares a resolution of its names. */
@@ -27,6 +28,10 @@ export async function reconcile(run: PoolRun): Promise<void> {
     await tryCall(run, 'Check that the cloud answers', (steps) => steps.probeCloud(run.pin));
   }
 
+  // A reset delivers all later updates at once, and only the last of them says how many members are wanted.
+  if (!allHandlersFinished() && decideNow(run).surplus.length > 0 && patched('finish-updates-first')) {
+    await condition(allHandlersFinished);
+  }
   if (state.ending) for (const member of Object.values(data.members)) member.dismissed = true;
   let decision = decideNow(run);
   const builds = decision.start.length + decision.makeRoom.length + decision.heal.length > 0;
@@ -41,7 +46,7 @@ export async function reconcile(run: PoolRun): Promise<void> {
 
   // An apply that came meanwhile has shown Provisioning, and nothing decided before it may take that back.
   if (run.interrupted) throw new Interrupted();
-  summarize(run, decision.holdingOff);
+  summarize(run, decision);
   const { paused, backoff } = state;
   const obstacleEnd = run.obstacle?.untilMs;
   if (state.ending && Object.keys(data.members).length === 0) return;
@@ -71,6 +76,7 @@ function decideNow(run: PoolRun): Decision {
     width: run.backingOff() || run.obstacle ? 0 : Math.min(data.width ?? Infinity, policy.maxInFlight),
     members: data.members,
     resting: new Set(resting.map(([slot]) => Number(slot))),
+    pausedHoldUp: !pausedMembersStepAside(data),
   });
 }
 

@@ -1,15 +1,13 @@
+import { patched } from '@temporalio/workflow';
 import { memberName } from '../../model/ref.js';
 import { describeCause, type Cause } from '../../model/reasons.js';
-import type { Leftover } from '../../model/status.js';
 import { avoid } from '../choices.js';
 import type { MemberReport } from '../membership.js';
 import { fingerprintOf } from '../server/state.js';
 import { narrowed } from './decide.js';
 import { isInFlight, type Member } from './members.js';
+import { doubtsItsSpec } from './newer-members.js';
 import { takeSlot, type PoolRun } from './state.js';
-
-/** The list is carried and returned, and Temporal takes no payload over 2 MB. */
-const MAX_KEPT = 10_000;
 
 /** Takes in what a member says of itself. */
 export function takeReport(run: PoolRun, report: MemberReport): void {
@@ -17,6 +15,8 @@ export function takeReport(run: PoolRun, report: MemberReport): void {
   const { slot, state, template, problem, failure } = report;
   const name = memberName(run.spec.name, slot);
   const known = data.members[slot];
+  // Until it is pinned, a pool cannot tell its members from those of its namesake in another project. It asks them later.
+  if (report.scope && report.scope !== run.state.pin?.scope && patched('ignore-other-projects')) return;
   data.news = true;
 
   if (known?.batch !== undefined && (failure || state === 'ready')) {
@@ -25,12 +25,14 @@ export function takeReport(run: PoolRun, report: MemberReport): void {
     known.batch = known.choice = undefined;
   }
   if (state === 'gone') {
-    if (known && report.kept) listKept(run, report.kept);
+    if (known) for (const leftover of report.kept ?? []) run.keep(leftover);
     return void delete data.members[slot];
   }
 
   // A member of an earlier run of this pool may speak before it is asked.
   const member = known ?? takeSlot(data, slot, { state, template, owed: 'order' });
+  if (isNewerThanHistory(run, known, report) && doubtsItsSpec()) member.unexpected = true;
+  if (!member.dismissed) member.foundNewerAtMs = report.foundNewerAtMs;
   if (problem && problem.reason !== member.reason && state !== 'waiting') {
     run.note(`${name}: ${describeCause(problem)}`, problem.reason);
   }
@@ -46,10 +48,10 @@ export function takeReport(run: PoolRun, report: MemberReport): void {
   });
 }
 
-function listKept(run: PoolRun, leftovers: Leftover[]): void {
-  const { kept } = run.state;
-  if (kept.length >= MAX_KEPT) return;
-  if (kept.push(...leftovers) >= MAX_KEPT) run.note(`Only the first ${kept.length} that are left behind are listed.`);
+function isNewerThanHistory({ data, state }: PoolRun, known: Member | undefined, report: MemberReport): boolean {
+  if (!known) return data.surveyed && !state.ending;
+  const { foundNewerAtMs = 0 } = report;
+  return foundNewerAtMs !== known.foundNewerAtMs && foundNewerAtMs > (data.confirmedAtMs ?? 0);
 }
 
 function recordSuccess(run: PoolRun, member: Member): void {

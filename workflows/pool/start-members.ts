@@ -40,13 +40,14 @@ export async function recoverLost(run: PoolRun): Promise<void> {
 async function startMember(run: PoolRun, slot: number, member: Member, plan?: ServerPlan): Promise<void> {
   const { name: pool, cloud, server, policy } = run.spec;
   const spec: ServerSpec = { kind: 'Server', name: memberName(pool, slot), cloud, server, policy };
+  const membership = { pool, slot, pin: run.pin, plan, poolEnding: plan ? undefined : run.state.ending };
   run.data.news = true;
   try {
     // The id is the fence against a double, and ABANDON lets a member outlive this run of its pool.
     await startChild<typeof provisionServer>(WORKFLOWS.Server.type, {
       workflowId: memberRef(pool, slot),
       taskQueue: WORKFLOWS.Server.taskQueue,
-      args: [spec, { member: { pool, slot, pin: run.pin, plan }, adopt: plan ? undefined : run.state.consent.adopt }],
+      args: [spec, { member: membership, adopt: plan ? undefined : run.state.consent.adopt }],
       parentClosePolicy: ParentClosePolicy.ABANDON,
       cancellationType: ChildWorkflowCancellationType.ABANDON,
       typedSearchAttributes: initialSearchAttributes(spec, { pool, scope: run.pin.scope }),

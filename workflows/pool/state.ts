@@ -1,3 +1,4 @@
+import { patched } from '@temporalio/workflow';
 import type { Dimension } from '../../model/quota.js';
 import type { Cause, Reason } from '../../model/reasons.js';
 import type { ServerPlan } from '../../model/server-plan.js';
@@ -5,7 +6,7 @@ import type { PoolSpec } from '../../model/spec.js';
 import type { Avoided } from '../choices.js';
 import type { Describe, Lifecycle } from '../lifecycle/lifecycle.js';
 import { fingerprintOf } from '../server/state.js';
-import { countMembers, type Member, type Members } from './members.js';
+import { countMembers, isInFlight, isLeaving, type Member, type Members } from './members.js';
 
 export interface PoolData {
   /** A complete list has shown what was already there. */
@@ -30,6 +31,8 @@ export interface PoolData {
   /** When to check that the members' workflows are still open. */
   censusAtMs?: number;
   cloudInDoubt?: boolean;
+  /** When somebody last applied or scaled it. */
+  confirmedAtMs?: number;
   /** Something has happened since the last decision. */
   news?: boolean;
 }
@@ -46,6 +49,14 @@ export function takeSlot(data: PoolData, slot: number, member: Omit<Member, 'bor
 
 export function dismiss(member: Member | undefined): void {
   if (member) Object.assign(member, { dismissed: true, owed: member.owed ?? 'order' });
+}
+
+/** In histories of the first release, a member that was paused in mid-work could hold up the others. */
+export function pausedMembersStepAside({ members }: PoolData): boolean {
+  const inMidWork = Object.values(members).some(
+    (it) => it.paused && !it.dismissed && (isInFlight(it) || isLeaving(it)),
+  );
+  return !inMidWork || patched('paused-members-step-aside');
 }
 
 /** After an order that may unblock them, it is for the members to say again that they are blocked. */

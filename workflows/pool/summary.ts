@@ -3,10 +3,12 @@ import type { Cause } from '../../model/reasons.js';
 import { memberRef } from '../../model/ref.js';
 import type { ReplicaCounts } from '../../model/status.js';
 import { fingerprintOf } from '../server/state.js';
+import type { Decision } from './decide.js';
 import { countMembers, isInFlight, listMembers } from './members.js';
-import type { PoolRun } from './state.js';
+import { confirmSpec, specInDoubt } from './newer-members.js';
+import { pausedMembersStepAside, type PoolRun } from './state.js';
 
-export function summarize(run: PoolRun, holdingOff: number | undefined): void {
+export function summarize(run: PoolRun, { holdingOff, inDoubt }: Decision): void {
   const { data, state, spec } = run;
   const counts = countMembers(data.members, spec.replicas, fingerprintOf(spec.server));
   if (counts.outdated === 0 && counts.building === 0) data.rollTo = undefined;
@@ -24,7 +26,8 @@ export function summarize(run: PoolRun, holdingOff: number | undefined): void {
   const pausedAlone = state.paused ? undefined : awaitedButPaused(run);
   if (!pausedAlone) run.withdraw('MemberPaused');
 
-  if (worst?.blocked) run.show('Blocked', trouble);
+  if (inDoubt && !state.ending) run.show('Blocked', specInDoubt(run));
+  else if (worst?.blocked) run.show('Blocked', trouble);
   else if (holdingOff) run.show('Degraded', tooManyInError(holdingOff, counts, data.troubles.ServerError));
   else if (counts.waiting > 0 && !active) run.show('Waiting', limited(run, counts));
   else if (trouble) run.show(active ? 'Provisioning' : 'Degraded', failing && active ? undefined : trouble);
@@ -38,7 +41,9 @@ export function summarize(run: PoolRun, holdingOff: number | undefined): void {
 
 /** Set if the only members that are still to come have been paused. */
 function awaitedButPaused({ data, spec }: PoolRun): Cause | undefined {
-  const awaited = listMembers(data.members).filter(isInFlight);
+  const awaited = listMembers(data.members).filter(
+    (it) => isInFlight(it) || (it.state === 'leaving' && it.paused && !it.dismissed && pausedMembersStepAside(data)),
+  );
   if (!awaited[0] || !awaited.every(({ paused }) => paused)) return undefined;
   const ref = memberRef(spec.name, awaited[0].slot);
   const remedy = `Let it go on with muster resume ${ref}, or delete it to have it replaced.`;
@@ -46,6 +51,7 @@ function awaitedButPaused({ data, spec }: PoolRun): Cause | undefined {
 }
 
 function settle(run: PoolRun): void {
+  confirmSpec(run);
   if (run.obstacle) return run.show('Ready');
   Object.assign(run.data, { width: undefined, troubles: {}, limitedBy: undefined });
   run.ready();

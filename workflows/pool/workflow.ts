@@ -1,5 +1,5 @@
 import { setHandler } from '@temporalio/workflow';
-import { nudgeSignal } from '../../model/audit.js';
+import { nudgeSignal, slotsQuery, type Nudge } from '../../model/audit.js';
 import { canonicalJson } from '../../model/fingerprint.js';
 import { scaleUpdate, type ApplyOutcome, type ScaleRequest } from '../../model/messages.js';
 import { memberRef } from '../../model/ref.js';
@@ -11,7 +11,8 @@ import { openState, type Start } from '../lifecycle/state.js';
 import { requireObject, supervise } from '../lifecycle/supervise.js';
 import { reportSignal } from '../membership.js';
 import { fingerprintOf } from '../server/state.js';
-import { isLeaving, isUnsure } from './members.js';
+import { isLeaving, isUnsure, listMembers } from './members.js';
+import { confirmSpec, enterUnexpected } from './newer-members.js';
 import { owe } from './orders.js';
 import { reconcile } from './reconcile.js';
 import { takeReport } from './reports.js';
@@ -25,12 +26,11 @@ export async function maintainPool(spec: PoolSpec, start?: Start<PoolData>): Pro
   const controls = new Controls(run, poolRules(run));
 
   setHandler(reportSignal, (report) => takeReport(run, report), { description: 'From a member' });
-  setHandler(
-    nudgeSignal,
-    (nudge) =>
-      void Object.assign(run.data, { news: true }, nudge?.unreachable ? { cloudInDoubt: true } : { censusAtMs: 0 }),
-    { description: 'From audit: check the members, or the cloud' },
-  );
+  setHandler(nudgeSignal, (nudge) => onNudge(run, nudge), {
+    description: 'From audit: check the members, or the cloud',
+  });
+  setHandler(slotsQuery, () => believedSlots(run), { description: 'For audit: the slots that are taken' });
+  if (!start?.carried) run.data.confirmedAtMs = Date.now();
   setHandler(scaleUpdate, (request) => scale(run, controls, request), { description: '{replicas, remove?}' });
 
   return supervise(run, controls, {
@@ -40,6 +40,18 @@ export async function maintainPool(spec: PoolSpec, start?: Start<PoolData>): Pro
     onFailure: (cause) => run.fail(cause),
     remove: () => remove(run),
   });
+}
+
+function onNudge(run: PoolRun, nudge?: Nudge): void {
+  Object.assign(run.data, { news: true }, nudge?.unreachable ? { cloudInDoubt: true } : { censusAtMs: 0 });
+  if (nudge?.found) enterUnexpected(run, nudge.found);
+}
+
+function believedSlots({ data }: PoolRun): Record<'running' | 'lost', number[]> | undefined {
+  if (!data.surveyed) return undefined;
+  const slots = (lost: boolean): number[] =>
+    listMembers(data.members).flatMap(({ slot, state }) => ((state === 'lost') === lost ? slot : []));
+  return { running: slots(false), lost: slots(true) };
 }
 
 async function maintain(run: PoolRun): Promise<void> {
@@ -75,7 +87,8 @@ async function scale(
   if (stranger !== undefined)
     throw refusal(`${stranger} is not a member of ${run.ref}. See them with: muster get ${run.ref}`);
 
-  // Scaling takes back no consent that an apply gave.
+  // Scaling takes back no consent that an apply gave, unless that apply may be outdated.
+  if (Object.values(run.data.members).some(({ unexpected }) => unexpected)) run.state.consent.replace = undefined;
   const outcome = controls.apply({ ...run.state.consent, spec: { ...run.spec, replicas } });
   if (remove.length === 0) return outcome;
   for (const ref of remove) dismiss(members.get(ref));
@@ -97,6 +110,7 @@ function poolRules(run: PoolRun): Rules<PoolSpec> {
   };
   return {
     onRetry,
+    onConfirmed: (consent) => confirmSpec(run, consent),
     standing({ server }, { replace }) {
       if (!data.surveyed) return undefined;
       const template = fingerprintOf(server);

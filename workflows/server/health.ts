@@ -1,7 +1,9 @@
+import { patched } from '@temporalio/workflow';
 import { describeCause, type Cause } from '../../model/reasons.js';
 import type { Timer } from '../lifecycle/lifecycle.js';
+import { cloudOutranksHistory, findAll, namesakesCause, yieldToNewerServer } from './newer-server.js';
 import { ownerOf, type ServerRun } from './state.js';
-import { findAll, removeStrays } from './undo.js';
+import { removeStrays } from './undo.js';
 
 /** Idles, adding nothing to the history, until audit or a person asks for another look. Then it reads and decides. */
 export async function watchOver(run: ServerRun): Promise<void> {
@@ -10,13 +12,19 @@ export async function watchOver(run: ServerRun): Promise<void> {
   const id = attempt?.made.server?.id;
   if (!attempt || id === undefined) throw new Error('There is no server to watch over');
 
+  // A new spec may have come during the last call, and Ready would use up the consent that came with it.
+  if (run.interrupted && patched('heed-late-apply')) return;
   run.step = undefined;
-  if (!health) run.ready();
+  const namesakes = namesakesCause(run);
+  if (namesakes) run.show('Blocked', namesakes);
+  else if (!health) run.ready();
   else if (!data.nudge) run.show(health.cause.reason === 'ForeignOwner' ? 'Blocked' : 'Degraded', health.cause);
   await run.wait(() => data.nudge !== undefined, graceTimer(run));
 
   const nudge = data.nudge;
   const view = await run.call('Read the server', (steps) => steps.readServer(run.pin, id, ownerOf(run)));
+  // Before anyone hears that it is gone, and builds another.
+  if (view.trouble?.reason === 'ServerGone' && cloudOutranksHistory() && (await yieldToNewerServer(run))) return;
   // One that came during the read may be about something later.
   if (data.nudge === nudge) data.nudge = undefined;
   recordHealth(run, view.trouble);

@@ -1,11 +1,13 @@
 // A server's side of being in a pool.
-import { CancellationScope, condition, setHandler } from '@temporalio/workflow';
+import { CancellationScope, condition, patched, setHandler } from '@temporalio/workflow';
 import { canonicalJson } from '../../model/fingerprint.js';
+import { spelledOut } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { signalIfOpen } from '../history.js';
 import type { Controls } from '../lifecycle/controls.js';
 import {
+  ironicFingerprint,
   orderSignal,
   reportSignal,
   type MemberReport,
@@ -54,12 +56,16 @@ export function joinPool(
 
 function obey(run: ServerRun, controls: Controls<ServerSpec, ServerData>, member: Membership, order: Order): void {
   member.poolEnding = order.poolEnding;
+  const { foundNewerAtMs } = run.data;
+  if (order.ending === 'delete' && !run.state.ending && foundNewerAtMs && order.foundNewerAtMs !== foundNewerAtMs) {
+    run.data.spared = true;
+  }
   if (order.ending) return controls.end(order.ending);
   if (run.state.ending) return;
   const { server } = run.spec;
   const ironic = server.register?.ironic && {
     ...server.register.ironic,
-    driverInfo: order.driverInfo ?? server.register.ironic.driverInfo,
+    driverInfo: (isForAnotherDriver(order, run) ? undefined : order.driverInfo) ?? server.register.ironic.driverInfo,
   };
   const spec = {
     ...run.spec,
@@ -77,6 +83,10 @@ function obey(run: ServerRun, controls: Controls<ServerSpec, ServerData>, member
   if (order.retry && run.problem) controls.retry();
 }
 
+function isForAnotherDriver({ driverInfoFor }: Order, { spec }: ServerRun): boolean {
+  return driverInfoFor !== undefined && driverInfoFor !== ironicFingerprint(spec.server) && patched('keep-driver-info');
+}
+
 function stateOf({ state, data }: ServerRun): MemberState {
   if (state.phase === 'Deleted') return 'gone';
   if (state.ending || data.attempt?.over) return 'leaving';
@@ -89,12 +99,14 @@ function reportOf(run: ServerRun, slot: number): MemberReport {
   const { data, state, problem } = run;
   const report: MemberReport = {
     slot,
+    scope: state.pin?.scope,
+    foundNewerAtMs: data.foundNewerAtMs,
     state: stateOf(run),
     template: data.attempt?.template ?? fingerprintOf(run.spec.server),
     paused: state.paused,
     replaceable: data.health?.replaceable ?? false,
     limitedBy: state.limitedBy,
-    failure: data.failure,
+    failure: data.failure && spelledOut(data.failure),
     kept: state.phase === 'Deleted' ? state.kept : undefined,
   };
   // The failure is already told, and is no further trouble.
@@ -104,6 +116,7 @@ function reportOf(run: ServerRun, slot: number): MemberReport {
 }
 
 /** What is worth a signal when it changes. */
-function gist({ state, template, paused, replaceable, problem, failure }: MemberReport): string {
-  return [state, template, paused, replaceable, problem?.reason, problem?.needsPerson, failure?.reason].join();
+function gist({ state, template, paused, replaceable, problem, failure, foundNewerAtMs }: MemberReport): string {
+  const trouble = [problem?.reason, problem?.needsPerson, failure?.reason];
+  return [state, template, paused, replaceable, ...trouble, foundNewerAtMs].join();
 }

@@ -1,10 +1,12 @@
 // Before its first create, a server needs one complete list: it may be following a run that was terminated or lost.
+import { patched } from '@temporalio/workflow';
 import type { Survey, SurveyRequest } from '../../activities/index.js';
 import type { Owned, Stamp } from '../../model/ownership.js';
 import { registrationsOf } from '../../model/server-plan.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
 import { lookBeforeEnding } from '../lifecycle/first-look.js';
 import { foreignOwner } from '../ownership.js';
+import { cloudOutranksHistory } from './newer-server.js';
 import { fingerprintOf, kindsOf, ownerOf, type Attempt, type ServerRun } from './state.js';
 import { removeStrays } from './undo.js';
 
@@ -12,7 +14,8 @@ const SUMMARY = 'See what is already there';
 const LOOK_AGAIN_MS = 2000;
 
 function requestOf({ spec, state, data }: ServerRun): SurveyRequest {
-  return { cloud: spec.cloud, pin: state.pin, name: spec.name, pool: data.member?.pool, kinds: kindsOf(spec.server) };
+  const [kinds, template] = [kindsOf(spec.server), fingerprintOf(spec.server)];
+  return { cloud: spec.cloud, pin: state.pin, name: spec.name, pool: data.member?.pool, kinds, template };
 }
 
 export async function pickUp(run: ServerRun): Promise<void> {
@@ -30,6 +33,8 @@ export async function pickUp(run: ServerRun): Promise<void> {
       await run.wait(() => false, { untilMs: Date.now() + LOOK_AGAIN_MS, summary: run.step });
       continue;
     }
+    // A reset brings back the consent that the workflow was started with, which was for an earlier server.
+    if (survey.reset && run.state.consent.replace && cloudOutranksHistory()) run.state.consent.replace = undefined;
     run.data.attempt = server && resume(run, server, survey);
     if (run.state.ending !== 'keep') await removeStrays(run, survey.own);
     if (server) run.note(`Picked up server ${server.id}.`);
@@ -48,8 +53,12 @@ function bestServer(own: readonly Owned[]): Owned | undefined {
   return servers.find(({ status }) => status === 'ACTIVE') ?? servers[0];
 }
 
-function resume(run: ServerRun, server: Owned, { own, quietAtMs }: Survey): Attempt {
+function resume(run: ServerRun, server: Owned, { own, quietAtMs, builtFrom }: Survey): Attempt {
   const { attempt: id, template = '' } = server.stamp;
+  // An outdated server is registered where its own template said, and not where the present one does.
+  const former =
+    builtFrom && fingerprintOf(builtFrom) === template && patched('former-template') ? builtFrom : undefined;
+  if (former && run.data.member) run.spec = { ...run.spec, server: former };
   const attempt: Attempt = {
     id,
     template,
@@ -58,7 +67,7 @@ function resume(run: ServerRun, server: Owned, { own, quietAtMs }: Survey): Atte
     done: ['reserve', 'volume', 'readiness'],
     made: { server: { id: server.id } },
     // The earlier run may have got as far as registering, so the undos are owed from the start.
-    registered: registrationsOf(run.spec.server).map((registration) => ({ ...registration, done: false })),
+    registered: registrationsOf(former ?? run.spec.server).map((registration) => ({ ...registration, done: false })),
   };
   for (const { kind, id: partId, stamp } of own) if (stamp.attempt === id) attempt.made[kind] ??= { id: partId };
   if (template !== fingerprintOf(run.spec.server)) attempt.done.push('address');

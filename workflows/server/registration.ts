@@ -44,7 +44,7 @@ export async function deregister(run: ServerRun, attempt: Attempt): Promise<void
       await run.wait(() => false, { untilMs: Math.min(drainUntilMs, Date.now() + notYetMs), summary: run.step });
       continue;
     }
-    if (leftover) run.state.kept.push(leftover);
+    if (leftover) run.keep(leftover);
     run.note(
       leftover ? `Left registered with ${entry.registry}: ${leftover.note}` : `Deregistered from ${entry.registry}.`,
     );
@@ -57,7 +57,7 @@ export async function disownRegistrations(run: ServerRun, attempt: Attempt): Pro
   for (let entry = attempt.registered.at(-1); entry; entry = attempt.registered.at(-1)) {
     const call = callFor(run, attempt, entry);
     const leftover = await run.call(`Leave it with ${entry.registry}`, (steps) => steps.disownRegistration(call));
-    if (leftover) run.state.kept.push(leftover);
+    if (leftover) run.keep(leftover);
     attempt.registered.pop();
   }
 }

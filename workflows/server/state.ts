@@ -61,6 +61,14 @@ export interface ServerData {
   nudge?: Nudge & { rebuild?: boolean };
   /** Why a member's one attempt failed. */
   failure?: Cause;
+  /** Audit has seen a server of its name from an attempt that it does not know. */
+  newerSeen?: boolean;
+  /** When it came upon such a server, and set out to pick it up. */
+  foundNewerAtMs?: number;
+  /** Its pool told it to go before hearing of that server, so it ends and leaves the server. */
+  spared?: boolean;
+  /** Such servers beside its own. Only a person can say which is to stay. */
+  namesakes?: { id: string; attempt: string }[];
 }
 
 export type ServerRun = Lifecycle<ServerSpec, ServerData>;
@@ -96,8 +104,12 @@ export function hasTouchedCloud({ made }: Attempt): boolean {
   return Object.values(made).some(({ id, doubtUntilMs }) => id !== undefined || doubtUntilMs !== undefined);
 }
 
+export function hasNoServer({ attempt }: ServerData): boolean {
+  return attempt?.made.server?.id === undefined && attempt?.made.server?.doubtUntilMs === undefined;
+}
+
 export const describeServer: Describe<ServerSpec, ServerData> = ({ data, spec, state }) => {
-  const { attempt, member, surveyed, health } = data;
+  const { attempt, member, surveyed, health, namesakes } = data;
   const { server, volume } = attempt?.made ?? {};
   const status = {
     pool: member?.pool,
@@ -110,5 +122,6 @@ export const describeServer: Describe<ServerSpec, ServerData> = ({ data, spec, s
   const settled = attempt?.protected && !attempt.over && state.ending !== 'delete';
   const kinds = new Set([...kindsOf(spec.server), ...(Object.keys(attempt?.made ?? {}) as ResourceKind[])]);
   const ids = Object.fromEntries([...kinds].map((kind) => [kind, (settled && attempt.made[kind]?.id) || null]));
-  return { status, memo: { owns: { attempt: attempt?.id, ids, health: health?.cause.reason } } };
+  const reported = namesakes?.map((namesake) => namesake.attempt);
+  return { status, memo: { owns: { attempt: attempt?.id, ids, health: health?.cause.reason, reported } } };
 };

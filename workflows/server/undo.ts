@@ -1,7 +1,9 @@
-import { mayBeCopy, UNDO_ORDER, type Owned, type ResourceKind } from '../../model/ownership.js';
+import { patched } from '@temporalio/workflow';
+import { isLiveServer, mayBeCopy, UNDO_ORDER, type Owned, type ResourceKind } from '../../model/ownership.js';
 import { releaseHold } from '../ledger/holds.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
 import { resolveDoubt } from './create-once.js';
+import { findAll, ofUnknownAttempts } from './newer-server.js';
 import { deregister, disownRegistrations } from './registration.js';
 import { ownerOf, type Attempt, type Made, type ServerRun } from './state.js';
 
@@ -38,10 +40,27 @@ async function destroyParts(run: ServerRun, attempt: Attempt): Promise<void> {
     const made = attempt.made[kind];
     if (made?.id) await destroy(run, kind, made.id, made);
     // A gateway that repeats a create makes a twin too, and once this workflow has ended nobody would look for it.
-    // A pool that is being deleted looks once, for all of its members.
-    const poolWillLook = run.data.member?.poolEnding === 'delete';
-    if ((made?.id && !poolWillLook) || made?.lost) await destroyAll(run, await findAll(run, [kind]));
+    if (made?.lost || (made?.id && !poolWillLook(run, attempt))) await destroyTwins(run, kind);
     delete attempt.made[kind];
+  }
+}
+
+/** A pool that is being deleted looks once for all of its members, but only for what was made before the delete. */
+function poolWillLook({ data }: ServerRun, attempt: Attempt): boolean {
+  return data.member?.poolEnding === 'delete' && (attempt.protected === true || !patched('unready-member-looks'));
+}
+
+async function destroyTwins(run: ServerRun, kind: ResourceKind): Promise<void> {
+  const listed = await findAll(run, [kind]);
+  const unknown = ofUnknownAttempts(run, listed, kind === 'server');
+  await destroyAll(
+    run,
+    listed.filter((owned) => !unknown.includes(owned)),
+  );
+  // After a rollback the next attempt picks it up, and after a member its pool does.
+  if (!run.state.ending || run.data.member) return;
+  for (const { id, name } of unknown.filter((owned) => !mayBeCopy(owned))) {
+    run.keep({ kind, id, name, note: 'It is newer than this history. Apply the spec to pick it up.' });
   }
 }
 
@@ -49,7 +68,7 @@ async function unstampParts(run: ServerRun, attempt: Attempt): Promise<void> {
   for (const kind of UNDO_ORDER) {
     await resolveDoubt(run, attempt, kind);
     const id = attempt.made[kind]?.id;
-    if (id === undefined || run.state.kept.some((leftover) => leftover.id === id)) continue;
+    if (id === undefined || isListed(run, kind, id)) continue;
     const target = { pin: run.pin, kind, id, owner: ownerOf(run) };
     const { leftover, refusal } = await run.call(`Take the stamp off the ${kind}`, (steps) => steps.unstamp(target));
     const { member } = run.data;
@@ -59,19 +78,24 @@ async function unstampParts(run: ServerRun, attempt: Attempt): Promise<void> {
       throw new AttemptFailed({ reason: 'DeleteStuck', message, remedy, fault: refusal, needsPerson: true });
     }
     const note = refusal && `It still bears the stamp, and will show in muster orphans: ${refusal}`;
-    if (leftover) run.state.kept.push({ ...leftover, note });
+    if (leftover) run.keep({ ...leftover, note });
   }
 }
 
-/** Removes what bears this server's stamp but is no part of it: twins, and what a terminated run left half made. */
-export async function removeStrays(run: ServerRun, all: readonly Owned[]): Promise<void> {
-  const strays = all.filter(({ kind, id }) => run.data.attempt?.made[kind]?.id !== id);
-  if (strays.length > 0) await run.checkpoint('Remove strays');
-  await destroyAll(run, strays);
+/** A webhook's entry has the server's id too, and the first release took it for the server's. */
+function isListed({ state }: ServerRun, kind: ResourceKind, id: string): boolean {
+  const listed = state.kept.filter((leftover) => leftover.id === id);
+  return listed.some((leftover) => leftover.kind === kind) || (listed.length > 0 && !patched('unstamp-registered'));
 }
 
-export function findAll(run: ServerRun, kinds: readonly ResourceKind[] = UNDO_ORDER): Promise<Owned[]> {
-  return run.call('List what bears its stamp', (steps) => steps.findOwned(run.pin, kinds, ownerOf(run)));
+/** Removes twins of its own attempt, and what another left half made. Another attempt's server is only reported. */
+export async function removeStrays(run: ServerRun, all: readonly Owned[]): Promise<void> {
+  const unknown = ofUnknownAttempts(run, all, true);
+  const namesakes = unknown.filter(isLiveServer).map(({ id, stamp }) => ({ id, attempt: stamp.attempt }));
+  run.data.namesakes = namesakes.length > 0 ? namesakes : undefined;
+  const strays = all.filter((it) => !unknown.includes(it) && run.data.attempt?.made[it.kind]?.id !== it.id);
+  if (strays.length > 0) await run.checkpoint('Remove strays');
+  await destroyAll(run, strays);
 }
 
 async function destroyAll(run: ServerRun, all: readonly Owned[]): Promise<void> {
@@ -88,13 +112,24 @@ async function destroy(run: ServerRun, kind: ResourceKind, id: string, made: Mad
   while (outcome === 'deleting') outcome = await run.watch(`Delete the ${kind}`, (steps) => steps.deleteOwned(target));
   if (outcome === 'gone') return run.note(`Deleted ${kind} ${id}.`);
   run.note(`Left ${kind} ${id} alone, as it no longer bears this installation's stamp.`);
-  run.state.kept.push({ kind, id, name: run.spec.name, note: "It no longer bears this installation's stamp." });
+  run.keep({ kind, id, name: run.spec.name, note: "It no longer bears this installation's stamp." });
 }
 
 async function finish(run: ServerRun, attempt: Attempt): Promise<void> {
   if (attempt.choice || attempt.protected) await releaseHold(run, attempt.id);
   const { data } = run;
-  data.attempt = data.health = data.nudge = undefined;
+  data.attempt = data.health = data.nudge = data.namesakes = undefined;
+  if (!data.member) return;
+  if (onlyGaveBackQuota(run) && patched('member-stays-paused')) {
+    run.withdraw('QuotaExceeded');
+    run.show('Provisioning');
+    return;
+  }
   // A member's plan is for one attempt.
-  if (data.member) data.member.plan = undefined;
+  data.member.plan = undefined;
+}
+
+/** A member that was paused before its create keeps its slot. If it ended, its pool would start one that is not paused. */
+function onlyGaveBackQuota({ data, state }: ServerRun): boolean {
+  return state.paused && !data.member?.poolPaused && !state.ending && !data.failure && data.member?.plan !== undefined;
 }

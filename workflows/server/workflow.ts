@@ -1,5 +1,5 @@
-import { setHandler } from '@temporalio/workflow';
-import { nudgeSignal } from '../../model/audit.js';
+import { patched, setHandler } from '@temporalio/workflow';
+import { nudgeSignal, type Nudge } from '../../model/audit.js';
 import type { Cause } from '../../model/reasons.js';
 import type { ServerSpec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
@@ -13,8 +13,9 @@ import type { Membership } from '../membership.js';
 import { build, isUnwanted, resolve } from './build.js';
 import { watchOver } from './health.js';
 import { joinPool } from './member.js';
+import { cloudOutranksHistory, yieldToNewerServer } from './newer-server.js';
 import { pickUp, pickUpToRemove } from './pick-up.js';
-import { describeServer, fingerprintOf, type ServerData, type ServerRun } from './state.js';
+import { describeServer, fingerprintOf, hasNoServer, type ServerData, type ServerRun } from './state.js';
 import { giveUp, undoAttempt } from './undo.js';
 
 export type ServerStart = Start<ServerData> & { member?: Membership };
@@ -29,9 +30,8 @@ export async function provisionServer(spec: ServerSpec, start?: ServerStart): Pr
   const run = new Lifecycle(spec, state, describeServer);
   const controls = new Controls(run, serverRules(run));
 
-  setHandler(nudgeSignal, (nudge) => void (run.data.nudge = { ...run.data.nudge, ...nudge }), {
-    description: 'From audit: read the server again',
-  });
+  setHandler(nudgeSignal, (nudge) => onNudge(run, controls, nudge), { description: 'From audit: look again' });
+  if (member?.poolEnding && patched('start-as-ending')) controls.end(member.poolEnding);
   return supervise(run, controls, {
     kind: 'Server',
     trusted: carried !== undefined || member !== undefined,
@@ -42,10 +42,20 @@ export async function provisionServer(spec: ServerSpec, start?: ServerStart): Pr
   });
 }
 
+function onNudge({ data, state }: ServerRun, controls: Controls<ServerSpec, ServerData>, nudge?: Nudge): void {
+  if (nudge?.attempt === undefined || !cloudOutranksHistory()) return void (data.nudge = { ...data.nudge, ...nudge });
+  if (nudge.attempt === data.attempt?.id || !hasNoServer(data) || !data.surveyed || state.ending) return;
+  // This ends a backoff, or a wait for quota.
+  if (!data.newerSeen) controls.revision++;
+  data.newerSeen = true;
+}
+
 async function maintain(run: ServerRun): Promise<void> {
   const { data } = run;
   if (data.attempt && isUnwanted(run, data.attempt)) data.attempt.over = true;
   if (data.attempt?.over) await rollBack(run);
+  if (data.newerSeen && data.surveyed && hasNoServer(data)) await yieldToNewerServer(run);
+  data.newerSeen = undefined;
   await run.awaitNextAttempt();
   await pickUp(run);
   // A member has one attempt. What follows is for its pool to decide.
@@ -87,6 +97,7 @@ function recordFailure(run: ServerRun, cause: Cause): void {
 }
 
 async function remove(run: ServerRun): Promise<void> {
+  if (run.data.spared && run.state.ending === 'delete') return;
   await pickUpToRemove(run);
   await (run.state.ending === 'keep' ? giveUp(run) : undoAttempt(run));
 }
@@ -112,7 +123,7 @@ function serverRules(run: ServerRun): Rules<ServerSpec> {
     onApplied: () => void (data.nudge ??= data.health && {}),
     onRetry() {
       if (!data.attempt?.protected) return;
-      data.nudge = { ...data.nudge, rebuild: !data.member };
+      data.nudge = { ...data.nudge, rebuild: !data.member, ...(data.namesakes && { strays: true }) };
       if (data.health) run.show('Provisioning');
     },
   };

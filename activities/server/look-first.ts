@@ -1,0 +1,52 @@
+// A run that was restored or reset cannot tell from its state, so every create looks at the cloud before it is sent.
+import type { Client } from '@temporalio/client';
+import { isLiveServer, isSameOwner, type Owned, type Owner } from '../../model/ownership.js';
+import type { Cloud } from '../../openstack/index.js';
+import { Batcher, memoize } from '../support/batcher.js';
+import { activityNow } from '../support/clock.js';
+import { Failure } from '../support/failures.js';
+import { describeCaller } from '../temporal/workflows.js';
+import { listCompletely, ownedServer, projectSize } from './inventory.js';
+import { readById } from './read.js';
+
+/** A larger project is listed only in part. An empty answer must then be believed, as usage cannot confirm it. */
+const LISTED_WHOLE = 200;
+
+/** Nova's name filter is a regular expression on some clouds and a substring on others. A plain prefix suits both. */
+function commonPrefix(names: string[]): string {
+  return names.reduce((prefix, name) => {
+    while (!name.startsWith(prefix)) prefix = prefix.slice(0, -1);
+    return prefix;
+  });
+}
+
+const namesOf = memoize(
+  (cloud: Cloud) =>
+    new Batcher((wanted: string[]) => {
+      const containing = projectSize(cloud) > LISTED_WHOLE ? commonPrefix(wanted) : '';
+      const list = () => cloud.compute.listServerNames({ containing: containing || undefined });
+      return containing ? list() : listCompletely(cloud, list, ({ name }) => name === undefined);
+    }),
+);
+
+/** The owner's live server, if it has one. Creates that ask at once share a list of names that began after they asked. */
+export async function findExistingServer(cloud: Cloud, owner: Owner): Promise<Owned | undefined> {
+  const namesakes = (await namesOf(cloud).add(owner.server)).filter(({ name }) => name === owner.server);
+  for (const { id } of namesakes) {
+    const server = await readById(cloud, id);
+    const owned = server && ownedServer(server);
+    if (owned && isLiveServer(owned) && isSameOwner(owned.stamp, owner)) return owned;
+  }
+  return undefined;
+}
+
+/** Reset terminates a run at any instant, and that run's create may not have reached the cloud yet. */
+export async function requireQuietSinceReset(client: Client): Promise<void> {
+  const { resetAtMs, memo } = (await describeCaller(client)) ?? {};
+  const quietAtMs = resetAtMs ? resetAtMs + (memo?.hold?.graceMs ?? 0) : 0;
+  if (activityNow() >= quietAtMs) return;
+  throw new Failure('HistoryOutdated', 'The workflow was reset, and a create from before may still be on its way.', {
+    remedy: `Nothing to do: it is looked for until ${new Date(quietAtMs).toISOString()}, and only then sent again.`,
+    needsPerson: false,
+  });
+}

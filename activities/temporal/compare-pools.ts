@@ -1,0 +1,52 @@
+// Audit's look at the pools. A pool hears nothing when a member is terminated or lost, or when it is restored itself.
+import type { Client } from '@temporalio/client';
+import { slotsQuery, type Nudge, type TakenSlots } from '../../model/audit.js';
+import type { Owned } from '../../model/ownership.js';
+import { memberRef, parseMemberName, parseRef } from '../../model/ref.js';
+import type { Nudging } from '../audit.js';
+import { describeRun, type Run } from './workflows.js';
+
+const QUERY_TIMEOUT_MS = 5000;
+/** The rest are found again at the next audit. */
+const MAX_DESCRIBED = 500;
+
+/** Compares each pool's slots with the open workflows and the stamps, both ways. */
+export async function comparePools(client: Client, open: Run[], ownerless: Owned[]): Promise<Nudging[]> {
+  const pools = open.filter(({ ref }) => parseRef(ref)?.kind === 'Pool');
+  const nudges = pools.map(async ({ ref, pool = '' }) => {
+    const members = open.filter((run) => run.pool === pool && run.ref !== ref).map((run) => parseRef(run.ref)?.name);
+    const stamped = ownerless.filter(({ stamp }) => stamp.pool === pool).map(({ stamp }) => stamp.server);
+    const nudge = await comparePool(client, ref, pool, { open: slotsOf(members), stamped: slotsOf(stamped) });
+    return nudge ? [{ ref, nudge }] : [];
+  });
+  return (await Promise.all(nudges)).flat();
+}
+
+async function comparePool(client: Client, ref: string, pool: string, seen: TakenSlots): Promise<Nudge | undefined> {
+  const ask = () => client.workflow.getHandle(ref).query(slotsQuery);
+  // A pool that is too busy to answer is asked again at the next audit.
+  const believed = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, ask).catch(() => undefined);
+  if (!believed) return undefined;
+  const [known, listed] = [new Set([...believed.running, ...believed.lost]), new Set(seen.open)];
+
+  // The lists are older than the pool's answer, so each difference is confirmed.
+  const describeAll = (slots: number[]) =>
+    Promise.all(
+      [...new Set(slots)].slice(0, MAX_DESCRIBED).map(async (slot) => {
+        const run = await describeRun(client, memberRef(pool, slot));
+        return { slot, open: run?.state === 'open', member: run?.pool === pool && run.phase !== 'Deleted' };
+      }),
+    );
+  const unknown = await describeAll([...seen.open, ...seen.stamped].filter((slot) => !known.has(slot)));
+  const found = {
+    open: unknown.filter(({ open, member }) => open && member).map(({ slot }) => slot),
+    stamped: unknown.filter(({ slot, open }) => !open && seen.stamped.includes(slot)).map(({ slot }) => slot),
+  };
+  if (found.open.length + found.stamped.length > 0) return { found };
+  const unlisted = await describeAll(believed.running.filter((slot) => !listed.has(slot)));
+  return unlisted.every(({ open }) => open) ? undefined : {};
+}
+
+function slotsOf(names: (string | undefined)[]): number[] {
+  return names.flatMap((name) => parseMemberName(name ?? '')?.slot ?? []);
+}

@@ -1,0 +1,56 @@
+// A resource's earlier runs, which only Temporal's index can list. It may lag, and allows ten calls a second.
+import { activityInfo } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import { quoted } from '../../model/visibility.js';
+import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
+import { activityNow } from '../support/clock.js';
+import { Failure } from '../support/failures.js';
+import { lookUntil } from '../support/guard.js';
+import { describeRun, listRuns, type Run } from './workflows.js';
+
+const REFS_A_QUERY = 100;
+const BETWEEN_LISTS_MS = 250;
+/** A longer lag is shown as a problem. */
+const LAG_WAIT_MS = 5000;
+
+interface Question {
+  ref: string;
+  condition?: string;
+}
+
+const listsOf = memoize((client: Client) => {
+  async function list(questions: Question[]): Promise<Run[]> {
+    const runs: Run[] = [];
+    for (let from = 0; from < questions.length; from += REFS_A_QUERY) {
+      const some = questions.slice(from, from + REFS_A_QUERY);
+      const clauses = [...new Set(some.map(({ condition }) => condition))].map((condition) => {
+        const refs = some.filter((question) => question.condition === condition).map(({ ref }) => quoted(ref));
+        return `(WorkflowId IN (${refs.join(', ')})${condition ? ` AND ${condition}` : ''})`;
+      });
+      runs.push(...(await listRuns(client, `(${clauses.join(' OR ')})`)));
+    }
+    return runs;
+  }
+  return new Batcher(list, (_questions, last: LastBatch) => last.endedAtMs + BETWEEN_LISTS_MS);
+});
+
+/**
+ * The runs of a resource but the one that called this activity. `condition` must admit open runs.
+ * An index that lacks the caller may lack its predecessor too, so that is waited out.
+ */
+export async function otherRuns(client: Client, ref: string, condition?: string): Promise<Run[]> {
+  const caller = activityInfo().workflowExecution;
+  const listed = await lookUntil(activityNow() + LAG_WAIT_MS, async () => {
+    const runs = (await listsOf(client).add({ ref, condition })).filter((run) => run.ref === ref);
+    return caller?.workflowId !== ref || runs.some(({ runId }) => runId === caller.runId) ? runs : undefined;
+  });
+  if (!listed) {
+    const message = `Temporal's lists lag, and do not show ${ref} yet. They may hide an earlier run of it too.`;
+    throw new Failure('VisibilityUnavailable', message);
+  }
+  const others = listed.filter(({ runId }) => runId !== caller?.runId);
+  // A run that is listed as open may have closed since.
+  return Promise.all(
+    others.map(async (run) => (run.closedAtMs === undefined && (await describeRun(client, ref, run.runId))) || run),
+  );
+}

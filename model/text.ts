@@ -1,0 +1,7 @@
+/** Control characters, and those that reorder the text around them. */
+export const CONTROLS = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+/** For text from a cloud or a user, before a terminal or a page shows it. */
+export function withoutControls(text: string): string {
+  return text.replace(CONTROLS, '');
+}

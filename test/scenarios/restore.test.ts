@@ -1,0 +1,207 @@
+// Temporal's database is put back to an earlier state, while the cloud has moved on.
+import assert from 'node:assert/strict';
+import { refOf } from '../../model/ref.js';
+import { VOLUME_CREATE } from '../support/answers.js';
+import { eventually } from '../support/eventually.js';
+import { fault } from '../support/fault-proxy.js';
+import { failing, hostSpec, IMAGE, VERBS } from '../support/ironic.js';
+import { startMuster, type TestMuster } from '../support/muster.js';
+import { audits, deleteToNothing, idsByName, SAFE_SETTLE, SERVER_DELETE } from '../support/pools.js';
+import { poolSpec, serverSpec, WITH_PARTS } from '../support/specs.js';
+import { applyUntilReady } from '../support/suite.js';
+import { markUntouched, untilUntouched } from '../support/untouched.js';
+
+const start = (options = {}) => startMuster({ ownTemporal: true, ...options });
+const NEWER = { metadata: { revision: 'newer' } };
+const isReady = ({ phase }) => phase === 'Ready';
+
+async function replace(t: TestMuster, spec) {
+  await t.muster.apply(spec, { replace: true });
+  return t.until(refOf(spec), 'Ready');
+}
+
+/** Takes the backup while the first such request, which `act` brings about, is on its way. */
+async function backUpDuring(t: TestMuster, request, act) {
+  const hold = t.cloud.proxy.on(request, fault.hold('before'));
+  await act();
+  await eventually(() => hold.held > 0);
+  const backup = await t.backUp();
+  hold.release();
+  return backup;
+}
+
+async function restore(t: TestMuster, backup: string) {
+  const untouched = await markUntouched(t);
+  await t.restore(backup);
+  return { untouched, until: (ref, wanted) => untilUntouched(t, untouched, ref, wanted) };
+}
+
+describe('after a restore, a server', () => {
+  it('picks up the server, volume and address that replaced its own', async () => {
+    const t = await start();
+    await applyUntilReady(t, serverSpec('db', WITH_PARTS));
+    const backup = await t.backUp();
+    const current = serverSpec('db', { ...WITH_PARTS, ...NEWER });
+    const newer = await replace(t, current);
+
+    const { until, untouched } = await restore(t, backup);
+    assert.equal((await until('server/db', failing('ReplaceRequired'))).serverId, newer.serverId);
+    await t.muster.apply(current);
+    const { serverId, volumeId } = await until('server/db', isReady);
+    assert.deepEqual([serverId, volumeId], [newer.serverId, newer.volumeId]);
+    await audits(t, 2);
+    await untouched();
+    await deleteToNothing(t, 'server/db');
+  });
+
+  it('that was in mid-build makes nothing a second time', async () => {
+    const t = await start();
+    const spec = serverSpec('db', WITH_PARTS, { settle: SAFE_SETTLE });
+    const backup = await backUpDuring(t, VOLUME_CREATE, () => t.muster.apply(spec));
+    const built = await t.until('server/db', 'Ready');
+
+    const { until } = await restore(t, backup);
+    const { serverId, volumeId } = await until('server/db', isReady);
+    assert.deepEqual([serverId, volumeId], [built.serverId, built.volumeId]);
+    await deleteToNothing(t, 'server/db');
+    assert.deepEqual(await t.reserved(), {});
+  });
+
+  it('that was waiting for quota finds the server that has used it since', async () => {
+    const t = await start({ quota: { instances: 1 } });
+    const stranger = await t.cloud.createServer('stranger');
+    await t.muster.apply(serverSpec('db'));
+    await t.until('server/db', 'Waiting');
+    const backup = await t.backUp();
+    await t.cloud.deleteServer(stranger.id);
+    await t.until('server/db', 'Ready');
+    await t.muster.delete('server/db');
+    await t.muster.wait('server/db', { for: 'deleted' });
+    const { serverId } = await applyUntilReady(t, serverSpec('db'));
+
+    const { until } = await restore(t, backup);
+    assert.equal((await until('server/db', isReady)).serverId, serverId);
+    await deleteToNothing(t, 'server/db');
+  });
+
+  it('that was being replaced does not use that consent on a later server', async () => {
+    const t = await start();
+    await applyUntilReady(t, serverSpec('db'));
+    const between = serverSpec('db', { metadata: { revision: 'between' } });
+    const backup = await backUpDuring(t, SERVER_DELETE, () => t.muster.apply(between, { replace: true }));
+    await t.until('server/db', 'Ready');
+    const { serverId } = await replace(t, serverSpec('db', NEWER));
+
+    const { until } = await restore(t, backup);
+    assert.equal((await until('server/db', failing('ReplaceRequired'))).serverId, serverId);
+  });
+
+  it('that was being deleted ends, and lists the later server that it leaves', async () => {
+    const t = await start();
+    await applyUntilReady(t, serverSpec('db', WITH_PARTS));
+    const backup = await backUpDuring(t, SERVER_DELETE, () => t.muster.delete('server/db'));
+    await t.muster.wait('server/db', { for: 'deleted' });
+    const { serverId, volumeId } = await applyUntilReady(t, serverSpec('db', WITH_PARTS));
+
+    const { until } = await restore(t, backup);
+    const { kept } = await until('server/db', ({ phase }) => phase === 'Deleted');
+    assert.ok([serverId, volumeId].every((id) => kept?.some((leftover) => leftover.id === id)));
+  });
+});
+
+describe('after a restore, a pool', () => {
+  it('picks up the members that it grew by, and waits to hear its size again', async () => {
+    const t = await start();
+    await applyUntilReady(t, poolSpec('ci', 2));
+    const backup = await t.backUp();
+    await t.muster.scale('pool/ci', 4);
+    await t.until('pool/ci', ({ replicas }) => replicas?.ready === 4);
+
+    const { until, untouched } = await restore(t, backup);
+    const { problem, phase } = await until('pool/ci', (it) => it.replicas?.ready === 4 && it.problem);
+    assert.deepEqual([phase, problem?.reason], ['Blocked', 'HistoryOutdated']);
+    assert.match(problem!.message, /ci-2, ci-3/);
+    await t.muster.apply(poolSpec('ci', 4));
+    await until('pool/ci', isReady);
+    await audits(t, 2);
+    await untouched();
+    await deleteToNothing(t, 'pool/ci');
+  });
+
+  it('builds no twins when the current spec is applied before any audit', async () => {
+    const t = await start({ workerOptions: { auditInterval: '1h' } });
+    await applyUntilReady(t, poolSpec('ci', 2, WITH_PARTS));
+    const backup = await t.backUp();
+    await applyUntilReady(t, poolSpec('ci', 4, WITH_PARTS));
+
+    const { until } = await restore(t, backup);
+    await t.muster.apply(poolSpec('ci', 4, WITH_PARTS));
+    await until('pool/ci', (it) => isReady(it) && it.replicas.ready === 4);
+    await deleteToNothing(t, 'pool/ci');
+  });
+
+  it('neither undoes nor repeats a rollout', async () => {
+    const t = await start();
+    await applyUntilReady(t, poolSpec('ci', 3));
+    const backup = await t.backUp();
+    await replace(t, poolSpec('ci', 3, NEWER));
+
+    const { until, untouched } = await restore(t, backup);
+    await until('pool/ci', ({ replicas }) => replicas.ready === 3 && replicas.outdated === 3 && !replicas.degraded);
+    await t.muster.apply(poolSpec('ci', 3, NEWER));
+    await until('pool/ci', (it) => isReady(it) && it.replicas.outdated === 0);
+    await audits(t, 2);
+    await untouched();
+    await deleteToNothing(t, 'pool/ci');
+  });
+
+  it('that was being deleted leaves the members of its successor', async () => {
+    const t = await start();
+    await applyUntilReady(t, poolSpec('ci', 1));
+    const backup = await backUpDuring(t, SERVER_DELETE, () => t.muster.delete('pool/ci'));
+    await t.muster.wait('pool/ci', { for: 'deleted' });
+    // The cloud tells the time in whole seconds.
+    const askedBy = Date.now();
+    await eventually(() => Date.now() > askedBy + 1000);
+    await applyUntilReady(t, poolSpec('ci', 2));
+
+    const { until } = await restore(t, backup);
+    const { kept } = await until('pool/ci', ({ phase }) => phase === 'Deleted');
+    assert.deepEqual(kept?.map(({ id }) => id).sort(), Object.values(await idsByName(t)).sort());
+  });
+});
+
+describe('after a restore, a host', () => {
+  const withImage = (spec, name) => ({ ...spec, image: { ...IMAGE, url: `${IMAGE.url}.${name}` } });
+
+  it('that was being replaced does not erase a later deployment', async () => {
+    const t = await start();
+    const spec = hostSpec(t.cloud, 'h');
+    await applyUntilReady(t, spec);
+    const backup = await backUpDuring(t, VERBS, () => t.muster.apply(withImage(spec, 'between'), { replace: true }));
+    await t.until(refOf(spec), 'Ready');
+    await replace(t, withImage(spec, 'newer'));
+
+    const { until } = await restore(t, backup);
+    await until(refOf(spec), failing('ReplaceRequired'));
+    await t.muster.apply(withImage(spec, 'newer'));
+    await until(refOf(spec), isReady);
+    await deleteToNothing(t, refOf(spec));
+  });
+
+  it('that was being deleted leaves the node that was enrolled and deployed since', async () => {
+    const t = await start();
+    const spec = hostSpec(t.cloud, 'h');
+    await applyUntilReady(t, spec);
+    const backup = await backUpDuring(t, VERBS, () => t.muster.delete(refOf(spec)));
+    await t.muster.wait(refOf(spec), { for: 'deleted' });
+    const { nodeUuid } = await applyUntilReady(t, spec);
+
+    const { until } = await restore(t, backup);
+    const { kept } = await until(refOf(spec), ({ phase }) => phase === 'Deleted');
+    assert.deepEqual(
+      kept?.map(({ id }) => id),
+      [nodeUuid],
+    );
+  });
+});
