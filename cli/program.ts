@@ -64,6 +64,9 @@ function addChangeCommands(program: Command): void {
     .option('-y, --yes', 'do not ask first; needed without a terminal')
     .option('--keep', 'give up ownership, delete nothing, and list what remains')
     .action(run(control, 'remove'));
+  verb(program, 'refresh', 'Move workflows to a new run, after an upgrade')
+    .argument('[ref]', 'one resource; without it, all of them', reference)
+    .action(run(control, 'refresh'));
 }
 
 function addInspectCommands(program: Command): void {

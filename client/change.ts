@@ -1,12 +1,20 @@
 import { WorkflowExecutionAlreadyStartedError, type WorkflowHandle } from '@temporalio/client';
 import type { SignalDefinition } from '@temporalio/common';
-import { applyUpdate, scaleUpdate, WORKFLOWS, type ApplyOutcome, type Consent } from '../model/messages.js';
+import {
+  applyUpdate,
+  refreshSignal,
+  scaleUpdate,
+  WORKFLOWS,
+  type ApplyOutcome,
+  type Consent,
+} from '../model/messages.js';
 import { refOf } from '../model/ref.js';
 import { MAX_REPLICAS, replicas as replicasSchema } from '../model/schema/server.js';
 import type { Spec } from '../model/spec.js';
 import { initialSearchAttributes } from '../model/visibility.js';
 import { findNameClash } from './clashes.js';
 import { hasCode, MusterError, type Applied } from './errors.js';
+import { openRefs } from './list.js';
 import { targetOf, type Target } from './refs.js';
 import { queryStatus, readStatus } from './status.js';
 import type { Temporal } from './temporal.js';
@@ -109,6 +117,23 @@ export function sendSignal(temporal: Temporal, target: Target, signal: SignalDef
   return whileOpen(temporal, target, () =>
     temporal.call((client) => client.workflow.getHandle(target.ref).signal(signal)),
   );
+}
+
+/** Gives the references that took the signal. */
+export async function refreshAll(temporal: Temporal): Promise<string[]> {
+  const refreshed = await temporal.limit.map(await openRefs(temporal), (ref) =>
+    temporal
+      .call((client) => client.workflow.getHandle(ref).signal(refreshSignal))
+      .then(
+        () => [ref],
+        (error: unknown) => {
+          // It has ended since it was listed.
+          if (hasCode(error, 'NotFound')) return [];
+          throw error;
+        },
+      ),
+  );
+  return refreshed.flat().sort();
 }
 
 /** Temporal says "not found" of a workflow that has ended too. This tells how it ended. */

@@ -1,9 +1,10 @@
 import { parseMemberName, refOf } from '../model/ref.js';
 import type { Spec } from '../model/spec.js';
-import { quoted } from '../model/visibility.js';
+import { quoted, SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import { hasCode } from './errors.js';
 import { findRuns, STANDALONE_SERVERS } from './list.js';
 import { targetOf } from './refs.js';
-import { isOpen } from './status.js';
+import { describeRun, isOpen } from './status.js';
 import type { Temporal } from './temporal.js';
 
 /** Why `spec` cannot have its name, if a pool and a standalone server would want the same workflow id. */
@@ -22,6 +23,22 @@ export async function findNameClash(temporal: Temporal, spec: Spec): Promise<str
     if (parseMemberName(targetOf(workflowId).name)?.pool === spec.name && (await isOpen(temporal, workflowId))) {
       return `${refOf(spec)} needs the name of ${workflowId} for a member. Delete that server, or rename the pool.`;
     }
+  }
+  return findMemberElsewhere(temporal, spec);
+}
+
+/** A terminated pool's members run on, and a pool of that name on another cloud could not tell them from its own. */
+async function findMemberElsewhere(temporal: Temporal, spec: Spec): Promise<string | undefined> {
+  const last = await describeRun(temporal, refOf(spec)).catch((error: unknown) => {
+    if (!hasCode(error, 'NotFound')) throw error;
+  });
+  const cloud = last?.typedSearchAttributes.get(SEARCH_ATTRIBUTES.cloud);
+  if (last?.status.name !== 'TERMINATED' || cloud === spec.cloud) return undefined;
+  const query = `${SEARCH_ATTRIBUTES.pool.name} = ${quoted(spec.name)} AND ExecutionStatus = 'Running'`;
+  for (const { workflowId, typedSearchAttributes } of await findRuns(temporal, query)) {
+    if (typedSearchAttributes.get(SEARCH_ATTRIBUTES.cloud) === spec.cloud || !(await isOpen(temporal, workflowId)))
+      continue;
+    return `${refOf(spec)} has members on cloud ${cloud}, and that never changes. Apply it with that cloud, or use another name.`;
   }
   return undefined;
 }

@@ -56,6 +56,12 @@ export async function listResources(temporal: Temporal, options: ListOptions): P
   return listed.sort((a, b) => order.compare(a.ref, b.ref));
 }
 
+/** The references of all open resources, members too. */
+export async function openRefs(temporal: Temporal): Promise<string[]> {
+  const runs = await findRuns(temporal, `${queryFor({ members: true })} AND ExecutionStatus = 'Running'`);
+  return [...new Set(runs.map(({ workflowId }) => workflowId))];
+}
+
 function queryFor({ kind, cloud, pool, members }: ListOptions): string {
   const types = (kind ? [kind] : KINDS).map((each) => quoted(WORKFLOWS[each].type));
   const isPool = `WorkflowType = ${quoted(WORKFLOWS.Pool.type)}`;

@@ -1,9 +1,17 @@
 import type { Client } from '@temporalio/client';
-import { deleteSignal, keepSignal, pauseSignal, resumeSignal, retrySignal, type Consent } from '../model/messages.js';
+import {
+  deleteSignal,
+  keepSignal,
+  pauseSignal,
+  refreshSignal,
+  resumeSignal,
+  retrySignal,
+  type Consent,
+} from '../model/messages.js';
 import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
 import type { Spec } from '../model/spec.js';
 import type { Explanation, Status } from '../model/status.js';
-import { applySpecs, scalePool, sendSignal } from './change.js';
+import { applySpecs, refreshAll, scalePool, sendSignal } from './change.js';
 import { createClient, type ConnectOptions } from './connect.js';
 import { hasCode, type Applied } from './errors.js';
 import { follow, type FollowOptions } from './follow.js';
@@ -95,6 +103,13 @@ export class Muster {
   /** Tries again now, instead of after the backoff. */
   async retry(ref: string): Promise<void> {
     await sendSignal(this.#temporal, targetOf(ref), retrySignal);
+  }
+
+  /** Moves a resource, or all of them, to a new run with the same state. Gives the references that were asked to. */
+  async refresh(ref?: string): Promise<string[]> {
+    if (ref === undefined) return refreshAll(this.#temporal);
+    await sendSignal(this.#temporal, targetOf(ref), refreshSignal);
+    return [ref];
   }
 
   /** Returns once the delete is asked for. With `keep`, gives up ownership and deletes nothing. */

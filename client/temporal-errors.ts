@@ -54,6 +54,14 @@ export function translate(error: unknown, client: Client): MusterError {
   if (error instanceof NamespaceNotFoundError || grpc?.code === GRPC.notFound) {
     return make('TemporalError', `${temporal} has no namespace ${namespace}.`, 'Create it, or set TEMPORAL_NAMESPACE.');
   }
+  if (grpc?.code === GRPC.unavailable && /shard status unknown/i.test(grpc.details)) {
+    const nextStep = "Check that Temporal's database runs and has room on its disk, and look at Temporal's log.";
+    return make(
+      'TemporalUnavailable',
+      `${temporal} runs, but cannot write to its database (${grpc.details}).`,
+      nextStep,
+    );
+  }
   switch (grpc?.code) {
     case GRPC.unavailable:
     case GRPC.deadline:

@@ -22,6 +22,13 @@ export const pause = signalCommand('pause');
 export const resume = signalCommand('resume');
 export const retry = signalCommand('retry');
 
+export function refresh(only: string | undefined, flags: { json?: boolean }): Promise<void> {
+  return withMuster(async (muster) => {
+    const requests = (await muster.refresh(only)).map((ref) => ({ ref, requested: 'refresh' }));
+    show(flags, requests, (all) => renderOutcomes(all.map(({ ref }) => ({ ref, outcome: 'refresh requested' }))));
+  });
+}
+
 export async function remove(ref: string, flags: WaitFlags & { yes?: boolean; keep?: boolean }): Promise<void> {
   if (!flags.yes && !(process.stdin.isTTY && process.stderr.isTTY)) {
     throw new MusterError('InvalidArgument', `There is no terminal to ask whether to delete ${ref}.`, 'Add --yes.');

@@ -20,6 +20,7 @@ interface Entry {
 export class ValueReader {
   private readonly targets = new Map<Alias, Node | undefined>();
   private readonly seen = new Set<Node>();
+  private readonly located = new Map<YAMLMap, Map<string, Entry>>();
   private readonly aliased = { values: 0, characters: 0 };
 
   constructor(private readonly parsed: ParsedFile) {
@@ -113,12 +114,19 @@ export class ValueReader {
   private locate(root: Node, path: (string | number)[]): Node {
     let [found, node]: [Node, Node | undefined] = [root, root];
     for (const step of path) {
-      const entry: Entry | undefined = isMap(node) ? this.entries(node, 0).get(String(step)) : undefined;
+      const entry: Entry | undefined = isMap(node) ? this.keysOf(node).get(String(step)) : undefined;
       const child: unknown = isSeq(node) ? node.items[Number(step)] : entry?.value;
       found = entry?.key ?? (isNode(child) ? child : found);
       node = this.resolve(child);
     }
     return found;
+  }
+
+  /** Remembered, as a map may have thousands of problems to locate. */
+  private keysOf(map: YAMLMap): Map<string, Entry> {
+    const entries = this.located.get(map) ?? this.entries(map, 0);
+    this.located.set(map, entries);
+    return entries;
   }
 
   private lineOf(node: Node): number {
