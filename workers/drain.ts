@@ -15,11 +15,11 @@ export async function runUntilDrained(worker: Worker, stopping: AbortController,
   if (worker.getState() === 'RUNNING') worker.shutdown();
 
   const ended = running.then(() => true);
-  const graceEndsAt = Date.now() + worker.options.shutdownGraceTimeMs;
-  let busyAt = Date.now();
+  const graceEndsAt = performance.now() + worker.options.shutdownGraceTimeMs;
+  let busyAt = performance.now();
   while (!(await Promise.race([ended, sleep(LOOK_MS)]))) {
-    if (worker.getStatus().numInFlightActivities > 0) busyAt = Math.min(Date.now(), graceEndsAt);
-    if (Date.now() - busyAt > GIVE_UP_MS) {
+    if (worker.getStatus().numInFlightActivities > 0) busyAt = Math.min(performance.now(), graceEndsAt);
+    if (performance.now() - busyAt > GIVE_UP_MS) {
       return log.warn({ taskQueue: worker.options.taskQueue }, 'Gave up on a clean stop; other workers will take over');
     }
   }

@@ -1,5 +1,5 @@
 import { DefaultLogger, type LogEntry, type Logger as TemporalLogger } from '@temporalio/worker';
-import { type Level, type Logger, pino } from 'pino';
+import { destination, type Level, type Logger, pino } from 'pino';
 import type { WorkerOptions } from './options.js';
 
 /** While Temporal is down, each of dozens of pollers says this at each of its tries. */
@@ -13,7 +13,8 @@ export function createLogger({ logLevel = 'info', logTo }: WorkerOptions): Logge
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
     },
-    logTo,
+    // The default writes in the background, and a line that is still on its way at exit lands after the later ones.
+    logTo ?? destination({ sync: true }),
   );
 }
 
@@ -22,8 +23,8 @@ export function temporalLogger(currentLog: () => Logger): TemporalLogger {
   let quietUntil = 0;
   return new DefaultLogger('DEBUG', (entry) => {
     if (RETRIED_CALL.test(entry.message)) {
-      if (Date.now() < quietUntil) return;
-      quietUntil = Date.now() + RETRIED_CALL_QUIET_MS;
+      if (performance.now() < quietUntil) return;
+      quietUntil = performance.now() + RETRIED_CALL_QUIET_MS;
     }
     const log = currentLog();
     const level = levelOf(entry);

@@ -36,7 +36,7 @@ export interface Metrics {
   onRequest: (request: ApiRequest) => void;
   onQuota: (scope: string, cloud: string, usage: Usage, reserved: Amounts) => void;
   /** Counts resources by phase. Never fails: the other metrics matter most when Temporal is down. */
-  readTemporal: (client: Client) => Promise<void>;
+  readTemporal: (client: Client, reachable: boolean) => Promise<void>;
 }
 
 /** The worker's share of the metrics. Failures and the time to Ready are counted by the workflows. */
@@ -46,6 +46,7 @@ export function createMetrics(meter: MetricMeter): Metrics {
   const latency = meter.createHistogram('muster_api_request_duration', 'float', 's', 'Seconds for an answer');
   const resources = gauge('muster_resources', 'Servers, pools and hosts by phase');
   const temporalUp = gauge('muster_temporal_up', 'Whether Temporal answered for this scrape');
+  const visibilityUp = gauge('muster_visibility_up', "Whether Temporal's lists answered for this scrape");
   const quota = {
     limit: gauge('muster_quota_limit', "The project's limit; infinite if it has none"),
     used: gauge('muster_quota_used', 'What the cloud counts as used'),
@@ -67,27 +68,37 @@ export function createMetrics(meter: MetricMeter): Metrics {
         quota.reserved.set(reserved[resource as Dimension] ?? 0, tags);
       }
     },
-    async readTemporal(client) {
-      const counted = client.withDeadline(Date.now() + COUNT_TIMEOUT_MS, () => countResources(client, resources));
-      temporalUp.set(
-        await counted.then(
-          () => 1,
-          () => 0,
+    async readTemporal(client, reachable) {
+      temporalUp.set(Number(reachable));
+      const count = () => client.withDeadline(Date.now() + COUNT_TIMEOUT_MS, () => countResources(client, resources));
+      visibilityUp.set(
+        Number(
+          reachable &&
+            (await count().then(
+              () => true,
+              () => false,
+            )),
         ),
       );
     },
   };
 }
 
-/** Temporal cannot group by a custom attribute, so each pair is a query. */
+/** Temporal allows ten such calls a second and cannot group by a custom attribute. Few are not Ready, so those are listed. */
 async function countResources(client: Client, gauge: MetricGauge): Promise<void> {
+  const { kind: kindKey, phase: phaseKey } = SEARCH_ATTRIBUTES;
+  const open = "ExecutionStatus = 'Running'";
+  const counts = new Map<string, number>();
   for (const kind of KINDS) {
-    const open = `ExecutionStatus = 'Running' AND ${SEARCH_ATTRIBUTES.kind.name} = '${kind}'`;
-    await Promise.all(
-      OPEN_PHASES.map(async (phase) => {
-        const { count } = await client.workflow.count(`${open} AND ${SEARCH_ATTRIBUTES.phase.name} = '${phase}'`);
-        gauge.set(count, { kind, phase });
-      }),
-    );
+    const ready = await client.workflow.count(`${open} AND ${kindKey.name} = '${kind}' AND ${phaseKey.name} = 'Ready'`);
+    counts.set(`${kind} Ready`, ready.count);
+  }
+  const query = `${open} AND ${phaseKey.name} != 'Ready'`;
+  for await (const { typedSearchAttributes: attributes } of client.workflow.list({ query, pageSize: 1000 })) {
+    const key = `${attributes.get(kindKey)} ${attributes.get(phaseKey)}`;
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+  }
+  for (const kind of KINDS) {
+    for (const phase of OPEN_PHASES) gauge.set(counts.get(`${kind} ${phase}`) ?? 0, { kind, phase });
   }
 }

@@ -29,7 +29,8 @@ export async function ensureSearchAttributes(client: Client): Promise<void> {
       return;
     } catch (cause) {
       if (cause instanceof StartupError) throw cause;
-      if (isRefusal(cause) && (await areUsable(client))) return;
+      // Temporal Cloud and proxies have no operator API, and do not all refuse it in the same words.
+      if (await areUsable(client)) return;
       if (isRefusal(cause) || tries === TRIES) throw new StartupError(howToAdd(namespace, cause), { cause });
       await sleep(PAUSE_MS);
     }
@@ -57,8 +58,10 @@ function areUsable(client: Client): Promise<boolean> {
 
 function howToAdd(namespace: string, cause: unknown): string {
   const flags = WANTED.map(({ name, type }) => `--name ${name} --type ${TYPES[type].label}`).join(' ');
+  const cloudFlags = WANTED.map(({ name, type }) => `--search-attribute ${name}=${TYPES[type].label}`).join(' ');
   return (
     `Cannot add Muster's search attributes (${messageOf(cause)}). Have an administrator run:\n` +
-    `  temporal operator search-attribute create --namespace ${namespace} ${flags}`
+    `  temporal operator search-attribute create --namespace ${namespace} ${flags}\n` +
+    `or, on Temporal Cloud:\n  tcld namespace search-attributes add --namespace ${namespace} ${cloudFlags}`
   );
 }

@@ -32,6 +32,8 @@ const DYNAMIC_CONFIG = {
   'history.timerProcessorMaxTimeShift': '20ms',
   // A stopping worker's polls are then answered rather than cut off, which could lose a create just handed to it.
   'frontend.enableCancelWorkerPollsOnShutdown': true,
+  // The creates of one cloud then never queue in front of another's.
+  'matching.enableFairness': true,
   // One process gains nothing from more.
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
@@ -78,7 +80,10 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   };
   if (await comesUp(server)) return server;
   await server.stop('SIGKILL');
-  throw new StartupError(`Temporal (${binary}) did not start. It said:\n${await ended}`);
+  const said = await ended;
+  const damaged = options.databaseFile && /sql|database/i.test(said);
+  const wayOut = `\n${options.databaseFile} may be damaged. Put back a backup of its folder. Or choose another --data-dir, and apply your specs with --adopt.`;
+  throw new StartupError(`Temporal (${binary}) did not start. It said:\n${said}${damaged ? wayOut : ''}`);
 }
 
 async function claim(port: number | undefined, flag: string): Promise<number> {
