@@ -104,13 +104,11 @@ services:
   simulator:
     <<: *muster
     profiles: [simulator]
-    # It listens on 127.0.0.1 only, so it shares the worker's.
-    network_mode: service:worker
-    entrypoint: [node, deploy/simulator/serve.js, '5000', /home/node/simulator.json]
+    entrypoint: [node, deploy/simulator/serve.js, simulator, '5000', /home/node/simulator.json]
     volumes:
       - simulator:/home/node
     healthcheck:
-      test: [CMD, node, -e, "fetch('http://127.0.0.1:5000/identity/v3')"]
+      test: [CMD, node, -e, "fetch('http://simulator:5000/identity/v3')"]
       interval: 10s
 
 volumes:

@@ -24,7 +24,9 @@ import { emptyState } from './state.js';
 const KEEP_ALIVE_MS = 120_000;
 
 export interface SimulatorOptions {
-  /** On 127.0.0.1. By default, any free one. */
+  /** The name or address that it listens on, and puts in its catalog. 127.0.0.1 by default. */
+  host?: string;
+  /** By default, any free one. */
   port?: number;
   /** From a server's create to ACTIVE. 300 by default. */
   bootMs?: number;
@@ -70,7 +72,15 @@ export interface Simulator {
 }
 
 export async function startSimulator(options: SimulatorOptions = {}): Promise<Simulator> {
-  const { port = 0, bootMs = 300, deleteMs = 50, ironicStepMs = 50, stateFile, ironicAuth } = options;
+  const {
+    host = '127.0.0.1',
+    port = 0,
+    bootMs = 300,
+    deleteMs = 50,
+    ironicStepMs = 50,
+    stateFile,
+    ironicAuth,
+  } = options;
   const saved = stateFile === undefined ? undefined : readState(stateFile);
   const state = saved ?? emptyState();
   const cloud = new Cloud(state, { bootMs, deleteMs, ironicStepMs }, { ...serverJobs, ...volumeJobs, ...nodeJobs });
@@ -80,10 +90,10 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
 
   const keystone = keystoneApi(SERVICE_TYPES.filter((type) => type !== 'baremetal' || !ironicAuth));
   const apis = [keystone, novaApi, glanceApi, neutronApi, cinderApi, ironicApi(ironicAuth)];
-  const listener = gateway(cloud, apis, () => writer?.writeSoon());
+  const listener = gateway(cloud, host, apis, () => writer?.writeSoon());
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
-  await once(server.listen(port, '127.0.0.1'), 'listening');
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  await once(server.listen(port, host), 'listening');
+  const url = `http://${host}:${(server.address() as AddressInfo).port}`;
 
   /** What was due before a change must happen before it. */
   function intervene<T>(change: () => T): T {

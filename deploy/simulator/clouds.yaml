@@ -1,8 +1,8 @@
-# The simulator's built-in accounts, at the port that docker-compose.yml gives it.
+# The simulator's built-in accounts, at the name and port that docker-compose.yml gives it.
 clouds:
   sim:
     auth:
-      auth_url: http://127.0.0.1:5000/identity/v3
+      auth_url: http://simulator:5000/identity/v3
       username: lab
       password: lab
       project_name: lab
@@ -10,7 +10,7 @@ clouds:
       project_domain_name: Default
   sim-admin:
     auth:
-      auth_url: http://127.0.0.1:5000/identity/v3
+      auth_url: http://simulator:5000/identity/v3
       username: admin
       password: admin
       project_name: admin

@@ -15,7 +15,7 @@ interface Mount {
 }
 
 /** Serves every API on one port, each under its prefix. `onChange` follows each request that may have changed a record. */
-export function gateway(cloud: Cloud, apis: Api[], onChange: () => void): RequestListener {
+export function gateway(cloud: Cloud, host: string, apis: Api[], onChange: () => void): RequestListener {
   const mounts = apis.map((api) => ({ api, open: router(api.openRoutes), guarded: router(api.routes) }));
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -55,7 +55,7 @@ export function gateway(cloud: Cloud, apis: Api[], onChange: () => void): Reques
       cloud,
       state: cloud.state,
       root: url.origin + api.prefix,
-      origin: `http://127.0.0.1:${socket.localPort}`,
+      origin: `http://${host}:${socket.localPort}`,
       path: url.pathname.slice(api.prefix.length),
       query: url.searchParams,
       headers,
