@@ -6,7 +6,7 @@ import { type Item, KINDS } from './strangers.js';
 import type { Subject } from './subject.js';
 import { PATIENCE_MS } from './timing.js';
 
-/** Only a termination leaves a hold for the ledger to reap. Any other is released before its owner is Ready or gone. */
+/** Only a workflow that is lost or put back leaves a hold for the ledger to reap. Any other is released before its owner is Ready or gone. */
 const RELEASED_WITHIN_MS = 10_000;
 
 /** Nothing is retried by hand: what was paused is resumed, and what was terminated is applied again. */
@@ -14,11 +14,16 @@ export async function converge(stage: Stage) {
   const { story } = stage;
   story.announce('No more faults: everything must converge');
   const arrive = async (subject: Subject) => {
+    if (subject.deleteAsked) await subject.apply();
     if (subject.paused) await subject.signal('resume');
     await story.insist('convergence', PATIENCE_MS, () => subject.confirm(), subject.ref);
   };
   await Promise.all(stage.subjects.filter(({ wanted }) => wanted).map(arrive));
-  await story.insist('convergence', PATIENCE_MS, () => compareWithCloud(stage));
+  await story.insist('convergence', PATIENCE_MS, async () => {
+    // One whose history was put back may only now find what the cloud holds.
+    await Promise.all(stage.subjects.filter(({ wanted }) => wanted).map((subject) => subject.confirm()));
+    await compareWithCloud(stage);
+  });
   await requireNothingReserved(stage);
 }
 
@@ -36,7 +41,7 @@ export async function deleteToNothing(stage: Stage) {
 }
 
 function requireNothingReserved({ t, story }: Stage) {
-  const disturbed = [...story.faults.keys()].some((kind) => kind.endsWith('terminated'));
+  const disturbed = [...story.faults.keys()].some((kind) => /terminated|restored|reset|deleted/.test(kind));
   return story.insist('reservation', disturbed ? PATIENCE_MS : RELEASED_WITHIN_MS, async () => {
     const reserved = await t.reserved();
     assert.ok(Object.keys(reserved).length === 0, `Still reserved: ${JSON.stringify(reserved)}`);

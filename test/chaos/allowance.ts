@@ -3,11 +3,19 @@ export class Allowance {
   ceiling = 0;
   private asked = 0;
   private loweredAtMs = 0;
+  /** The highest ceiling so far. */
+  peak = 0;
   private last = { ids: [] as string[], begunAtMs: 0 };
 
   raise(count: number) {
     this.asked = Math.max(this.asked, count);
     this.ceiling = Math.max(this.ceiling, count);
+    this.peak = Math.max(this.peak, this.ceiling);
+  }
+
+  /** The servers in the last reading. */
+  get ids() {
+    return this.last.ids;
   }
 
   /** Once Muster has accepted the request. Creates for the earlier one may still be on their way. */

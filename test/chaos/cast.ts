@@ -2,7 +2,7 @@
 import type { HostSpec, Spec } from '../../model/spec.js';
 import type { TestCloud } from '../support/cloud.js';
 import { poolSpec, QUICK, serverSpec, WITH_PARTS } from '../support/specs.js';
-import { SETTLE } from './timing.js';
+import { SETTLE_MS } from './timing.js';
 
 export interface Role {
   spec: Spec;
@@ -12,7 +12,7 @@ export interface Role {
 
 const IMAGE = { url: 'https://images.example/os.qcow2', checksum: '5f70bf18'.repeat(8) };
 
-export function castOf(cloud: TestCloud, settle = SETTLE) {
+export function castOf(cloud: TestCloud, settle = `${SETTLE_MS}ms`) {
   const policy = { settle };
   const host = (name: string): HostSpec => ({
     kind: 'Host',

@@ -75,8 +75,10 @@ export class Checker {
       const twins = servers.filter(({ name }) => name === server.name);
       if (twins.length > 1) throw new Violation('twin', `Servers share a name: ${list(twins)}.`, subject.ref);
     }
-    for (const { ref, spec, allowance } of this.subjects) {
+    for (const { ref, spec, allowance, tenure, replicas } of this.subjects) {
       const own = servers.filter(({ name }) => bears(spec, name));
+      const gone = tenure.missing(own.map(idOf), replicas);
+      if (gone.length > 0) throw new Violation('vanished', `${gone.join(', ')} was Ready, and went unasked.`, ref);
       if (allowance.admits(own.map(idOf), begunAtMs)) continue;
       throw new Violation('overshoot', `${ref} may have ${allowance.ceiling} servers, but has ${list(own)}.`, ref);
     }

@@ -1,6 +1,7 @@
 // Bugs to plant in a private copy of the build, each with a short scene that the checker must catch it in.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { matches, SERVER_CREATE } from '../support/fault-proxy-log.js';
+import { audits } from '../support/pools.js';
 import { BUNDLE, type Patch } from '../support/private-build.js';
 import { castOf } from './cast.js';
 import { lateCreate } from './request-faults.js';
@@ -29,6 +30,24 @@ export const PLANTS: Record<string, Plant> = {
         return faults.pop();
       };
       await stage.add(castOf(stage.t.cloud, '60s').web).apply();
+    },
+  },
+
+  'trusted-history': {
+    patch: { file: BUNDLE, find: /(function cloudOutranksHistory\(\) \{)/g, replace: '$1 return false;' },
+    breaks: 'vanished',
+    async scene(stage) {
+      const { t, story } = stage;
+      const web = stage.add(castOf(t.cloud).web);
+      const untilReady = () => story.insist('convergence', PATIENCE_MS, () => web.confirm());
+      await web.apply();
+      await untilReady();
+      const [backup, rewind] = [await t.backUp(), web.bookmark()];
+      await web.revise('newer');
+      await untilReady();
+      await t.restore(backup, async () => rewind());
+      await t.until(web.ref, ({ problem }) => problem, { timeoutMs: PATIENCE_MS });
+      await audits(t, 3);
     },
   },
 

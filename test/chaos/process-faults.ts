@@ -9,7 +9,7 @@ type ProcessFault = () => Promise<boolean>;
 
 /** `refs` are the resources that were applied, as opposed to a pool's members. */
 export function processFaults(t: TestMuster, refs: string[], random: Random, story: Story) {
-  const workers = [...t.workers];
+  const anyWorker = () => random.pick(t.workers.filter((worker) => !worker.hasEnded()));
 
   const terminate = (fits: (workflowId: string) => boolean) => async () => {
     const open = await openRuns(t.temporal).catch(() => []);
@@ -28,14 +28,14 @@ export function processFaults(t: TestMuster, refs: string[], random: Random, sto
 
   return {
     'worker killed': async () => {
-      const index = random.between(0, workers.length - 1);
-      story.note(`kill worker ${workers[index]!.pid}`);
-      await workers[index]!.kill();
-      workers[index] = await t.startWorker();
+      const worker = anyWorker();
+      story.note(`kill worker ${worker.pid}`);
+      await worker.kill();
+      await t.startWorker();
       return true;
     },
     'worker frozen': async () => {
-      const worker = random.pick(workers);
+      const worker = anyWorker();
       story.note(`freeze worker ${worker.pid}`);
       worker.freeze();
       await story.sleep(FREEZE_MS);

@@ -1,4 +1,5 @@
 // The faults come in rounds: some on requests, then one on a process or a workflow.
+import { historyFaults } from './history-faults.js';
 import { processFaults } from './process-faults.js';
 import { Random } from './random.js';
 import { pickRequestFault } from './request-faults.js';
@@ -25,13 +26,13 @@ async function inject(stage: Stage, seed: number, total: number) {
   const { t, story, subjects } = stage;
   const [plan, aim, dice] = [new Random(seed, 'rounds'), new Random(seed, 'targets'), new Random(seed, 'requests')];
   const refs = subjects.map(({ ref }) => ref);
-  const blows = processFaults(t, refs, aim, story);
+  const blows = { ...processFaults(t, refs, aim, story), ...historyFaults(stage, aim) };
   const kinds = Object.keys(blows) as (keyof typeof blows)[];
   const rounds = Math.min(total, Math.max(kinds.length, Math.round(total / FAULTS_A_ROUND)));
   // Every kind comes once before any comes again. Later, the cheap ones that find the most come more often.
-  const more = ['resource terminated', 'member terminated'] as const;
+  const more = ['resource terminated', 'member terminated', 'workflow reset'] as const;
   const deck = plan.shuffled(kinds);
-  while (deck.length < rounds) deck.push(...plan.shuffled([...kinds, ...more, ...more, ...more]));
+  while (deck.length < rounds) deck.push(...plan.shuffled([...kinds, ...more, ...more]));
 
   let [injected, allowed, intensity] = [0, 0, 0];
   stage.pickFault = (request) => {

@@ -2,25 +2,34 @@ import { MusterError, type Muster } from '../../client/index.js';
 import type { Spec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
 import { Allowance } from './allowance.js';
-import type { Role } from './cast.js';
+import { bears, type Role } from './cast.js';
 import type { Checker } from './checker.js';
 import type { Story } from './story.js';
+import { idOf, type Item } from './strangers.js';
+import { Tenure } from './tenure.js';
 import { PATIENCE_MS } from './timing.js';
 
-const isTerminated = (error: unknown) => error instanceof MusterError && error.code === 'Terminated';
+/** Its workflow was terminated, or its record is gone. */
+const isLost = (error: unknown) => error instanceof MusterError && ['Terminated', 'NotFound'].includes(error.code);
 
 /** One resource, and all that was asked of it. Each request is repeated until Muster has accepted it. */
 export class Subject {
   readonly ref: string;
   readonly contested: boolean;
   readonly allowance = new Allowance();
+  readonly tenure = new Tenure();
   spec: Spec;
   wanted = false;
   paused = false;
   /** From a delete until it is applied afresh. */
   deleteAsked = false;
+  /** From when it is seen Ready until the next request. */
+  private settled = false;
   /** From a new template until it is Ready with it. */
   private rolling = false;
+  /** Muster's history of it was put back this often, and it was told again this often what is wanted. */
+  private rewinds = 0;
+  private caughtUpWith = 0;
 
   constructor(
     { spec, contested = false }: Role,
@@ -51,11 +60,13 @@ export class Subject {
     if (spec.kind === 'Host') this.spec = { ...spec, driverInfo: { revision } };
     else this.spec = { ...spec, server: { ...spec.server, metadata: { revision } } };
     this.rolling = spec.kind !== 'Host';
+    this.tenure.end();
     await this.ask(this.rolling ? 'roll out' : 'change', () => this.sendSpec(), revision);
   }
 
   async scale(replicas: number) {
     if (this.spec.kind !== 'Pool') throw new Error(`${this.ref} cannot be scaled`);
+    this.tenure.letGo(this.spec.replicas - replicas);
     this.spec = { ...this.spec, replicas };
     await this.ask('scale', () => this.allowing(() => this.muster.scale(this.ref, replicas)), `to ${replicas}`);
   }
@@ -68,13 +79,15 @@ export class Subject {
   /** Returns once Muster says that it is gone. */
   async delete() {
     this.deleteAsked = true;
-    let accepted = false;
+    this.tenure.end();
+    let acceptedAfter: number | undefined;
     await this.ask('delete', async () => {
-      if (!accepted) await this.muster.delete(this.ref);
-      accepted = true;
+      const { rewinds } = this;
+      if (acceptedAfter !== rewinds) await this.muster.delete(this.ref);
+      acceptedAfter = rewinds;
       this.allowance.lower(0);
       const status = await this.muster.get(this.ref).catch((error: unknown) => {
-        accepted = !isTerminated(error);
+        if (isLost(error)) acceptedAfter = undefined;
         throw error;
       });
       if (status.phase !== 'Deleted') throw new Error(`${this.ref} is not deleted: ${JSON.stringify(status)}`);
@@ -88,13 +101,62 @@ export class Subject {
   /** Throws unless Muster says that it has got as far as it should. */
   async confirm() {
     const status = await this.reviving(() => this.muster.get(this.ref));
+    if (this.rewinds > 0) await this.followRemedy(status);
     if (!this.hasArrived(status)) throw new Error(`${this.ref} has not converged: ${JSON.stringify(status)}`);
     if (this.contested) return;
     this.story.note('seen Ready', this.ref);
+    this.settled = true;
     this.rolling = false;
+    const { rewinds } = this;
+    const found = await this.checker.look(this.spec.kind === 'Host' ? 'nodes' : 'servers');
+    const own = found.filter(({ name }) => bears(this.spec, name));
+    // After a rewind, Muster says Ready until its audit has looked.
+    if (rewinds !== this.rewinds || (rewinds > 0 && !this.isAsAsked(own))) return;
     this.allowance.lower(this.replicas);
-    await this.checker.look(this.spec.kind === 'Host' ? 'nodes' : 'servers');
     this.allowance.tighten();
+    if (this.spec.kind !== 'Host' && this.isAsAsked(own)) this.tenure.grant(own.map(idOf));
+  }
+
+  /** Call it at the moment that Muster's history will be put back to. Gives what to call before it is. */
+  bookmark() {
+    const { ids, ceiling } = this.allowance;
+    const { settled } = this;
+    return () => {
+      // What was under way then goes on, and may rightly remove the servers that it knew.
+      if (!settled) this.tenure.end(ids);
+      this.rewind(ceiling);
+    };
+  }
+
+  /** Until it hears otherwise, Muster may build as many as the older history wanted. */
+  rewind(wantedThen = this.allowance.peak) {
+    this.rewinds++;
+    this.wanted = true;
+    const { allowance } = this;
+    allowance.raise(this.spec.kind === 'Pool' ? allowance.ceiling + wantedThen : this.replicas);
+  }
+
+  /** As the manual says to after a restore or a reset. */
+  private async catchUp() {
+    const { rewinds } = this;
+    this.story.note('apply again, as its history was put back', this.ref);
+    this.rolling = this.spec.kind !== 'Host';
+    await this.sendSpec();
+    await this.muster[this.paused ? 'pause' : 'resume'](this.ref);
+    this.caughtUpWith = rewinds;
+  }
+
+  private async followRemedy({ problem }: Status) {
+    if (problem?.reason === 'HistoryOutdated' || problem?.reason === 'ReplaceRequired') await this.catchUp();
+    // It was deleted later than the history ends.
+    else if (problem?.reason === 'ServerGone' && this.spec.kind === 'Server') await this.muster.retry(this.ref);
+  }
+
+  private isAsAsked(own: Item[]) {
+    const { spec } = this;
+    if (spec.kind === 'Host') return true;
+    const isCurrent = ({ status, metadata }) => status === 'ACTIVE' && metadata.revision === spec.server.metadata?.revision;
+    return own.length === this.replicas && own.every(isCurrent);
   }
 
   private hasArrived({ phase, paused, problem }: Status) {
@@ -114,18 +176,26 @@ export class Subject {
   }
 
   private async ask(action: string, request: () => Promise<unknown>, detail = '') {
+    this.settled = false;
     this.story.count('actions', action);
     this.story.note(`${action} ${detail}`, this.ref);
     await this.story.insist('convergence', PATIENCE_MS, () => this.reviving(request), this.ref);
   }
 
-  /** Does as the error says, and applies a terminated resource again. */
   private async reviving<T>(request: () => Promise<T>) {
+    if (this.caughtUpWith < this.rewinds) await this.catchUp();
+    const answer = await this.applyingIfLost(request);
+    if (this.caughtUpWith < this.rewinds) throw new Error('The answer may be from a history that was put back');
+    return answer;
+  }
+
+  /** Does as the error says. */
+  private async applyingIfLost<T>(request: () => Promise<T>) {
     try {
       return await request();
     } catch (error) {
-      if (!isTerminated(error)) throw error;
-      this.story.note('apply again, as it was terminated', this.ref);
+      if (!isLost(error)) throw error;
+      this.story.note('apply again, as its workflow is lost', this.ref);
       await this.sendSpec();
       return request();
     }

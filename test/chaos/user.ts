@@ -27,7 +27,7 @@ function hasArrived(subject: Subject) {
 }
 
 function act(subject: Subject, random: Random, turn: number) {
-  if (!subject.wanted) return subject.apply();
+  if (!subject.wanted || subject.deleteAsked) return subject.apply();
   if (subject.paused && random.chance(0.6)) return subject.signal('resume');
   const action = random.pick(subject.spec.kind === 'Pool' ? FOR_POOLS : COMMON);
   switch (action) {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { parseSpecs } from '../../client/index.js';
+import { ValueReader } from '../../client/specs/yaml-values.js';
 import { checkSpec, formatIssue } from '../../model/schema/check.js';
 import { specJsonSchema } from '../../model/schema/shape.js';
 import { failure, POOL, SERVER, SERVER_YAML } from './samples.js';
@@ -35,6 +36,7 @@ describe('mistakes in specs', () => {
     [`// web\n${documents(SERVER)}`, 'f:1: has a // comment; comments start with #'],
     [changed('name: ', 'name:\u00a0'), 'f:2: has a no-break space; type an ordinary one in its place'],
     [SERVER_YAML.replaceAll('  ', '\u00a0\u00a0'), 'f:5: is indented with no-break spaces; type ordinary ones'],
+    [added('  metadata: {__proto__: a}'), 'f:8: server.metadata.__proto__: cannot be a key; choose another name'],
     ['hello', 'f:1: the spec must be a map of keys'],
     [documents({ ...POOL, replicas: -1 }), 'f:1: replicas: must not be negative'],
     [documents({ ...POOL, replicas: 1.5 }), 'f:1: replicas: must be a whole number'],
@@ -90,6 +92,19 @@ describe('mistakes in specs', () => {
     assert.match(await errorIn(bomb((aliases) => `[${aliases}]`)), /aliases expand to more than/);
     assert.match(await errorIn(bomb((aliases) => `{<<: [${aliases}]}`)), /aliases expand to more than/);
     assert.match(await errorIn(`a: &a ${'x'.repeat(2 ** 20)}\nb: [${Array(99).fill('*a')}]`), /aliases expand/);
+  });
+
+  it('goes through a map once to locate its unknown keys, however many', async () => {
+    const { entries } = ValueReader.prototype;
+    let passes = 0;
+    ValueReader.prototype.entries = function (...args) {
+      passes++;
+      return entries.apply(this, args);
+    };
+    const keys = Array.from({ length: 500 }, (_, n) => `key${n}: 1`).join('\n');
+    const message = await errorIn(added(keys)).finally(() => (ValueReader.prototype.entries = entries));
+    assert.match(message, /^f:8: key0: unknown key/);
+    assert.ok(passes < 10, `${passes} passes`);
   });
 
   it('checks the input of a workflow that was started by hand', () => {

@@ -12,6 +12,7 @@ import { get, serverSpec, succeed, tempFolder } from './support.js';
 interface Service {
   image?: string;
   restart?: string;
+  network_mode?: string;
   healthcheck?: object;
   ports?: { host_ip: string }[];
 }
@@ -34,6 +35,20 @@ describe('docker-compose.yml', () => {
 
   it('has the simulator only under its profile', async () => {
     assert.deepEqual(Object.keys(await services()), ['namespace', 'postgres', 'schema', 'temporal', 'ui', 'worker']);
+  });
+
+  it("lets no service share another's network, which a restart of that one would take away", async () => {
+    const all = Object.entries(await services('--profile', 'simulator'));
+    assert.deepEqual(all.filter(([, service]) => service.network_mode).map(([name]) => name), []);
+  });
+
+  it("refuses a password that would break Temporal's configuration", async () => {
+    for (const password of ['a"b', 'a\\b']) {
+      const env = { PATH: process.env.PATH, SQL_PASSWORD: password };
+      const { code, stderr } = await startProcess('sh', [join(ROOT, 'deploy/temporal/update-schema')], { env }).ended;
+      assert.equal(code, 1);
+      assert.match(stderr, /^POSTGRES_PASSWORD must not hold/);
+    }
   });
 
   it('has a namespace job that can be repeated', async () => {

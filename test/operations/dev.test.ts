@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { readFile, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
+import { join } from 'node:path';
 import { freePort, isPortFree } from '../../workers/ports.js';
 import { eventually } from '../support/eventually.js';
 import { closeAfterTest } from '../support/muster-hooks.js';
@@ -42,6 +44,15 @@ describe('muster dev', () => {
 
     assert.equal((await second.end('SIGINT')).code, 0);
     assert.ok(await isPortFree(port));
+  });
+
+  it('names a database that is damaged, and the ways out, and leaves it as it is', async () => {
+    const folder = await tempFolder();
+    const [file, garbage] = [join(folder, 'temporal.db'), 'Not a database. '.repeat(500)];
+    await writeFile(file, garbage);
+    const { code, stderr } = await startDev(folder, await freePort(), await freePort()).ended;
+    assert.deepEqual([code, await readFile(file, 'utf8')], [1, garbage]);
+    assert.ok(stderr.includes(`${file} may be damaged. Put back a backup`), stderr);
   });
 
   it('names a port that is taken', async () => {

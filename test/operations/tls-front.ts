@@ -26,11 +26,15 @@ export async function makeCertificates() {
 interface Demands {
   clientCertificate?: boolean;
   apiKey?: string;
-  /** As for a user who may run workflows but not manage the namespace. */
-  denyOperator?: boolean;
+  /** Answers the calls whose path matches with this status. */
+  refuse?: { calls: RegExp; status: keyof typeof STATUS; message?: string };
+  /** Sees the path of each call. */
+  onCall?: (path: string) => void;
+  /** Changes each piece of an answer in place. */
+  edit?: (bytes: Buffer) => void;
 }
 
-const STATUS = { permissionDenied: '7', unauthenticated: '16' };
+const STATUS = { permissionDenied: '7', unimplemented: '12', unavailable: '14', unauthenticated: '16' };
 
 /** Ends TLS before a plain Temporal, and checks what a secured one would. Gives its address. */
 export async function startTlsFront(target: string, certificates: Certificates, demands: Demands = {}) {
@@ -45,13 +49,14 @@ export async function startTlsFront(target: string, certificates: Certificates, 
 
   server.on('stream', (stream, headers) => {
     stream.on('error', () => undefined);
-    const refuse = (status: string) => {
-      const answer = { 'content-type': 'application/grpc', 'grpc-status': status, 'grpc-message': 'not allowed' };
+    demands.onCall?.(headers[':path']!);
+    const refuse = (status: string, message = 'not allowed') => {
+      const answer = { 'content-type': 'application/grpc', 'grpc-status': status, 'grpc-message': message };
       stream.respond(answer, { endStream: true });
     };
     if (demands.apiKey && headers.authorization !== `Bearer ${demands.apiKey}`) refuse(STATUS.unauthenticated);
-    else if (demands.denyOperator && headers[':path']?.includes('OperatorService')) refuse(STATUS.permissionDenied);
-    else relay(stream, upstream.request({ ...headers, ':scheme': 'http' }));
+    else if (demands.refuse?.calls.test(headers[':path']!)) refuse(STATUS[demands.refuse.status], demands.refuse.message);
+    else relay(stream, upstream.request({ ...headers, ':scheme': 'http' }), demands.edit);
   });
 
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -59,7 +64,7 @@ export async function startTlsFront(target: string, certificates: Certificates, 
   return `127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
-function relay(stream: http2.ServerHttp2Stream, call: http2.ClientHttp2Stream) {
+function relay(stream: http2.ServerHttp2Stream, call: http2.ClientHttp2Stream, edit?: Demands['edit']) {
   let trailers = {};
   stream.pipe(call);
   stream.on('close', () => call.close(http2.constants.NGHTTP2_CANCEL));
@@ -70,6 +75,7 @@ function relay(stream: http2.ServerHttp2Stream, call: http2.ClientHttp2Stream) {
     if ('grpc-status' in headers) return stream.respond(headers, { endStream: true });
     stream.respond(headers, { waitForTrailers: true });
     stream.on('wantTrailers', () => stream.sendTrailers(trailers));
+    if (edit) call.on('data', edit);
     call.pipe(stream);
   });
 }

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { freePort } from '../../workers/ports.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
 import type { Env } from '../support/muster-process.js';
-import { serverSpec } from './support.js';
+import { applyUntilReady } from '../support/suite.js';
+import { get, serverSpec } from './support.js';
 import { type Certificates, makeCertificates, startTlsFront } from './tls-front.js';
 
 describe('A secured Temporal', () => {
@@ -45,9 +47,42 @@ describe('A secured Temporal', () => {
   });
 
   it("needs no operator's rights once the search attributes are there", async () => {
-    const tls = await behindFront({ denyOperator: true });
-    await assert.rejects(tryWorker(tls), /search-attribute create .* --name MusterPhase --type Keyword/);
+    const tls = await behindFront({ refuse: { calls: /OperatorService/, status: 'permissionDenied' } });
+    await assert.rejects(
+      tryWorker(tls),
+      /search-attribute create .* --name MusterPhase --type Keyword[^]*tcld .* MusterPhase=Keyword/,
+    );
     await (await tryWorker({})).stop();
     await assertProvisions(tls);
+  });
+
+  it('needs no operator API at all, however that is refused', async () => {
+    await (await tryWorker({})).stop();
+    await tryWorker(await behindFront({ refuse: { calls: /OperatorService/, status: 'unimplemented' } }));
+    await applyUntilReady(t, serverSpec('web'));
+  });
+
+  it('that gives its namespace no id needs MUSTER_INSTALLATION, as an empty stamp is no stamp', async () => {
+    const { namespaceInfo } = await t.temporal.workflowService.describeNamespace({ namespace: t.namespace });
+    const UNKNOWN_FIELD = (15 << 3) | 2;
+    // A protobuf string follows its field's tag and its length.
+    const edit = (bytes) => bytes.includes(namespaceInfo.id) && (bytes[bytes.indexOf(namespaceInfo.id) - 2] = UNKNOWN_FIELD);
+    const tls = await behindFront({ edit });
+    await assert.rejects(tryWorker({ ...tls, MUSTER_INSTALLATION: '' }), /no id.*Set MUSTER_INSTALLATION/);
+    await tryWorker({ ...tls, MUSTER_INSTALLATION: 'site-1' });
+  });
+
+  it('is not called unreachable when it cannot write to its database', async () => {
+    const env = await behindFront({ refuse: { calls: /Signal/, status: 'unavailable', message: 'shard status unknown' } });
+    assert.match((await t.cli(['pause', 'server/web'], { env })).stderr, /runs, but cannot write to its database/);
+  });
+
+  it('gets fewer visibility calls for a scrape of the metrics than it allows in a second', async () => {
+    const [port, calls] = [await freePort(), []];
+    const env = await behindFront({ onCall: (path) => /(Count|List)WorkflowExecutions/.test(path) && calls.push(path) });
+    await t.startWorker({ env, port, auditInterval: '1h' });
+    calls.length = 0;
+    assert.match((await get(port, '/metrics')).text, /^muster_resources\{.* 0$/m);
+    assert.ok(calls.length < 10, `${calls.length} calls`);
   });
 });

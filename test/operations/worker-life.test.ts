@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { freePort } from '../../workers/ports.js';
 import { eventually } from '../support/eventually.js';
 import { fault, SERVER_CREATE } from '../support/fault-proxy.js';
 import { startMuster } from '../support/muster.js';
-import { get, poolSpec, serverSpec } from './support.js';
+import { DIST } from '../support/muster-process.js';
+import { get, poolSpec, serverSpec, succeed } from './support.js';
 
 describe('A running worker', () => {
   it('leaves no create unknown when two are restarted in turn during a ramp of 100', async () => {
@@ -54,6 +57,19 @@ describe('A running worker', () => {
     await t.killTemporal();
     assert.equal(await t.worker.stop(), 0);
     assert.match(t.logs().at(-1)!, /Worker stopped/);
+  });
+
+  it('keeps its last lines in order when the machine is too busy to write them', async () => {
+    const program = `
+      const { createLogger } = await import(${JSON.stringify(pathToFileURL(join(DIST, 'workers', 'logging.js')))});
+      const log = createLogger({});
+      (await import('node:crypto')).pbkdf2('', '', 5e5, 64, 'sha512', () => {});
+      log.warn('Gave up');
+      log.info('Stopped');
+      process.exit();`;
+    const env = { UV_THREADPOOL_SIZE: '1' };
+    const printed = await succeed(process.execPath, ['--input-type=module', '-e', program], { env });
+    assert.deepEqual(printed.match(/Gave up|Stopped/g), ['Gave up', 'Stopped']);
   });
 
   it('is not ready while it drains, and does not share its port', async () => {

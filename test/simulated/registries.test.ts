@@ -4,7 +4,7 @@ import net from 'node:net';
 import type { Registry } from '../../workers/index.js';
 import { editServers } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
-import type { TestMuster } from '../support/muster.js';
+import { startMuster, type TestMuster } from '../support/muster.js';
 import { deleteToNothing, serverNames } from '../support/pools.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
 import { applyUntilReady, shareMuster, untilProblem } from '../support/suite.js';
@@ -136,5 +136,21 @@ describe('registration', () => {
       await Promise.all(['server/deaf', 'server/late'].map((ref) => t.muster.delete(ref)));
     }
     await deleteToNothing(t, 'server/late');
+  });
+});
+
+describe('a registry that the workers no longer have', () => {
+  it('holds up a delete only until drainTimeout, and delete --keep not at all', async () => {
+    const inventory = { register: async () => {}, deregister: async () => {} };
+    const t = await startMuster({ workerOptions: { registries: { inventory } } });
+    const spec = (name) => serverSpec(name, { register: { custom: { inventory: {} } } }, { drainTimeout: '500ms' });
+    await Promise.all([applyUntilReady(t, spec('kept')), applyUntilReady(t, spec('gone'))]);
+    await t.worker.stop();
+    await t.startWorker({ inProcess: true, registries: {} });
+
+    await Promise.all([t.muster.delete('server/gone'), t.muster.delete('server/kept', { keep: true })]);
+    const [gone, kept] = await Promise.all([t.until('server/gone', 'Deleted'), t.until('server/kept', 'Deleted')]);
+    assert.match(gone.kept![0].note!, /no registry named inventory/);
+    assert.deepEqual([kept.kept!.map(({ kind }) => kind), await serverNames(t)], [['inventory', 'server'], ['kept']]);
   });
 });

@@ -57,6 +57,7 @@ describe('text from a user or a cloud stays text', () => {
     for (const ref of ['server/faulty', 'server/named']) {
       const markdown = await details(ref);
       assert.match(markdown, /pixel/);
+      assert.doesNotMatch(markdown.replaceAll('\n', ''), /[\p{Cc}\u202e]/u);
       for (const line of markdown.split('\n').filter(Boolean)) {
         const [, text] = /^\*\*[\w ]+:\*\* (.*)$/s.exec(line) ?? assert.fail(`Not a line of ours: ${line}`);
         const live = text!.replace(/^`[^`]*`$/, '').replace(/\\./g, '');
@@ -75,5 +76,14 @@ describe('text from a user or a cloud stays text', () => {
     }
     await t.muster.delete('server/named');
     await deleteToNothing(t, 'server/faulty');
+  });
+
+  it('but for a secret in it, also one that this worker has never sent', async () => {
+    await t.secrets.write('join', 'planted-join-token');
+    t.cloud.simulator!.failNextBuilds(1, 'Cannot use planted-join-token.');
+    await t.muster.apply(serverSpec('quoted', {}, { maxAttempts: 1 }));
+    assert.equal((await t.until('server/quoted', 'Failed')).problem?.fault, 'Cannot use ***.');
+    assert.doesNotMatch(`${await t.histories()} ${t.logs()}`, /planted-join-token/);
+    await deleteToNothing(t, 'server/quoted');
   });
 });

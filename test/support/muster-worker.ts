@@ -13,7 +13,7 @@ export interface TestWorkerOptions extends Pick<
   env?: Env;
   /** Serves health and metrics there. */
   port?: number;
-  /** Only for a worker process: the folder with the `dist/` that it runs. */
+  /** The folder with the `dist/` that it runs. */
   build?: string;
   /** Only for a worker in the test's own process. */
   registries?: Workers.WorkerOptions['registries'];
@@ -65,8 +65,9 @@ function writeLine(line: string) {
   for (const [name, lines] of linesByNamespace) if (name === (namespace ?? name)) lines.push(line);
 }
 
-export async function startWorkerInProcess({ port, ...options }: TestWorkerOptions): Promise<TestWorker> {
-  const { startWorker }: typeof Workers = await import(pathToFileURL(join(DIST, 'workers', 'index.js')).href);
+export async function startWorkerInProcess({ port, build, ...options }: TestWorkerOptions): Promise<TestWorker> {
+  const dist = build ? join(build, 'dist') : DIST;
+  const { startWorker }: typeof Workers = await import(pathToFileURL(join(dist, 'workers', 'index.js')).href);
   // Runs workflows on this thread. Threads of their own would take ten times the CPU to start.
   process.env.TEMPORAL_DEBUG = 'true';
   const namespace = options.env!.TEMPORAL_NAMESPACE!;

@@ -27,6 +27,9 @@ export async function audits(t: TestMuster, count: number) {
   await eventually(() => looks() >= target);
 }
 
+export const untilMembersReady = (t: TestMuster, ref: string, count: number) =>
+  t.until(ref, ({ phase, replicas }) => phase === 'Ready' && replicas?.ready === count);
+
 /** The moment that the pool ends, nothing of it may be left. */
 export async function deleteToNothing(t: TestMuster, ref: string) {
   await t.muster.delete(ref);

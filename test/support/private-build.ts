@@ -16,12 +16,14 @@ export interface Patch {
 }
 
 /** Copies the build into `folder`, where a patch harms nobody and a rebuild cannot change a run halfway. */
-export async function copyBuild(folder: string, patch?: Patch) {
+export async function copyBuild(folder: string, ...patches: Patch[]) {
   await cp(resolve(process.env.MUSTER_DIST || ROOT, 'dist'), join(folder, 'dist'), { recursive: true });
   await cp(join(ROOT, 'package.json'), join(folder, 'package.json'));
   await symlink(await realpath(join(ROOT, 'node_modules')), join(folder, 'node_modules'));
-  if (!patch) return;
+  for (const patch of patches) await applyPatch(folder, patch);
+}
 
+async function applyPatch(folder: string, patch: Patch) {
   const file = join(folder, 'dist', patch.file);
   const code = await readFile(file, 'utf8');
   const count = code.match(patch.find)?.length ?? 0;
@@ -30,8 +32,8 @@ export async function copyBuild(folder: string, patch?: Patch) {
 }
 
 /** A folder for a worker's `build`, which is removed after the test. */
-export async function patchedBuild(patch: Patch) {
+export async function patchedBuild(...patches: Patch[]) {
   const folder = await tempFolder();
-  await copyBuild(folder, patch);
+  await copyBuild(folder, ...patches);
   return folder;
 }

@@ -22,6 +22,11 @@ export async function terminateAll(client: Client) {
   }
 }
 
+export const terminate = (client: Client, workflowId: string) => client.workflow.getHandle(workflowId).terminate();
+
+/** The latest run, in whatever state. */
+export const describeRun = (client: Client, workflowId: string) => client.workflow.getHandle(workflowId).describe();
+
 /** Temporal's Reset, to the workflow task that `pick` chooses among those that completed. Default: the first. */
 export async function resetWorkflow(client: Client, workflowId: string, pick = (tasks, _events) => tasks[0], runId?) {
   const events = (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events!;
@@ -43,7 +48,7 @@ export const taskThatScheduled = (activity: string) => (_tasks, events) => {
 
 /** Removes the record of the latest run, as `temporal workflow delete` does. Temporal does so a little later. */
 export async function deleteWorkflow(client: Client, workflowId: string) {
-  const { runId } = await client.workflow.getHandle(workflowId).describe();
+  const { runId } = await describeRun(client, workflowId);
   const workflowExecution = { workflowId, runId };
   await client.workflowService.deleteWorkflowExecution({ namespace: client.options.namespace, workflowExecution });
   return runId;

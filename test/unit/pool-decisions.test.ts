@@ -7,7 +7,8 @@ const SEEDED = { seed: 20_261_225, numRuns: 400 };
 
 const event = fc.oneof(
   { weight: 12, arbitrary: fc.record({ type: fc.constant('advance' as const), pick: fc.nat() }) },
-  { weight: 4, arbitrary: fc.record({ type: fc.constantFrom('fail', 'wait', 'sicken', 'lose'), pick: fc.nat() }) },
+  { weight: 4, arbitrary: fc.record({ type: fc.constantFrom('fail', 'wait', 'sicken', 'vanish', 'lose'), pick: fc.nat() }) },
+  { weight: 2, arbitrary: fc.record({ type: fc.constantFrom('pause', 'resume', 'rested'), pick: fc.nat() }) },
   { weight: 1, arbitrary: fc.record({ type: fc.constantFrom('scale', 'roll', 'edit', 'width'), pick: fc.nat(8) }) },
 );
 type Event = typeof event extends fc.Arbitrary<infer T> ? T : never;
@@ -15,13 +16,16 @@ const policy = fc
   .record({ maxSurge: fc.nat(3), maxUnavailable: fc.nat(3) })
   .filter((p) => p.maxSurge + p.maxUnavailable > 0);
 
+type Decide = typeof decide;
+
 /** A pool whose members do what the events say, checking each decision before it is carried out. */
 class World {
   private births = 0;
+  private readonly resting = new Set<number>();
   readonly pool: Situation;
 
-  constructor(replicas: number, rules: Situation['policy']) {
-    this.pool = { replicas, policy: rules, template: 'v0', rolling: false, width: 8, members: {}, resting: new Set() };
+  constructor(replicas: number, rules: Situation['policy'], private readonly decide: Decide) {
+    this.pool = { replicas, policy: rules, template: 'v0', rolling: false, width: 8, members: {}, resting: this.resting };
   }
 
   happen({ type, pick }: Event) {
@@ -33,32 +37,38 @@ class World {
     else if (type === 'width') pool.width = pick;
     else if (type === 'roll' || type === 'edit')
       Object.assign(pool, { template: `v${pick % 3}`, rolling: type === 'roll' });
+    else if (type === 'rested') this.resting.clear();
     else if (!member) return;
+    else if (type === 'pause' || type === 'resume') member.paused = type === 'pause' && !member.dismissed;
     else if (type === 'advance') this.advance(slot);
     else if (type === 'fail' && isInFlight(member)) member.state = 'leaving';
     else if (type === 'wait' && member.state === 'building') member.state = 'waiting';
     else if (type === 'lose' && member.state === 'ready') member.state = 'lost';
-    else if (type === 'sicken' && member.state === 'ready') {
-      Object.assign(member, { state: 'degraded', reason: 'ServerError', replaceable: true });
+    else if ((type === 'sicken' || type === 'vanish') && member.state === 'ready') {
+      const reason = type === 'sicken' ? 'ServerError' : 'ServerGone';
+      Object.assign(member, { state: 'degraded', reason, replaceable: true });
     }
   }
 
   advance(slot: number) {
     const member = this.pool.members[slot];
+    // A lost member has no workflow that could be paused, and an order to go ends a pause.
+    if (member.state === 'lost' || member.dismissed) member.paused = false;
+    if (member.paused) return;
     if (isLeaving(member)) delete this.pool.members[slot];
     else if (member.state !== 'degraded') member.state = member.state === 'waiting' ? 'building' : 'ready';
   }
 
   decideAndCheck() {
     const { members, replicas, policy, rolling, template, width } = this.pool;
-    const { start, surplus, makeRoom, heal } = decide(this.pool);
+    const { start, surplus, makeRoom, heal, holdingOff } = this.decide(this.pool);
     const all = listMembers(members);
     const live = all.filter((member) => !isLeaving(member));
     const removed = [...surplus, ...makeRoom, ...heal];
 
     if (start.length > 0) {
       assert.ok(all.length + start.length <= replicas + (rolling ? policy.maxSurge : 0), 'overshoot');
-      assert.ok(live.filter(isInFlight).length + start.length <= width, 'too wide');
+      assert.ok(live.filter((it) => isInFlight(it) && !it.paused).length + start.length <= width, 'too wide');
       assert.ok(
         start.every((slot) => !(slot in members)),
         'a taken slot',
@@ -74,46 +84,60 @@ class World {
     if (heal.length > 0) {
       const inError = live.filter(({ reason }) => reason === 'ServerError').length;
       assert.ok(inError <= 1 || inError <= 0.2 * live.length, 'healed during a wider fault');
-      assert.ok(heal.length === 1 && members[heal[0]].replaceable && all.length === live.length, 'not one at a time');
+      const going = all.filter((member) => isLeaving(member) && (member.dismissed || !member.paused));
+      assert.ok(heal.length === 1 && members[heal[0]].replaceable && going.length === 0, 'not one at a time');
+      assert.ok(!members[heal[0]].paused && !this.resting.has(heal[0]), 'healed while paused or resting');
     }
 
     for (const slot of removed) members[slot].dismissed = true;
+    for (const slot of heal) this.resting.add(slot);
     for (const slot of start) members[slot] = { state: 'building', template, born: this.births++ };
+    return holdingOff;
   }
+
+  /** No more faults. No member gets well by itself, but for as many as keep the brake on mass replacement on. */
+  calmDown() {
+    for (let round = 0; round < 100; round++) {
+      this.resting.clear();
+      const members = Object.values(this.pool.members);
+      const inError = members.find((it) => it.reason === 'ServerError' && !isLeaving(it));
+      if (this.decideAndCheck()) Object.assign(inError!, { state: 'ready', reason: undefined, replaceable: false });
+      for (const slot of Object.keys(this.pool.members)) this.advance(Number(slot));
+    }
+    return Object.values(this.pool.members);
+  }
+}
+
+function checkAnyOrderOfEvents(decideNext: Decide) {
+  const events = fc.array(event, { maxLength: 150, size: 'max' });
+  const property = fc.property(fc.nat(8), policy, events, (replicas, rules, happenings) => {
+    const world = new World(replicas, rules, decideNext);
+    const { pool } = world;
+    for (const next of happenings) {
+      world.decideAndCheck();
+      world.happen(next);
+    }
+
+    pool.width = 1;
+    const unhealed = world.calmDown().filter(({ replaceable, paused }) => replaceable && !paused);
+    assert.deepEqual(unhealed, [], 'not healed');
+    for (const member of Object.values(pool.members)) member.paused = false;
+    const members = world.calmDown();
+    assert.deepEqual(members.map(({ state }) => state), Array(pool.replicas).fill('ready'));
+    if (pool.rolling) assert.ok(members.every(({ template }) => template === pool.template));
+  });
+  fc.assert(property, { ...SEEDED, endOnFailure: decideNext !== decide });
 }
 
 describe("a pool's decisions", () => {
   it('keep the promises in any order of events, and reach the spec once the faults stop', () => {
-    const property = fc.property(
-      fc.nat(8),
-      policy,
-      fc.array(event, { maxLength: 150, size: 'max' }),
-      (replicas, rules, events) => {
-        const world = new World(replicas, rules);
-        const { pool } = world;
-        for (const next of events) {
-          world.decideAndCheck();
-          world.happen(next);
-        }
+    checkAnyOrderOfEvents(decide);
+  });
 
-        pool.width = 1;
-        for (const member of Object.values(pool.members)) {
-          if (member.state === 'degraded')
-            Object.assign(member, { state: 'ready', reason: undefined, replaceable: false });
-        }
-        for (let round = 0; round < 60; round++) {
-          world.decideAndCheck();
-          for (const slot of Object.keys(pool.members)) world.advance(Number(slot));
-        }
-        const members = Object.values(pool.members);
-        assert.deepEqual(
-          members.map(({ state }) => state),
-          Array(pool.replicas).fill('ready'),
-        );
-        if (pool.rolling) assert.ok(members.every(({ template }) => template === pool.template));
-      },
-    );
-    fc.assert(property, SEEDED);
+  it('would not without healing, or if a paused member held the others up', () => {
+    const notHealed = (error) => error.cause.message.startsWith('not healed');
+    assert.throws(() => checkAnyOrderOfEvents((pool) => ({ ...decide(pool), heal: [] })), notHealed);
+    assert.throws(() => checkAnyOrderOfEvents((pool) => decide({ ...pool, pausedHoldUp: true })), notHealed);
   });
 
   it('narrow to a single probe when a whole batch fails, whatever its size', () => {
