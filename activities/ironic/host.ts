@@ -48,6 +48,7 @@ export function hostActivities(context: ActivityContext): HostActivities {
       const node = await findNode(cloud, request.uuid);
       const unchanged =
         node !== undefined &&
+        (request.enrolledAt ?? node.createdAt) === node.createdAt &&
         (seenOf(node) === seen || (action.do === 'deploy' && seenOf(beforeDeploy(node, request)) === seen));
       if (unchanged) await act(context, cloud, request, node, action);
       const now = unchanged ? await findNode(cloud, node.uuid) : node;

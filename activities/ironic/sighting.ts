@@ -19,6 +19,8 @@ export interface HostRequest {
   /** Of the node that it last had, which differs from the derived one if it was adopted. */
   uuid?: string;
   adopt?: boolean;
+  /** Tells the node that it last read from one that was enrolled later, under the same uuid. */
+  enrolledAt?: string;
 }
 
 export const IRONIC_SCOPE = 'ironic/';

@@ -57,7 +57,8 @@ export function prepareActivities(context: ActivityContext): PrepareActivities {
         if (status === 'gone' || status.startsWith('error') || status === 'deleting') {
           throw new Failure('VolumeFailed', `Boot volume ${id} was not made: it is ${status}.`);
         }
-        return status === 'available' || undefined;
+        // A history that was restored may wait for a volume that has since been attached.
+        return ['available', 'reserved', 'attaching', 'in-use'].includes(status) || undefined;
       };
       return (await lookUntil(untilMs, look, VOLUME_POLL_MS)) ?? false;
     },

@@ -42,3 +42,16 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations: { summary: 'No Muster worker is running, so nothing is built, healed or deleted.' }
+
+  - name: Temporal answers, but its lists do not
+    interval: 1m
+    input_series:
+      - { series: 'muster_temporal_up{instance="a"}', values: 1x10 }
+      - { series: 'muster_visibility_up{instance="a"}', values: 0x10 }
+    alert_rule_test:
+      - alertname: MusterCannotListWorkflows
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: Temporal's visibility store does not answer, so nothing is audited and nothing new can start.

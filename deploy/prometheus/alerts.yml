@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: No Muster worker can reach Temporal.
 
+      - alert: MusterCannotListWorkflows
+        expr: max(muster_visibility_up) == 0 and max(muster_temporal_up) == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Temporal's visibility store does not answer, so nothing is audited and nothing new can start.
+
       - alert: MusterNeedsAPerson
         expr: max by (kind, phase) (muster_resources{phase=~"Blocked|Failed"}) > 0
         for: 5m

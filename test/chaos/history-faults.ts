@@ -13,7 +13,9 @@ export function historyFaults({ t, story, subjects }: Stage, random: Random) {
   async function pickWorkflow() {
     const open = (await openRuns(t.temporal).catch(() => [])).map(({ workflowId }) => workflowId).sort();
     const owned = open.flatMap((workflowId) => {
-      const subject = subjects.find(({ ref, spec }) => ref === workflowId || bears(spec, workflowId.split('server/')[1]));
+      const subject = subjects.find(
+        ({ ref, spec }) => ref === workflowId || bears(spec, workflowId.split('server/')[1]),
+      );
       return subject ? [{ workflowId, subject }] : [];
     });
     return owned.length > 0 ? random.pick(owned) : undefined;
@@ -40,7 +42,10 @@ export function historyFaults({ t, story, subjects }: Stage, random: Random) {
       if (!subject) return false;
       story.note(`reset ${workflowId}`);
       subject.rewind();
-      const reset = await resetWorkflow(t.temporal, workflowId, (tasks) => random.pick(tasks)).then(() => true, () => false);
+      const reset = await resetWorkflow(t.temporal, workflowId, (tasks) => random.pick(tasks)).then(
+        () => true,
+        () => false,
+      );
       subject.rewind(0);
       return reset;
     },

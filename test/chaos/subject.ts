@@ -155,7 +155,8 @@ export class Subject {
   private isAsAsked(own: Item[]) {
     const { spec } = this;
     if (spec.kind === 'Host') return true;
-    const isCurrent = ({ status, metadata }) => status === 'ACTIVE' && metadata.revision === spec.server.metadata?.revision;
+    const isCurrent = ({ status, metadata }) =>
+      status === 'ACTIVE' && metadata.revision === spec.server.metadata?.revision;
     return own.length === this.replicas && own.every(isCurrent);
   }
 

@@ -39,7 +39,10 @@ describe('docker-compose.yml', () => {
 
   it("lets no service share another's network, which a restart of that one would take away", async () => {
     const all = Object.entries(await services('--profile', 'simulator'));
-    assert.deepEqual(all.filter(([, service]) => service.network_mode).map(([name]) => name), []);
+    assert.deepEqual(
+      all.filter(([, service]) => service.network_mode).map(([name]) => name),
+      [],
+    );
   });
 
   it("refuses a password that would break Temporal's configuration", async () => {

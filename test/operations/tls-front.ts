@@ -55,7 +55,8 @@ export async function startTlsFront(target: string, certificates: Certificates, 
       stream.respond(answer, { endStream: true });
     };
     if (demands.apiKey && headers.authorization !== `Bearer ${demands.apiKey}`) refuse(STATUS.unauthenticated);
-    else if (demands.refuse?.calls.test(headers[':path']!)) refuse(STATUS[demands.refuse.status], demands.refuse.message);
+    else if (demands.refuse?.calls.test(headers[':path']!))
+      refuse(STATUS[demands.refuse.status], demands.refuse.message);
     else relay(stream, upstream.request({ ...headers, ':scheme': 'http' }), demands.edit);
   });
 

@@ -66,20 +66,25 @@ describe('A secured Temporal', () => {
     const { namespaceInfo } = await t.temporal.workflowService.describeNamespace({ namespace: t.namespace });
     const UNKNOWN_FIELD = (15 << 3) | 2;
     // A protobuf string follows its field's tag and its length.
-    const edit = (bytes) => bytes.includes(namespaceInfo.id) && (bytes[bytes.indexOf(namespaceInfo.id) - 2] = UNKNOWN_FIELD);
+    const edit = (bytes) =>
+      bytes.includes(namespaceInfo.id) && (bytes[bytes.indexOf(namespaceInfo.id) - 2] = UNKNOWN_FIELD);
     const tls = await behindFront({ edit });
     await assert.rejects(tryWorker({ ...tls, MUSTER_INSTALLATION: '' }), /no id.*Set MUSTER_INSTALLATION/);
     await tryWorker({ ...tls, MUSTER_INSTALLATION: 'site-1' });
   });
 
   it('is not called unreachable when it cannot write to its database', async () => {
-    const env = await behindFront({ refuse: { calls: /Signal/, status: 'unavailable', message: 'shard status unknown' } });
+    const env = await behindFront({
+      refuse: { calls: /Signal/, status: 'unavailable', message: 'shard status unknown' },
+    });
     assert.match((await t.cli(['pause', 'server/web'], { env })).stderr, /runs, but cannot write to its database/);
   });
 
   it('gets fewer visibility calls for a scrape of the metrics than it allows in a second', async () => {
     const [port, calls] = [await freePort(), []];
-    const env = await behindFront({ onCall: (path) => /(Count|List)WorkflowExecutions/.test(path) && calls.push(path) });
+    const env = await behindFront({
+      onCall: (path) => /(Count|List)WorkflowExecutions/.test(path) && calls.push(path),
+    });
     await t.startWorker({ env, port, auditInterval: '1h' });
     calls.length = 0;
     assert.match((await get(port, '/metrics')).text, /^muster_resources\{.* 0$/m);

@@ -42,7 +42,11 @@ describe('a pool', () => {
     await assert.rejects(t.muster.apply(moved), /has members on cloud test/);
 
     // As a client of the first release would, or a person in the Temporal UI.
-    await t.temporal.workflow.start('maintainPool', { workflowId: 'pool/ci', taskQueue: WORKFLOWS.Pool.taskQueue, args: [moved] });
+    await t.temporal.workflow.start('maintainPool', {
+      workflowId: 'pool/ci',
+      taskQueue: WORKFLOWS.Pool.taskQueue,
+      args: [moved],
+    });
     assert.equal((await untilProblem(t, 'pool/ci', 'ScopeChanged')).replicas?.ready, 0);
     await t.muster.pause('server/ci-0');
     await t.until('server/ci-0', ({ paused }) => paused);
@@ -87,7 +91,8 @@ describe('a pool', () => {
   it("leaves an outdated member's driverInfo alone when the driver changes", async () => {
     const t = await startMuster();
     const name = t.cloud.unique('ci');
-    const spec = (driver, driverInfo) => poolSpec(name, 1, { register: { ironic: { cloud: 'admin', driver, driverInfo } } });
+    const spec = (driver, driverInfo) =>
+      poolSpec(name, 1, { register: { ironic: { cloud: 'admin', driver, driverInfo } } });
     await applyUntilReady(t, spec('fake-hardware', { ipmi_port: 623 }));
     const next = spec('redfish', { redfish_system_id: '/1' });
     await t.muster.apply({ ...next, policy: { drainTimeout: '7m' } });

@@ -115,7 +115,10 @@ const BREAK_UNDO = {
 async function assertNoneOf({ t, name, step }) {
   const parts = [...(await t.cloud.volumes()), ...(await t.cloud.floatingIps())];
   assert.deepEqual(await serversNamed(t, name), []);
-  assert.deepEqual(parts.filter(({ description }) => description?.includes(name)), []);
+  assert.deepEqual(
+    parts.filter(({ description }) => description?.includes(name)),
+    [],
+  );
   assert.deepEqual(step.stillRegistered?.() ?? [], []);
   if (step.server.register?.ironic) {
     assert.equal((await t.cloud.request('admin', 'baremetal', 'GET', `/nodes/${name}`)).status, 404);

@@ -1,7 +1,14 @@
 // The steps and undos of a server, each with the means to hold it, fail it, and have it run twice.
 import { once } from 'node:events';
 import net from 'node:net';
-import { ADDRESS_CREATE, editServers, neutronRefusal, refusal, SERVER_READS, VOLUME_CREATE } from '../support/answers.js';
+import {
+  ADDRESS_CREATE,
+  editServers,
+  neutronRefusal,
+  refusal,
+  SERVER_READS,
+  VOLUME_CREATE,
+} from '../support/answers.js';
 import { onLab } from '../support/cloud.js';
 import { eventually } from '../support/eventually.js';
 import { fault, SERVER_CREATE } from '../support/fault-proxy.js';
@@ -16,9 +23,15 @@ const answerLost = fault.forwardThenAnswer(502);
  * A step gives, for one subject, the `server` keys that bring it about, and a trap for each way of breaking it. A trap
  * has `reached()`, which waits until the step has run into it, and `release()`. `as` is the reason that a failure shows.
  */
-function request(match, { server = {}, as = 'CloudUnavailable', fail = fault.answer(500), failing = match, repeat = answerLost } = {}) {
+function request(
+  match,
+  { server = {}, as = 'CloudUnavailable', fail = fault.answer(500), failing = match, repeat = answerLost } = {},
+) {
   return ({ proxy }) => {
-    const trap = (rule, isHit = () => rule.hits > 0) => ({ reached: () => eventually(isHit), release: () => rule.release() });
+    const trap = (rule, isHit = () => rule.hits > 0) => ({
+      reached: () => eventually(isHit),
+      release: () => rule.release(),
+    });
     return {
       server,
       as,
@@ -58,7 +71,10 @@ function webhook(event, refusedWith) {
 async function readiness({ t, ref, proxy }) {
   // Before anything is applied, and for all that Nova says: the worker must never learn the simulator's addresses.
   const loopback = { 'lab-net': [{ addr: '127.0.0.1', 'OS-EXT-IPS:type': 'fixed' }] };
-  proxy.on({ service: 'compute', method: 'GET' }, editServers((server) => (server.addresses = loopback)));
+  proxy.on(
+    { service: 'compute', method: 'GET' },
+    editServers((server) => (server.addresses = loopback)),
+  );
   const sshd = net.createServer((socket) => socket.destroy());
   const server = { networks: ['lab-net'], readiness: { tcpPort: await listen(sshd), timeout: '10m' } };
   const trap = async (reached) => {
@@ -77,7 +93,8 @@ async function readiness({ t, ref, proxy }) {
 }
 
 const inError = editServers((server) => {
-  if (server.status !== 'DELETED') Object.assign(server, { status: 'ERROR', fault: { code: 500, message: 'Injected' } });
+  if (server.status !== 'DELETED')
+    Object.assign(server, { status: 'ERROR', fault: { code: 500, message: 'Injected' } });
 });
 const VOLUME = { bootVolume: WITH_PARTS.bootVolume };
 const VOLUME_READ = { service: 'volume', method: 'GET', path: /^\/volumes\/(?!detail)/ };
@@ -90,11 +107,15 @@ const REFUSED_BY_IRONIC = {
   as: 'InvalidRequest',
 };
 /** Muster never repeats a create, but something on the way to the cloud may. */
-const create = (match, fail, server?) => request(match, { server, fail, as: 'QuotaExceeded', repeat: fault.forwardTwice() });
+const create = (match, fail, server?) =>
+  request(match, { server, fail, as: 'QuotaExceeded', repeat: fault.forwardTwice() });
 
 export const STEPS = {
   survey: request({ service: 'compute', path: '/servers/detail' }),
-  resolve: request({ service: 'image', path: '/images' }, { fail: fault.answer(200, { images: [] }), as: 'ImageNotFound' }),
+  resolve: request(
+    { service: 'image', path: '/images' },
+    { fail: fault.answer(200, { images: [] }), as: 'ImageNotFound' },
+  ),
   volume: create(VOLUME_CREATE, refusal(413, 'overLimit', 'VolumeLimitExceeded: Injected'), VOLUME),
   fill: request(VOLUME_READ, {
     server: VOLUME,
@@ -120,5 +141,7 @@ export const UNDOS = {
   unenroll: request(ironic('DELETE', /^\/nodes\//), { server: ENROLLED }),
   unaddress: request({ service: 'network', method: 'DELETE' }, { server: WITH_PARTS }),
   destroy: request(SERVER_DELETE),
-  unvolume: request({ service: 'volume', method: 'DELETE' }, { server: VOLUME }),
+  // Nova deletes a boot volume with its server, so this undo only makes sure.
+  unvolume: (subject) =>
+    request({ ...VOLUME_READ, where: () => subject.proxy.count(SERVER_DELETE) > 0 }, { server: VOLUME })(subject),
 };

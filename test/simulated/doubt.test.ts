@@ -29,6 +29,7 @@ describe('doubt', () => {
     const t = await startMuster({ workerOptions: { auditInterval: '1h' } });
     const spec = hostSpec(t.cloud, 'h');
     const { nodeUuid } = await applyUntilReady(t, spec);
+    t.cloud.proxy.resetLog();
     // The read before the decision differs from the one just before the write, so nothing is written.
     const differing = fault.transform((node) => void (node.maintenance_reason = 'Left over'));
     const rule = t.cloud.proxy.on({ method: 'GET', path: `/nodes/${nodeUuid}` }, differing, { times: 1 });
@@ -46,12 +47,17 @@ describe('doubt', () => {
     await t.cloud.editClouds((clouds) => delete clouds['test-appcred']);
     await untilProblem(t, 'server/broken', 'CloudNotConfigured');
 
-    const pins = await Promise.all(['sound', 'broken'].map(async (name) => (await describeRun(t.temporal, `server/${name}`)).memo!.pin));
+    const pins = await Promise.all(
+      ['sound', 'broken'].map(async (name) => (await describeRun(t.temporal, `server/${name}`)).memo!.pin),
+    );
     const audit = t.temporal.workflow.getHandle(auditId(pins[0].scope));
-    for (const pin of pins) await audit.signal(watchForSignal, { pin, kind: 'server', attempt: pin.cloud, watchUntilMs: 0 });
+    for (const pin of pins)
+      await audit.signal(watchForSignal, { pin, kind: 'server', attempt: pin.cloud, watchUntilMs: 0 });
     await eventually(async () => {
       const compared = (await eventsOf(t, audit.workflowId)).findLast((it) => it.activityTaskScheduledEventAttributes);
-      const { lateArrivals } = JSON.parse(Buffer.from(compared.activityTaskScheduledEventAttributes.input.payloads[0].data));
+      const { lateArrivals } = JSON.parse(
+        Buffer.from(compared.activityTaskScheduledEventAttributes.input.payloads[0].data),
+      );
       return lateArrivals.map(({ attempt }) => attempt).join() === 'test-appcred';
     });
   });

@@ -21,7 +21,10 @@ describe('muster refresh', () => {
     const [before, formerRuns, untouched] = [await statuses(), await runIds(), await markUntouched(t)];
 
     const { stdout } = await t.cli(['refresh', '--json']);
-    assert.deepEqual(JSON.parse(stdout), refs.map((ref) => ({ ref, requested: 'refresh' })));
+    assert.deepEqual(
+      JSON.parse(stdout),
+      refs.map((ref) => ({ ref, requested: 'refresh' })),
+    );
     await eventually(async () => (await runIds()).every((runId) => !formerRuns.includes(runId)));
     await eventually(async () => assert.deepEqual(await statuses(), before) ?? true);
     await untouched();

@@ -17,7 +17,12 @@ describe('limits', () => {
       t.temporal.workflow.getHandle('pool/ci').signal('memberReport', { slot: 9, template: '', ...fields });
     const note = `It still failed at policy.drainTimeout: ${'<html>502</html>'.repeat(20)}`;
     for (let round = 0; round < 6; round++) {
-      const kept = Array.from({ length: 1000 }, (_, n) => ({ kind: 'webhook', id: `${round}-${n}`, name: 'ci-9', note }));
+      const kept = Array.from({ length: 1000 }, (_, n) => ({
+        kind: 'webhook',
+        id: `${round}-${n}`,
+        name: 'ci-9',
+        note,
+      }));
       await report({ state: 'leaving' });
       await report({ state: 'gone', kept });
     }
@@ -31,7 +36,7 @@ describe('limits', () => {
     await t.cloud.assertEmpty();
   });
 
-  it("a fault of 3 MB is shown in part, and its server is rolled back", async () => {
+  it('a fault of 3 MB is shown in part, and its server is rolled back', async () => {
     const t = await startMuster();
     t.cloud.simulator!.failNextBuilds(1, `No valid host. ${'trace '.repeat(500_000)}`);
     await t.muster.apply(serverSpec('web', {}, { maxAttempts: 1 }));
@@ -48,7 +53,9 @@ describe('limits', () => {
     const ledger = t.temporal.workflow.getHandle(workflowId);
     const { pin } = (await describeRun(t.temporal, 'server/web')).memo!;
     const hold = (id) => ({ id, holder: `server/${id}`, owner: 'pool/ci', amounts: { cores: 1 }, graceMs: 3_600_000 });
-    await ledger.executeUpdate(transactUpdate, { args: [{ pin, reserve: slotNames('ci', 540).map(hold), release: [] }] });
+    await ledger.executeUpdate(transactUpdate, {
+      args: [{ pin, reserve: slotNames('ci', 540).map(hold), release: [] }],
+    });
 
     await t.cloud.setQuota({ cores: 1000 });
     await eventually(async () => {
@@ -59,7 +66,11 @@ describe('limits', () => {
   });
 
   it("paused members do not use up an audit's nudges", async () => {
-    const build = await patchedBuild({ file: 'activities/audit.js', find: /MAX_NUDGES = 500/g, replace: 'MAX_NUDGES = 2' });
+    const build = await patchedBuild({
+      file: 'activities/audit.js',
+      find: /MAX_NUDGES = 500/g,
+      replace: 'MAX_NUDGES = 2',
+    });
     const t = await startMuster({ processes: true, workerOptions: { build } });
     // One on each side of the members, in whatever order Temporal lists them.
     await applyUntilReady(t, serverSpec('before'));

@@ -31,7 +31,9 @@ describe('a worker', () => {
     await t.muster.pause('server/web');
     await t.until('server/web', ({ paused }) => paused);
 
-    const failed = (await eventsOf(t, 'server/web')).filter((it) => it.workflowTaskFailedEventAttributes?.failure?.stackTrace);
+    const failed = (await eventsOf(t, 'server/web')).filter(
+      (it) => it.workflowTaskFailedEventAttributes?.failure?.stackTrace,
+    );
     assert.deepEqual([failed, t.worker.hasEnded()], [[], false]);
     await applyUntilReady(t, serverSpec('next'));
   });

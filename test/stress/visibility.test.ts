@@ -15,7 +15,8 @@ describe("while Temporal's index lags", () => {
     const t = await startMuster({ ownTemporal: true });
     await applyUntilReady(t, poolSpec('ci', 2));
     const before = await idsByName(t);
-    const listedReady = async () => (await openRuns(t.temporal)).filter((run) => run.searchAttributes.MusterPhase?.[0] === 'Ready');
+    const listedReady = async () =>
+      (await openRuns(t.temporal)).filter((run) => run.searchAttributes.MusterPhase?.[0] === 'Ready');
     await eventually(async () => (await listedReady()).length === 3);
     await t.restartTemporal(LAGGING_INDEX);
     await terminate(t.temporal, 'server/ci-1');

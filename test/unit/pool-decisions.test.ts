@@ -7,7 +7,10 @@ const SEEDED = { seed: 20_261_225, numRuns: 400 };
 
 const event = fc.oneof(
   { weight: 12, arbitrary: fc.record({ type: fc.constant('advance' as const), pick: fc.nat() }) },
-  { weight: 4, arbitrary: fc.record({ type: fc.constantFrom('fail', 'wait', 'sicken', 'vanish', 'lose'), pick: fc.nat() }) },
+  {
+    weight: 4,
+    arbitrary: fc.record({ type: fc.constantFrom('fail', 'wait', 'sicken', 'vanish', 'lose'), pick: fc.nat() }),
+  },
   { weight: 2, arbitrary: fc.record({ type: fc.constantFrom('pause', 'resume', 'rested'), pick: fc.nat() }) },
   { weight: 1, arbitrary: fc.record({ type: fc.constantFrom('scale', 'roll', 'edit', 'width'), pick: fc.nat(8) }) },
 );
@@ -24,8 +27,20 @@ class World {
   private readonly resting = new Set<number>();
   readonly pool: Situation;
 
-  constructor(replicas: number, rules: Situation['policy'], private readonly decide: Decide) {
-    this.pool = { replicas, policy: rules, template: 'v0', rolling: false, width: 8, members: {}, resting: this.resting };
+  constructor(
+    replicas: number,
+    rules: Situation['policy'],
+    private readonly decide: Decide,
+  ) {
+    this.pool = {
+      replicas,
+      policy: rules,
+      template: 'v0',
+      rolling: false,
+      width: 8,
+      members: {},
+      resting: this.resting,
+    };
   }
 
   happen({ type, pick }: Event) {
@@ -123,7 +138,10 @@ function checkAnyOrderOfEvents(decideNext: Decide) {
     assert.deepEqual(unhealed, [], 'not healed');
     for (const member of Object.values(pool.members)) member.paused = false;
     const members = world.calmDown();
-    assert.deepEqual(members.map(({ state }) => state), Array(pool.replicas).fill('ready'));
+    assert.deepEqual(
+      members.map(({ state }) => state),
+      Array(pool.replicas).fill('ready'),
+    );
     if (pool.rolling) assert.ok(members.every(({ template }) => template === pool.template));
   });
   fc.assert(property, { ...SEEDED, endOnFailure: decideNext !== decide });

@@ -67,7 +67,10 @@ export async function startFleet(t: TestMuster, muster, prefix: string, sizeGb: 
       await Promise.all(refs.map((each) => t.until(each, 'Ready')));
       for (const { kind, name } of Object.values(specs)) if (kind === 'Server') await readyServer(t, name);
       const members = (await t.cloud.servers()).filter(({ name }) => name.startsWith(specs.rolling.name));
-      assert.deepEqual(members.map(({ metadata }) => metadata.revision), Array(4).fill('new'));
+      assert.deepEqual(
+        members.map(({ metadata }) => metadata.revision),
+        Array(4).fill('new'),
+      );
       assert.equal(t.cloud.proxy.requests(createOf(specs.inDoubt.name)).filter(({ fault }) => !fault).length, 0);
     },
   };

@@ -84,7 +84,10 @@ for (const commit of RELEASES) {
       }
       await muster('wait pool/ci --for ready');
       assert.equal((await muster('get pool/ci')).replicas.ready, 2);
-      assert.deepEqual((await muster('get')).map(({ ref }) => ref), ['pool/ci']);
+      assert.deepEqual(
+        (await muster('get')).map(({ ref }) => ref),
+        ['pool/ci'],
+      );
       assert.ok((await muster('explain pool/ci')).story.length > 0);
       assert.equal((await muster('quota test')).instances.used, 2);
       assert.deepEqual((await muster('orphans test')).orphans, []);
@@ -133,7 +136,11 @@ for (const commit of RELEASES) {
         find: /\bImageNotFound: /g,
         replace: "Added: { ...failure('Mend it.'), sentAs: 'ImageNotFound' }, $&",
       });
-      const raise = { file: 'activities/server/resolve.js', find: /(name, )['"]ImageNotFound['"]/g, replace: "$1'Added'" };
+      const raise = {
+        file: 'activities/server/resolve.js',
+        find: /(name, )['"]ImageNotFound['"]/g,
+        replace: "$1'Added'",
+      };
       const next = await patchedBuild(raise, addReason('model/reasons.js'), addReason(BUNDLE));
       // As when a new worker runs the activity, and an old one the workflow.
       const mixed = await patchedBuild(raise, addReason('model/reasons.js'));

@@ -131,7 +131,7 @@ async function change(run: HostRun, step: Change): Promise<boolean> {
   else if (step.do === 'power') await giveBackSlot(run);
   await run.checkpoint(summary);
 
-  const request = { ...requestOf(run), spec: run.spec, uuid: node?.uuid };
+  const request = { ...requestOf(run), spec: run.spec, uuid: node?.uuid, enrolledAt: node?.createdAt };
   data.sentImage = imageFingerprint(run.spec);
   let sighting: Sighting & { changed: boolean };
   try {
