@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { freePort } from '../../workers/ports.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
 import type { Env } from '../support/muster-process.js';
-import { applyUntilReady } from '../support/suite.js';
 import { get, serverSpec } from './support.js';
 import { type Certificates, makeCertificates, startTlsFront } from './tls-front.js';
 
@@ -58,8 +57,7 @@ describe('A secured Temporal', () => {
 
   it('needs no operator API at all, however that is refused', async () => {
     await (await tryWorker({})).stop();
-    await tryWorker(await behindFront({ refuse: { calls: /OperatorService/, status: 'unimplemented' } }));
-    await applyUntilReady(t, serverSpec('web'));
+    await assertProvisions(await behindFront({ refuse: { calls: /OperatorService/, status: 'unimplemented' } }));
   });
 
   it('that gives its namespace no id needs MUSTER_INSTALLATION, as an empty stamp is no stamp', async () => {
@@ -70,7 +68,7 @@ describe('A secured Temporal', () => {
       bytes.includes(namespaceInfo.id) && (bytes[bytes.indexOf(namespaceInfo.id) - 2] = UNKNOWN_FIELD);
     const tls = await behindFront({ edit });
     await assert.rejects(tryWorker({ ...tls, MUSTER_INSTALLATION: '' }), /no id.*Set MUSTER_INSTALLATION/);
-    await tryWorker({ ...tls, MUSTER_INSTALLATION: 'site-1' });
+    await (await tryWorker({ ...tls, MUSTER_INSTALLATION: 'site-1' })).stop();
   });
 
   it('is not called unreachable when it cannot write to its database', async () => {
@@ -88,6 +86,7 @@ describe('A secured Temporal', () => {
     await t.startWorker({ env, port, auditInterval: '1h' });
     calls.length = 0;
     assert.match((await get(port, '/metrics')).text, /^muster_resources\{.* 0$/m);
+    await t.worker.kill();
     assert.ok(calls.length < 10, `${calls.length} calls`);
   });
 });
