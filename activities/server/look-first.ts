@@ -6,7 +6,7 @@ import { Batcher, memoize } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
 import { describeCaller } from '../temporal/workflows.js';
-import { listCompletely, ownedServer, projectSize } from './inventory.js';
+import { allServers, listCompletely, ownedServer, projectSize } from './inventory.js';
 import { readById } from './read.js';
 
 /** A larger project is listed only in part. An empty answer must then be believed, as usage cannot confirm it. */
@@ -32,8 +32,9 @@ const namesOf = memoize(
 /** The owner's live server, if it has one. Creates that ask at once share a list of names that began after they asked. */
 export async function findExistingServer(cloud: Cloud, owner: Owner): Promise<Owned | undefined> {
   const namesakes = (await namesOf(cloud).add(owner.server)).filter(({ name }) => name === owner.server);
+  const detailed = namesakes.length > 0 ? await allServers(cloud) : [];
   for (const { id } of namesakes) {
-    const server = await readById(cloud, id);
+    const server = detailed.find((listed) => listed.id === id) ?? (await readById(cloud, id));
     const owned = server && ownedServer(server);
     if (owned && isLiveServer(owned) && isSameOwner(owned.stamp, owner)) return owned;
   }

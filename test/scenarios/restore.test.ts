@@ -84,6 +84,20 @@ describe('after a restore, a server', () => {
     await deleteToNothing(t, 'server/db');
   });
 
+  it('that finds a second one of its name deletes neither, and goes on with the one that is left', async () => {
+    const t = await startMuster();
+    const { serverId } = await applyUntilReady(t, serverSpec('db'));
+    const { metadata } = await t.cloud.server(serverId!);
+    const newer = await t.cloud.createServer('db', { metadata: { ...metadata, 'muster:attempt': 'newer' } });
+    const untouched = await markUntouched(t);
+    const { problem } = await untilUntouched(t, untouched, 'server/db', failing('HistoryOutdated'));
+    assert.ok(problem!.message.includes(newer.id));
+
+    await t.cloud.deleteServer(serverId!);
+    assert.equal((await t.until('server/db', 'Ready')).serverId, newer.id);
+    await deleteToNothing(t, 'server/db');
+  });
+
   it('that was being replaced does not use that consent on a later server', async () => {
     const t = await start();
     await applyUntilReady(t, serverSpec('db'));
@@ -138,6 +152,22 @@ describe('after a restore, a pool', () => {
     await t.muster.apply(poolSpec('ci', 4, WITH_PARTS));
     await until('pool/ci', (it) => isReady(it) && it.replicas.ready === 4);
     await deleteToNothing(t, 'pool/ci');
+  });
+
+  it('that was scaled down since builds nothing, if it is paused before the workers start', async () => {
+    const t = await start();
+    await applyUntilReady(t, poolSpec('ci', 3));
+    const backup = await t.backUp();
+    await applyUntilReady(t, poolSpec('ci', 1));
+
+    const untouched = await markUntouched(t);
+    await t.restore(backup, () => eventually(() => t.muster.pause('pool/ci').then(() => true)));
+    await audits(t, 3);
+    await t.muster.scale('pool/ci', 1);
+    await t.muster.resume('pool/ci');
+    await untilUntouched(t, untouched, 'pool/ci', (it) => isReady(it) && it.replicas.ready === 1);
+    await audits(t, 2);
+    await untouched();
   });
 
   it('neither undoes nor repeats a rollout', async () => {
