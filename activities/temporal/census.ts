@@ -8,13 +8,22 @@ const FEW = 20;
 /** The slots that were asked about and are not open members. */
 export type Census = Record<'ended' | 'terminated' | 'standalone', number[]>;
 
+interface CensusRequest {
+  pool: string;
+  slots: number[];
+  suspects: number[];
+  scope?: string;
+  /** Slots that may hold a server although their last workflow has ended. They are never given as `ended`. */
+  lost?: number[];
+}
+
 export interface CensusActivities {
-  takeCensus(request: { pool: string; slots: number[]; suspects: number[]; scope?: string }): Promise<Census>;
+  takeCensus(request: CensusRequest): Promise<Census>;
 }
 
 export function censusActivities({ client }: ActivityContext): CensusActivities {
   return {
-    async takeCensus({ pool, slots, suspects, scope }) {
+    async takeCensus({ pool, slots, suspects, scope, lost = [] }) {
       const open = slots.length > FEW ? await memberRuns(client, pool, OPEN).catch(() => []) : [];
       const listed = new Set(open.map(({ ref }) => ref));
       const census: Census = { ended: [], terminated: [], standalone: [] };
@@ -25,7 +34,7 @@ export function censusActivities({ client }: ActivityContext): CensusActivities 
         else if (run.pool !== pool || (scope && run.scope !== scope)) census.standalone.push(slot);
       });
       await Promise.all(checks);
-      return census;
+      return { ...census, ended: census.ended.filter((slot) => !lost.includes(slot)) };
     },
   };
 }

@@ -126,6 +126,8 @@ describe('after a restore, a server', () => {
 describe('after a restore, a pool', () => {
   it('picks up the members that it grew by, and waits to hear its size again', async () => {
     const t = await start();
+    // So the backup has an ended workflow in one of the slots, and none in the other.
+    await applyUntilReady(t, poolSpec('ci', 3));
     await applyUntilReady(t, poolSpec('ci', 2));
     const backup = await t.backUp();
     await t.muster.scale('pool/ci', 4);

@@ -14,6 +14,7 @@ export async function takeCensus(run: PoolRun): Promise<number[]> {
     scope: run.state.pin?.scope,
     slots: slotsOf(all),
     suspects: slotsOf(all.filter(({ state }) => state === 'unconfirmed')),
+    lost: slotsOf(all.filter(({ state }) => state === 'lost')),
   };
   const census = await run.undo(() => run.call('Count the members', (steps) => steps.takeCensus(request)));
   data.censusAtMs = undefined;
