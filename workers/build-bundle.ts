@@ -6,6 +6,7 @@ import { BUNDLE_PATH } from './task-queues.js';
 
 const { code } = await bundleWorkflowCode({
   workflowsPath: fileURLToPath(new URL('../workflows/index.js', import.meta.url)),
+  workflowInterceptorModules: [fileURLToPath(new URL('../workflows/interceptors.js', import.meta.url))],
   logger: new DefaultLogger('WARN'),
 });
 

@@ -28,7 +28,10 @@ const logger = new DefaultLogger('ERROR', () => {});
 Runtime.install({ logger, telemetryOptions: { logging: { filter: 'off', forward: {} } } });
 const { code } = await bundleWorkflowCode({
   workflowsPath: join(DIST, 'workflows', 'index.js'),
-  workflowInterceptorModules: [fileURLToPath(new URL('capture-inputs.ts', import.meta.url))],
+  workflowInterceptorModules: [
+    join(DIST, 'workflows', 'interceptors.js'),
+    fileURLToPath(new URL('capture-inputs.ts', import.meta.url)),
+  ],
   logger,
 });
 

@@ -42,6 +42,20 @@ describe("Temporal's Reset", () => {
     }
   });
 
+  it('leaves a history that replays, although it brought back applies and signals in one task', async () => {
+    const spec = (drainTimeout) => serverSpec('db', {}, { drainTimeout });
+    await applyUntilReady(t, spec('1m'));
+    await t.muster.apply(spec('2m'));
+    await t.muster.pause('server/db');
+    await t.until('server/db', ({ paused }) => paused);
+    await resetUntil('server/db', taskThatScheduled('awaitBuild'), ({ paused }) => paused);
+    await t.worker.stop();
+    await t.startWorker({ inProcess: true });
+    await t.muster.resume('server/db');
+    await t.until('server/db', 'Ready');
+    await deleteToNothing(t, 'server/db');
+  });
+
   it('waits for a create that the run before it had on its way', async () => {
     const hold = t.cloud.proxy.on(SERVER_CREATE, fault.hold('before'), { times: 1 });
     await t.muster.apply(serverSpec('early', {}, { settle: '10m' }));
