@@ -74,6 +74,13 @@ export function mayBeCopy({ kind, name, stamp }: Owned): boolean {
   return kind === 'server' && name !== stamp.server;
 }
 
+/** The live servers that were made after that time, with their volumes and addresses. */
+export function madeAfter(own: readonly Owned[], ms = Infinity): Owned[] {
+  const servers = own.filter((owned) => isLiveServer(owned) && Date.parse(owned.createdAt ?? '') > ms);
+  const attempts = new Set(servers.map(({ stamp }) => stamp.attempt));
+  return own.filter(({ stamp }) => attempts.has(stamp.attempt));
+}
+
 /** A server that is provably Muster's, and is not on its way out. */
 export function isLiveServer(owned: Owned): boolean {
   return owned.kind === 'server' && !owned.deleting && !mayBeCopy(owned);

@@ -19,6 +19,8 @@ export interface Membership {
   /** What the pool last said of itself. */
   poolPaused?: boolean;
   poolEnding?: Ending;
+  /** For one that is started in an ending pool: when that ending was asked for. */
+  askedAtMs?: number;
 }
 
 /** All that changes in place. It is sent whole, so only the latest matters. */

@@ -6,6 +6,7 @@ import { specQuery } from '../../model/messages.js';
 import {
   isLiveServer,
   isSameOwner,
+  madeAfter,
   mayBeCopy,
   type Owned,
   type Pin,
@@ -43,6 +44,8 @@ export interface Survey {
   foreign: Owned[];
   /** A terminated run may have a create on its way until then. */
   quietAtMs: number;
+  /** When the last terminated run was, which may have been building until then. */
+  terminatedAtMs?: number;
   /** What an outdated server was built from, if an earlier run still knows. */
   builtFrom?: ServerTemplate;
   /** The run that asks was reset, so its input may be older than what it finds. */
@@ -101,6 +104,7 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
         reset: own.length > 0 ? await wasReset(client) : undefined,
         foreign: found.filter((owned) => !isOwn(owned) && !owned.deleting),
         quietAtMs,
+        terminatedAtMs: Math.max(0, ...earlier.map(({ closedAtMs = 0 }) => closedAtMs)),
       };
     },
 
@@ -157,13 +161,6 @@ function membersElsewhere(pool: string, { ref, memo }: Run): Failure {
   const message = `${ref} still runs in cloud ${memo.pin?.cloud}, which is another project. A pool's cloud never changes.`;
   const remedy = `Run muster delete pool/${pool}, which leaves those members alone, and apply it with that cloud.`;
   return new Failure('ScopeChanged', message, { remedy });
-}
-
-/** The live servers that were made after that time, with their volumes and addresses. */
-function madeAfter(own: Owned[], ms = Infinity): Owned[] {
-  const servers = own.filter((owned) => isLiveServer(owned) && Date.parse(owned.createdAt ?? '') > ms);
-  const attempts = new Set(servers.map(({ stamp }) => stamp.attempt));
-  return own.filter(({ stamp }) => attempts.has(stamp.attempt));
 }
 
 /** A terminated run still answers queries, for as long as Temporal keeps its history. */

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { refOf } from '../../model/ref.js';
 import { VOLUME_CREATE } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
-import { fault } from '../support/fault-proxy.js';
+import { fault, LOGIN } from '../support/fault-proxy.js';
 import { failing, hostSpec, IMAGE, VERBS } from '../support/ironic.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
 import { audits, deleteToNothing, idsByName, SAFE_SETTLE, SERVER_DELETE } from '../support/pools.js';
@@ -28,6 +28,12 @@ async function backUpDuring(t: TestMuster, request, act) {
   const backup = await t.backUp();
   hold.release();
   return backup;
+}
+
+/** The cloud tells the time in whole seconds. */
+async function untilNextSecond() {
+  const second = Math.floor(Date.now() / 1000);
+  await eventually(() => Math.floor(Date.now() / 1000) > second);
 }
 
 async function restore(t: TestMuster, backup: string) {
@@ -192,14 +198,35 @@ describe('after a restore, a pool', () => {
     await applyUntilReady(t, poolSpec('ci', 1));
     const backup = await backUpDuring(t, SERVER_DELETE, () => t.muster.delete('pool/ci'));
     await t.muster.wait('pool/ci', { for: 'deleted' });
-    // The cloud tells the time in whole seconds.
-    const askedBy = Date.now();
-    await eventually(() => Date.now() > askedBy + 1000);
+    await untilNextSecond();
     await applyUntilReady(t, poolSpec('ci', 2));
 
     const { until } = await restore(t, backup);
     const { kept } = await until('pool/ci', ({ phase }) => phase === 'Deleted');
     assert.deepEqual(kept?.map(({ id }) => id).sort(), Object.values(await idsByName(t)).sort());
+  });
+});
+
+describe('after a restore, a delete that had yet to look at the cloud', () => {
+  it('leaves the server, the members and the node that were made since', async () => {
+    const t = await start();
+    const specs = [serverSpec('db', WITH_PARTS), poolSpec('ci', 2), hostSpec(t.cloud, 'h')];
+    const refs = specs.map(refOf);
+    const backup = await backUpDuring(t, LOGIN, async () => {
+      await t.muster.apply(specs);
+      await Promise.all(refs.map((ref) => t.muster.delete(ref)));
+      await Promise.all(refs.map((ref) => t.until(ref, 'Deleting')));
+    });
+    await Promise.all(refs.map((ref) => t.until(ref, 'Deleted')));
+    await untilNextSecond();
+    await Promise.all(specs.map((spec) => applyUntilReady(t, spec)));
+
+    const { until } = await restore(t, backup);
+    const ends = await Promise.all(refs.map((ref) => until(ref, ({ phase }) => phase === 'Deleted')));
+    assert.deepEqual(
+      ends.map(({ kept }) => kept?.map(({ kind }) => kind).sort()),
+      [['address', 'server', 'volume'], ['server', 'server'], ['node']],
+    );
   });
 });
 

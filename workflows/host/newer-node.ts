@@ -7,14 +7,18 @@ import type { HostRun } from './state.js';
 /** Call it with each reading, before that is recorded. */
 export function distrustOutdatedConsent(run: HostRun, node: NodeView | undefined): void {
   const { data, state } = run;
-  const { node: last, deployed, sentImage } = data;
-  if (!node?.stamped || !last?.stamped) return;
-  const enrolledAgain =
-    last.createdAt !== undefined && node.createdAt !== undefined && node.createdAt !== last.createdAt;
-  const deployedAgain = node.image !== undefined && ![last.image, deployed?.image, sentImage].includes(node.image);
-  if (!enrolledAgain && !deployedAgain) return;
+  if (!node?.stamped || !isNewer(run, node)) return;
   withdrawConsent(run, `Node ${node.uuid} is newer than this history.`);
   if (state.ending === 'delete' && keepsNewerNode()) data.spared = true;
+}
+
+function isNewer({ data: { node: last, deployed, sentImage }, state }: HostRun, node: NodeView): boolean {
+  const { createdAt, image } = node;
+  // An enrollment that was on its way when the delete came gets no further than `enroll`.
+  if (!last?.stamped)
+    return node.state !== 'enroll' && Date.parse(createdAt ?? '') > (state.endingAskedAtMs ?? Infinity);
+  const enrolledAgain = last.createdAt !== undefined && createdAt !== undefined && createdAt !== last.createdAt;
+  return enrolledAgain || (image !== undefined && ![last.image, deployed?.image, sentImage].includes(image));
 }
 
 export function withdrawConsent(run: HostRun, why: string): void {

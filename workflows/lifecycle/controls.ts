@@ -99,12 +99,12 @@ export class Controls<S extends Spec, Data> {
     if (patched('refresh')) this.run.wantsNewRun = true;
   }
 
-  end(ending: Ending): void {
+  end(ending: Ending, askedAtMs = Date.now()): void {
     const { run } = this;
     // Keeping can overtake a delete, as the way out of one that is stuck. The other way round would destroy.
     if (run.state.ending === ending || run.state.ending === 'keep') return run.lookAgain();
     Object.assign(run.state, { ending, paused: false, consent: {}, problem: undefined, backoff: undefined });
-    run.state.endingAskedAtMs = Date.now();
+    run.state.endingAskedAtMs = askedAtMs;
     run.obstacle = undefined;
     run.note(ending === 'keep' ? 'Asked to give up ownership.' : 'Asked to delete.');
     run.show('Deleting');

@@ -40,7 +40,13 @@ export async function recoverLost(run: PoolRun): Promise<void> {
 async function startMember(run: PoolRun, slot: number, member: Member, plan?: ServerPlan): Promise<void> {
   const { name: pool, cloud, server, policy } = run.spec;
   const spec: ServerSpec = { kind: 'Server', name: memberName(pool, slot), cloud, server, policy };
-  const membership = { pool, slot, pin: run.pin, plan, poolEnding: plan ? undefined : run.state.ending };
+  const membership = {
+    pool,
+    slot,
+    pin: run.pin,
+    plan,
+    ...(!plan && { poolEnding: run.state.ending, askedAtMs: run.state.endingAskedAtMs }),
+  };
   run.data.news = true;
   try {
     // The id is the fence against a double, and ABANDON lets a member outlive this run of its pool.

@@ -1,7 +1,15 @@
 // After a restore or a reset, the cloud may hold a server of this name that the history does not know. That server is
 // newer than the history, so it is picked up or reported, and never deleted or built beside.
 import { patched } from '@temporalio/workflow';
-import { isLiveServer, UNDO_ORDER, type Owned, type ResourceKind } from '../../model/ownership.js';
+import type { Survey } from '../../activities/index.js';
+import {
+  isLiveServer,
+  madeAfter,
+  mayBeCopy,
+  UNDO_ORDER,
+  type Owned,
+  type ResourceKind,
+} from '../../model/ownership.js';
 import type { Cause } from '../../model/reasons.js';
 import { releaseHold } from '../ledger/holds.js';
 import { ownerOf, type ServerRun } from './state.js';
@@ -43,6 +51,25 @@ export function ofUnknownAttempts(run: ServerRun, listed: readonly Owned[], hasS
     ({ stamp }) => stamp.attempt !== run.data.attempt?.id && (!hasServers || live.has(stamp.attempt)),
   );
   return unknown.length > 0 && cloudOutranksHistory() ? unknown : [];
+}
+
+/** A delete that has yet to look is not for a server that was made after it was asked for. Gives the rest. */
+export function sparingNewer(run: ServerRun, survey: Survey): Survey {
+  const { own, quietAtMs, terminatedAtMs = 0 } = survey;
+  const { ending, endingAskedAtMs = Infinity } = run.state;
+  const newer = ending === 'delete' ? madeAfter(own, Math.max(endingAskedAtMs, quietAtMs, terminatedAtMs)) : [];
+  if (newer.length === 0 || !cloudOutranksHistory()) return survey;
+  listAsNewer(run, newer);
+  // Whoever made that server has seen to any create that was on its way.
+  return { ...survey, quietAtMs: 0, own: own.filter((owned) => !newer.includes(owned)) };
+}
+
+/** After a rollback the next attempt picks them up, and after a member its pool does. Otherwise a person must. */
+export function listAsNewer(run: ServerRun, newer: readonly Owned[]): void {
+  if (!run.state.ending || run.data.member) return;
+  for (const { kind, id, name } of newer.filter((owned) => !mayBeCopy(owned))) {
+    run.keep({ kind, id, name, note: 'It is newer than this history. Apply the spec to pick it up.' });
+  }
 }
 
 export function namesakesCause({ data, spec }: ServerRun): Cause | undefined {

@@ -6,7 +6,7 @@ import { registrationsOf } from '../../model/server-plan.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
 import { lookBeforeEnding } from '../lifecycle/first-look.js';
 import { foreignOwner } from '../ownership.js';
-import { cloudOutranksHistory } from './newer-server.js';
+import { cloudOutranksHistory, sparingNewer } from './newer-server.js';
 import { fingerprintOf, kindsOf, ownerOf, type Attempt, type ServerRun } from './state.js';
 import { removeStrays } from './undo.js';
 
@@ -21,7 +21,7 @@ function requestOf({ spec, state, data }: ServerRun): SurveyRequest {
 export async function pickUp(run: ServerRun): Promise<void> {
   while (!run.data.surveyed) {
     const begunAtMs = Date.now();
-    const survey = await run.call(SUMMARY, (steps) => steps.surveyServer(requestOf(run)));
+    const survey = sparingNewer(run, await run.call(SUMMARY, (steps) => steps.surveyServer(requestOf(run))));
     run.state.pin = survey.pin;
     if (survey.foreign.length > 0 && !run.state.ending) {
       await adopt(run, survey);

@@ -3,7 +3,7 @@ import { isLiveServer, mayBeCopy, UNDO_ORDER, type Owned, type ResourceKind } fr
 import { releaseHold } from '../ledger/holds.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
 import { resolveDoubt } from './create-once.js';
-import { findAll, ofUnknownAttempts } from './newer-server.js';
+import { findAll, listAsNewer, ofUnknownAttempts } from './newer-server.js';
 import { deregister, disownRegistrations } from './registration.js';
 import { ownerOf, type Attempt, type Made, type ServerRun } from './state.js';
 
@@ -57,11 +57,7 @@ async function destroyTwins(run: ServerRun, kind: ResourceKind): Promise<void> {
     run,
     listed.filter((owned) => !unknown.includes(owned)),
   );
-  // After a rollback the next attempt picks it up, and after a member its pool does.
-  if (!run.state.ending || run.data.member) return;
-  for (const { id, name } of unknown.filter((owned) => !mayBeCopy(owned))) {
-    run.keep({ kind, id, name, note: 'It is newer than this history. Apply the spec to pick it up.' });
-  }
+  listAsNewer(run, unknown);
 }
 
 async function unstampParts(run: ServerRun, attempt: Attempt): Promise<void> {

@@ -31,7 +31,7 @@ export async function provisionServer(spec: ServerSpec, start?: ServerStart): Pr
   const controls = new Controls(run, serverRules(run));
 
   setHandler(nudgeSignal, (nudge) => onNudge(run, controls, nudge), { description: 'From audit: look again' });
-  if (member?.poolEnding && patched('start-as-ending')) controls.end(member.poolEnding);
+  if (member?.poolEnding && patched('start-as-ending')) controls.end(member.poolEnding, member.askedAtMs);
   return supervise(run, controls, {
     kind: 'Server',
     trusted: carried !== undefined || member !== undefined,
