@@ -72,6 +72,9 @@ contract('Neutron', () => {
     const request = { floating_network_id: external, port_id: novaPort.id, description: 'ours' };
     const floating = await make('floatingip', request);
     assertError(await create('floatingip', request), 409, 'FloatingIPPortAlreadyAssociated');
+    const on = async (port) =>
+      (await neutron(`GET /floatingips?port_id=${port.id}`)).body.floatingips.map(({ id }) => id);
+    assert.deepEqual([await on(novaPort), await on(userPort)], [[floating.id], []]);
     await serverOnce(id, (server) =>
       server.addresses['lab-net'].some(
         (ip) => ip['OS-EXT-IPS:type'] === 'floating' && ip.addr === floating.floating_ip_address,

@@ -16,6 +16,8 @@ describe('limits', () => {
     const report = (fields) =>
       t.temporal.workflow.getHandle('pool/ci').signal('memberReport', { slot: 9, template: '', ...fields });
     const note = `It still failed at policy.drainTimeout: ${'<html>502</html>'.repeat(20)}`;
+    // A pool that ran between two of these reports would miss the workflow of slot 9, and start one that also reports.
+    await t.worker.stop();
     for (let round = 0; round < 6; round++) {
       const kept = Array.from({ length: 1000 }, (_, n) => ({
         kind: 'webhook',
@@ -27,6 +29,7 @@ describe('limits', () => {
       await report({ state: 'gone', kept });
     }
 
+    await t.startWorker({ inProcess: true });
     await t.muster.scale('pool/ci', 2);
     await untilMembersReady(t, 'pool/ci', 2);
     await t.muster.delete('pool/ci');
