@@ -48,7 +48,7 @@ describe('recorded histories', () => {
     const activities = Object.keys({ ...sets.activities, ...sets.createActivities });
     const signals = await namesInSource(/Signal = signal(?:<.*>)?\('(\w+)'\)/g);
     const updates = await namesInSource(/type: 'update', name: '(\w+)'/g);
-    const patches = await namesInSource(/\bpatched\('([\w-]+)'\)/g);
+    const patches = await namesInSource(/\bpatched\w*\('([\w-]+)'\)/g);
     assert.ok(activities.length >= 38 && signals.length >= 10 && updates.length >= 3);
 
     const recorded = new Set(runs.flatMap(stepsOf).map((step) => step.split(' ', 2).join(' ')));

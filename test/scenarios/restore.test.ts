@@ -7,6 +7,7 @@ import { fault, LOGIN } from '../support/fault-proxy.js';
 import { failing, hostSpec, IMAGE, VERBS } from '../support/ironic.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
 import { audits, deleteToNothing, idsByName, SAFE_SETTLE, SERVER_DELETE } from '../support/pools.js';
+import { BUNDLE, patchedBuild } from '../support/private-build.js';
 import { poolSpec, serverSpec, WITH_PARTS } from '../support/specs.js';
 import { applyUntilReady } from '../support/suite.js';
 import { markUntouched, untilUntouched } from '../support/untouched.js';
@@ -227,6 +228,24 @@ describe('after a restore, a delete that had yet to look at the cloud', () => {
       ends.map(({ kept }) => kept?.map(({ kind }) => kind).sort()),
       [['address', 'server', 'volume'], ['server', 'server'], ['node']],
     );
+  });
+});
+
+describe('after a restore, a workflow that a query has loaded in the middle of a task', () => {
+  it('still picks up the server that replaced its own', async () => {
+    // The SDK then runs the task as a replay, where no new patch holds. No query can overtake a run's first task.
+    const build = await patchedBuild({
+      file: BUNDLE,
+      find: /\bpatchInternal\(patchId, deprecated, eventGroups\) \{/g,
+      replace: '$& if (this.info.historyLength > 3) return false;',
+    });
+    const t = await start({ processes: true, workerOptions: { build } });
+    await applyUntilReady(t, serverSpec('db'));
+    const backup = await t.backUp();
+    const newer = await replace(t, serverSpec('db', NEWER));
+
+    const { until } = await restore(t, backup);
+    assert.equal((await until('server/db', failing('ReplaceRequired'))).serverId, newer.serverId);
   });
 });
 

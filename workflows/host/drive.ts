@@ -1,9 +1,9 @@
 // Reads the node, takes the next step, and reads again, until there is no step left.
-import { patched } from '@temporalio/workflow';
 import type { HostRequest } from '../../activities/index.js';
 import { imageFingerprint, type Action, type NodeView, type Sighting } from '../../model/host.js';
 import type { Cause } from '../../model/reasons.js';
 import { AttemptFailed, causeOf, Interrupted } from '../lifecycle/failures.js';
+import { patchedInFormat2 } from '../patches.js';
 import { steps } from '../steps.js';
 import { failureOf, overdue } from './causes.js';
 import type { Situation, Step } from './decide.js';
@@ -153,7 +153,7 @@ async function change(run: HostRun, step: Change): Promise<boolean> {
     run.note(`${summary}: ${describeResult(step, sighting.node)}.`);
     if (step.abandons && step.do !== 'undeploy') data.deployed = undefined;
     if (step.do === 'enroll' || step.do === 'configure') data.staleSecrets = false;
-  } else if (step.do === 'power' && !sighting.node?.switchingPower && patched('judge-only-sent-power')) {
+  } else if (step.do === 'power' && !sighting.node?.switchingPower && patchedInFormat2('judge-only-sent-power')) {
     // Nothing was sent, so nothing has failed. A false failure would cost the next try its soft shutdown.
     data.awaited = undefined;
   }

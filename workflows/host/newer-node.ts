@@ -1,7 +1,7 @@
 // After a restore or a reset, a node may run something that was deployed later than the history ends. No `--replace` or
 // delete in that history was meant for it.
-import { patched } from '@temporalio/workflow';
 import type { NodeView } from '../../model/host.js';
+import { patchedInFormat2 } from '../patches.js';
 import type { HostRun } from './state.js';
 
 /** Call it with each reading, before that is recorded. */
@@ -28,5 +28,5 @@ export function withdrawConsent(run: HostRun, why: string): void {
 }
 
 function keepsNewerNode(): boolean {
-  return patched('keep-newer-node');
+  return patchedInFormat2('keep-newer-node');
 }

@@ -1,9 +1,10 @@
-import { ApplicationFailure, patched, setHandler } from '@temporalio/workflow';
+import { ApplicationFailure, setHandler } from '@temporalio/workflow';
 import { canonicalJson } from '../../model/fingerprint.js';
 import * as messages from '../../model/messages.js';
 import { REFUSED, type ApplyOutcome, type ApplyRequest, type Consent } from '../../model/messages.js';
 import { previewQuery, type Preview, type Standing } from '../../model/preview.js';
 import type { Spec } from '../../model/spec.js';
+import { patchedInFormat2 } from '../patches.js';
 import { quickly } from '../steps.js';
 import type { Lifecycle } from './lifecycle.js';
 import type { Ending } from './state.js';
@@ -96,7 +97,7 @@ export class Controls<S extends Spec, Data> {
 
   refresh(): void {
     // A worker of the first release ignores this signal, and a replay of its work must too.
-    if (patched('refresh')) this.run.wantsNewRun = true;
+    if (patchedInFormat2('refresh')) this.run.wantsNewRun = true;
   }
 
   end(ending: Ending, askedAtMs = Date.now()): void {

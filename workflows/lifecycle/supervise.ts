@@ -3,6 +3,7 @@ import type { Cause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { Spec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
+import { markFormat } from '../patches.js';
 import { checkSpec, refusal, type Controls } from './controls.js';
 import { AttemptFailed, Interrupted } from './failures.js';
 import type { Lifecycle } from './lifecycle.js';
@@ -33,6 +34,7 @@ export async function supervise<S extends Spec, Data>(
   controls: Controls<S, Data>,
   behaviour: Behaviour,
 ): Promise<Status> {
+  markFormat();
   // Cancelling is deleting. Everything runs shielded, so that a cancel cannot cut a request or an undo short.
   let cancellation: Error | undefined;
   CancellationScope.current().cancelRequested.catch((error: Error) => {

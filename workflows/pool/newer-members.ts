@@ -1,10 +1,10 @@
 // After a restore or a reset, a pool may come upon members that its history does not know. It picks them up. But its spec
 // may be as old as that history, so it builds and removes nothing by it until the spec is applied again.
-import { patched } from '@temporalio/workflow';
 import type { TakenSlots } from '../../model/audit.js';
 import type { Consent } from '../../model/messages.js';
 import type { Cause } from '../../model/reasons.js';
 import { memberName } from '../../model/ref.js';
+import { patchedInFormat2 } from '../patches.js';
 import { RECOUNT_MS } from './census.js';
 import { isLeaving, listMembers, type Member } from './members.js';
 import { takeSlot, type PoolRun } from './state.js';
@@ -13,7 +13,7 @@ const NAMES_SHOWN = 5;
 
 /** Histories of the first release took any member for granted. Ask only where that would differ. */
 export function doubtsItsSpec(): boolean {
-  return patched('doubt-outdated-spec');
+  return patchedInFormat2('doubt-outdated-spec');
 }
 
 /** Takes the slots that it did not know of, and gives their members. */

@@ -1,10 +1,11 @@
-import { allHandlersFinished, condition, patched } from '@temporalio/workflow';
+import { allHandlersFinished, condition } from '@temporalio/workflow';
 import { endsAttempt } from '../../model/reasons.js';
 import { memberName, memberRef } from '../../model/ref.js';
 import type { ServerPlan } from '../../model/server-plan.js';
 import { backoffDelayMs } from '../lifecycle/backoff.js';
 import { causeOf, Interrupted } from '../lifecycle/failures.js';
 import type { Timer } from '../lifecycle/lifecycle.js';
+import { patchedInFormat2 } from '../patches.js';
 import { fingerprintOf } from '../server/state.js';
 import { steps, type Steps } from '../steps.js';
 import { takeCensus } from './census.js';
@@ -29,7 +30,7 @@ export async function reconcile(run: PoolRun): Promise<void> {
   }
 
   // A reset delivers all later updates at once, and only the last of them says how many members are wanted.
-  if (!allHandlersFinished() && decideNow(run).surplus.length > 0 && patched('finish-updates-first')) {
+  if (!allHandlersFinished() && decideNow(run).surplus.length > 0 && patchedInFormat2('finish-updates-first')) {
     await condition(allHandlersFinished);
   }
   if (state.ending) for (const member of Object.values(data.members)) member.dismissed = true;

@@ -1,8 +1,8 @@
-import { patched } from '@temporalio/workflow';
 import { memberName } from '../../model/ref.js';
 import { describeCause, type Cause } from '../../model/reasons.js';
 import { avoid } from '../choices.js';
 import type { MemberReport } from '../membership.js';
+import { patchedInFormat2 } from '../patches.js';
 import { fingerprintOf } from '../server/state.js';
 import { narrowed } from './decide.js';
 import { isInFlight, type Member } from './members.js';
@@ -16,7 +16,7 @@ export function takeReport(run: PoolRun, report: MemberReport): void {
   const name = memberName(run.spec.name, slot);
   const known = data.members[slot];
   // Until it is pinned, a pool cannot tell its members from those of its namesake in another project. It asks them later.
-  if (report.scope && report.scope !== run.state.pin?.scope && patched('ignore-other-projects')) return;
+  if (report.scope && report.scope !== run.state.pin?.scope && patchedInFormat2('ignore-other-projects')) return;
   data.news = true;
 
   if (known?.batch !== undefined && (failure || state === 'ready')) {

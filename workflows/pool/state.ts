@@ -1,10 +1,10 @@
-import { patched } from '@temporalio/workflow';
 import type { Dimension } from '../../model/quota.js';
 import type { Cause, Reason } from '../../model/reasons.js';
 import type { ServerPlan } from '../../model/server-plan.js';
 import type { PoolSpec } from '../../model/spec.js';
 import type { Avoided } from '../choices.js';
 import type { Describe, Lifecycle } from '../lifecycle/lifecycle.js';
+import { patchedInFormat2 } from '../patches.js';
 import { fingerprintOf } from '../server/state.js';
 import { countMembers, isInFlight, isLeaving, type Member, type Members } from './members.js';
 
@@ -56,7 +56,7 @@ export function pausedMembersStepAside({ members }: PoolData): boolean {
   const inMidWork = Object.values(members).some(
     (it) => it.paused && !it.dismissed && (isInFlight(it) || isLeaving(it)),
   );
-  return !inMidWork || patched('paused-members-step-aside');
+  return !inMidWork || patchedInFormat2('paused-members-step-aside');
 }
 
 /** After an order that may unblock them, it is for the members to say again that they are blocked. */

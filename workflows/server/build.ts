@@ -1,10 +1,10 @@
-import { patched } from '@temporalio/workflow';
 import { formatDuration, parseDuration } from '../../model/duration.js';
 import { refOf } from '../../model/ref.js';
 import type { ServerPlan } from '../../model/server-plan.js';
 import { choose } from '../choices.js';
 import { acquireHold, releaseHold } from '../ledger/holds.js';
 import { AttemptFailed, Interrupted } from '../lifecycle/failures.js';
+import { patchedInFormat2 } from '../patches.js';
 import { createOnce, doubtLastsMs } from './create-once.js';
 import { recordHealth } from './health.js';
 import { register } from './registration.js';
@@ -43,7 +43,7 @@ export async function build(run: ServerRun): Promise<void> {
   if (run.data.health) return;
   await register(run, attempt);
   // A new template that came during the last call was accepted because this server could still be rolled back.
-  if (run.interrupted && isUnwanted(run, attempt) && patched('heed-late-apply')) throw new Interrupted();
+  if (run.interrupted && isUnwanted(run, attempt) && patchedInFormat2('heed-late-apply')) throw new Interrupted();
   attempt.protected = true;
 }
 

@@ -1,9 +1,10 @@
 // The cloud has no idempotency key, so a create is the one call that is never simply sent again.
-import { ActivityFailure, isCancellation, patched, TimeoutFailure } from '@temporalio/workflow';
+import { ActivityFailure, isCancellation, TimeoutFailure } from '@temporalio/workflow';
 import type { CreateActivities, CreateOutcome } from '../../activities/index.js';
 import type { Owned, ResourceKind } from '../../model/ownership.js';
 import type { Policy } from '../../model/policy.js';
 import { causeOf, Interrupted, isoTime } from '../lifecycle/failures.js';
+import { patchedInFormat2 } from '../patches.js';
 import { cancelWhen, createSteps } from '../steps.js';
 import { cloudOutranksHistory, startOver } from './newer-server.js';
 import { ownerOf, type Attempt, type Made, type ServerRun } from './state.js';
@@ -63,7 +64,7 @@ export async function createOnce(
 
 function showLongWait(run: ServerRun, sinceMs: number): void {
   // The last attempt's problem says more, and stays in view.
-  if (run.state.problem || Date.now() - sinceMs < LONG_QUEUE_WAIT_MS || !patched('show-queue-wait')) return;
+  if (run.state.problem || Date.now() - sinceMs < LONG_QUEUE_WAIT_MS || !patchedInFormat2('show-queue-wait')) return;
   const message = "Waiting for a turn behind other creates, as every worker's --max-creates are in use.";
   run.show('Provisioning', { reason: 'WaitingForTurn', message });
 }

@@ -1,6 +1,6 @@
-import { patched } from '@temporalio/workflow';
 import { describeCause, type Cause } from '../../model/reasons.js';
 import type { Timer } from '../lifecycle/lifecycle.js';
+import { patchedInFormat2 } from '../patches.js';
 import { cloudOutranksHistory, findAll, namesakesCause, yieldToNewerServer } from './newer-server.js';
 import { ownerOf, type ServerRun } from './state.js';
 import { removeStrays } from './undo.js';
@@ -13,7 +13,7 @@ export async function watchOver(run: ServerRun): Promise<void> {
   if (!attempt || id === undefined) throw new Error('There is no server to watch over');
 
   // A new spec may have come during the last call, and Ready would use up the consent that came with it.
-  if (run.interrupted && patched('heed-late-apply')) return;
+  if (run.interrupted && patchedInFormat2('heed-late-apply')) return;
   run.step = undefined;
   const namesakes = namesakesCause(run);
   if (namesakes) run.show('Blocked', namesakes);

@@ -1,5 +1,5 @@
 // A server's side of being in a pool.
-import { CancellationScope, condition, patched, setHandler } from '@temporalio/workflow';
+import { CancellationScope, condition, setHandler } from '@temporalio/workflow';
 import { canonicalJson } from '../../model/fingerprint.js';
 import { spelledOut } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
@@ -15,6 +15,7 @@ import {
   type MemberState,
   type Order,
 } from '../membership.js';
+import { patchedInFormat2 } from '../patches.js';
 import { fingerprintOf, type ServerData, type ServerRun } from './state.js';
 
 /** Takes the pool's orders and reports each change to it. Returns a function that waits until the pool knows all. */
@@ -84,7 +85,11 @@ function obey(run: ServerRun, controls: Controls<ServerSpec, ServerData>, member
 }
 
 function isForAnotherDriver({ driverInfoFor }: Order, { spec }: ServerRun): boolean {
-  return driverInfoFor !== undefined && driverInfoFor !== ironicFingerprint(spec.server) && patched('keep-driver-info');
+  return (
+    driverInfoFor !== undefined &&
+    driverInfoFor !== ironicFingerprint(spec.server) &&
+    patchedInFormat2('keep-driver-info')
+  );
 }
 
 function stateOf({ state, data }: ServerRun): MemberState {

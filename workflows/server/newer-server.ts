@@ -1,6 +1,5 @@
 // After a restore or a reset, the cloud may hold a server of this name that the history does not know. That server is
 // newer than the history, so it is picked up or reported, and never deleted or built beside.
-import { patched } from '@temporalio/workflow';
 import type { Survey } from '../../activities/index.js';
 import {
   isLiveServer,
@@ -12,6 +11,7 @@ import {
 } from '../../model/ownership.js';
 import type { Cause } from '../../model/reasons.js';
 import { releaseHold } from '../ledger/holds.js';
+import { patchedInFormat2 } from '../patches.js';
 import { ownerOf, type ServerRun } from './state.js';
 
 export function findAll(run: ServerRun, kinds: readonly ResourceKind[] = UNDO_ORDER): Promise<Owned[]> {
@@ -20,7 +20,7 @@ export function findAll(run: ServerRun, kinds: readonly ResourceKind[] = UNDO_OR
 
 /** Histories of the first release removed whatever bore the stamp. Ask only where that would differ. */
 export function cloudOutranksHistory(): boolean {
-  return patched('cloud-outranks-history');
+  return patchedInFormat2('cloud-outranks-history');
 }
 
 /** For a workflow without a live server of its own. Says whether the cloud has one, which is then to be picked up. */

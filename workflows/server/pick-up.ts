@@ -1,11 +1,11 @@
 // Before its first create, a server needs one complete list: it may be following a run that was terminated or lost.
-import { patched } from '@temporalio/workflow';
 import type { Survey, SurveyRequest } from '../../activities/index.js';
 import type { Owned, Stamp } from '../../model/ownership.js';
 import { registrationsOf } from '../../model/server-plan.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
 import { lookBeforeEnding } from '../lifecycle/first-look.js';
 import { foreignOwner } from '../ownership.js';
+import { patchedInFormat2 } from '../patches.js';
 import { cloudOutranksHistory, sparingNewer } from './newer-server.js';
 import { fingerprintOf, kindsOf, ownerOf, type Attempt, type ServerRun } from './state.js';
 import { removeStrays } from './undo.js';
@@ -57,7 +57,7 @@ function resume(run: ServerRun, server: Owned, { own, quietAtMs, builtFrom }: Su
   const { attempt: id, template = '' } = server.stamp;
   // An outdated server is registered where its own template said, and not where the present one does.
   const former =
-    builtFrom && fingerprintOf(builtFrom) === template && patched('former-template') ? builtFrom : undefined;
+    builtFrom && fingerprintOf(builtFrom) === template && patchedInFormat2('former-template') ? builtFrom : undefined;
   if (former && run.data.member) run.spec = { ...run.spec, server: former };
   const attempt: Attempt = {
     id,

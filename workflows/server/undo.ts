@@ -1,7 +1,7 @@
-import { patched } from '@temporalio/workflow';
 import { isLiveServer, mayBeCopy, UNDO_ORDER, type Owned, type ResourceKind } from '../../model/ownership.js';
 import { releaseHold } from '../ledger/holds.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
+import { patchedInFormat2 } from '../patches.js';
 import { resolveDoubt } from './create-once.js';
 import { findAll, listAsNewer, ofUnknownAttempts } from './newer-server.js';
 import { deregister, disownRegistrations } from './registration.js';
@@ -47,7 +47,9 @@ async function destroyParts(run: ServerRun, attempt: Attempt): Promise<void> {
 
 /** A pool that is being deleted looks once for all of its members, but only for what was made before the delete. */
 function poolWillLook({ data }: ServerRun, attempt: Attempt): boolean {
-  return data.member?.poolEnding === 'delete' && (attempt.protected === true || !patched('unready-member-looks'));
+  return (
+    data.member?.poolEnding === 'delete' && (attempt.protected === true || !patchedInFormat2('unready-member-looks'))
+  );
 }
 
 async function destroyTwins(run: ServerRun, kind: ResourceKind): Promise<void> {
@@ -81,7 +83,9 @@ async function unstampParts(run: ServerRun, attempt: Attempt): Promise<void> {
 /** A webhook's entry has the server's id too, and the first release took it for the server's. */
 function isListed({ state }: ServerRun, kind: ResourceKind, id: string): boolean {
   const listed = state.kept.filter((leftover) => leftover.id === id);
-  return listed.some((leftover) => leftover.kind === kind) || (listed.length > 0 && !patched('unstamp-registered'));
+  return (
+    listed.some((leftover) => leftover.kind === kind) || (listed.length > 0 && !patchedInFormat2('unstamp-registered'))
+  );
 }
 
 /** Removes twins of its own attempt, and what another left half made. Another attempt's server is only reported. */
@@ -116,7 +120,7 @@ async function finish(run: ServerRun, attempt: Attempt): Promise<void> {
   const { data } = run;
   data.attempt = data.health = data.nudge = data.namesakes = undefined;
   if (!data.member) return;
-  if (onlyGaveBackQuota(run) && patched('member-stays-paused')) {
+  if (onlyGaveBackQuota(run) && patchedInFormat2('member-stays-paused')) {
     run.withdraw('QuotaExceeded');
     run.show('Provisioning');
     return;

@@ -1,4 +1,4 @@
-import { patched, setHandler } from '@temporalio/workflow';
+import { setHandler } from '@temporalio/workflow';
 import { nudgeSignal, type Nudge } from '../../model/audit.js';
 import type { Cause } from '../../model/reasons.js';
 import type { ServerSpec } from '../../model/spec.js';
@@ -10,6 +10,7 @@ import { Lifecycle } from '../lifecycle/lifecycle.js';
 import { openState, type Start } from '../lifecycle/state.js';
 import { requireObject, supervise } from '../lifecycle/supervise.js';
 import type { Membership } from '../membership.js';
+import { patchedInFormat2 } from '../patches.js';
 import { build, isUnwanted, resolve } from './build.js';
 import { watchOver } from './health.js';
 import { joinPool } from './member.js';
@@ -31,7 +32,7 @@ export async function provisionServer(spec: ServerSpec, start?: ServerStart): Pr
   const controls = new Controls(run, serverRules(run));
 
   setHandler(nudgeSignal, (nudge) => onNudge(run, controls, nudge), { description: 'From audit: look again' });
-  if (member?.poolEnding && patched('start-as-ending')) controls.end(member.poolEnding, member.askedAtMs);
+  if (member?.poolEnding && patchedInFormat2('start-as-ending')) controls.end(member.poolEnding, member.askedAtMs);
   return supervise(run, controls, {
     kind: 'Server',
     trusted: carried !== undefined || member !== undefined,
