@@ -1,4 +1,4 @@
-// `patched()` alone can say no in a live task: a query that loads a run while one of its tasks is open has the SDK run
+// `patched()` alone can say no in a live task: a query that loads a run while one of its tasks is due has the SDK run
 // that task as a replay. A server, pool or host would then act as the first release did, and might destroy. No query
 // overtakes a run's first task, so a marker there vouches for all of a release's patches.
 import { patched } from '@temporalio/workflow';

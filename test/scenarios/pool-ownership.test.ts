@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { eventually } from '../support/eventually.js';
+import { SERVER_CREATE } from '../support/fault-proxy.js';
 import type { TestMuster } from '../support/muster.js';
 import { audits, deleteToNothing, idsByName, serverNames } from '../support/pools.js';
 import { logLines } from '../support/server-checks.js';
@@ -47,6 +48,21 @@ describe("what is, and is not, a pool's to remove", () => {
     await t.muster.wait('pool/twinned');
     await t.cloud.assertEmpty();
     await deleted('pool/twinned');
+  });
+
+  it('takes the twin of a create that lands when the pool is already being deleted', async () => {
+    const hold = t.cloud.proxy.on(SERVER_CREATE, {
+      name: 'hold, then forward twice',
+      run: ({ released, forward }) => released().then(forward).then(forward),
+    });
+    await t.muster.apply(poolSpec('late', 1));
+    await eventually(() => hold.held === 1);
+    await t.muster.delete('pool/late');
+    await t.until('server/late-0', 'Deleting');
+    hold.release();
+    await t.muster.wait('pool/late', { for: 'deleted' });
+    assert.equal(t.cloud.proxy.creates()[0].forwarded, 2);
+    await t.cloud.assertEmpty();
   });
 
   it('does not let go of a member whose stamp cannot be taken off, and logs its trouble', async () => {

@@ -33,6 +33,21 @@ describe("Temporal's Reset", () => {
     await deleteToNothing(t, 'pool/ci');
   });
 
+  it('of a pool does not act on a scale that a later apply took back', async () => {
+    await applyUntilReady(t, poolSpec('ci', 2));
+    await t.muster.retry('pool/ci');
+    const isRetry = (event) => event.workflowExecutionSignaledEventAttributes?.signalName === 'retry';
+    const taskOfRetry = (tasks, events) => tasks.find(({ eventId }) => eventId.gt(events.find(isRetry).eventId));
+    const hasReady = (count) => (status) => status.phase === 'Ready' && status.replicas.ready === count;
+    await t.until('pool/ci', hasReady(2));
+    await t.muster.scale('pool/ci', 1);
+    await t.until('pool/ci', hasReady(1));
+    await applyUntilReady(t, poolSpec('ci', 2));
+
+    await resetUntil('pool/ci', taskOfRetry, hasReady(2));
+    await deleteToNothing(t, 'pool/ci');
+  });
+
   it('of a server, to just before any of its creates, makes nothing twice', async () => {
     for (const activity of ['createVolume', 'createServer', 'createAddress']) {
       const built = await applyUntilReady(t, serverSpec('db', WITH_PARTS));
