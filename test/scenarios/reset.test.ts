@@ -33,18 +33,20 @@ describe("Temporal's Reset", () => {
     await deleteToNothing(t, 'pool/ci');
   });
 
-  it('of a pool does not act on a scale that a later apply took back', async () => {
+  it('of a pool does not act on a scale that was taken back before the pool was resumed', async () => {
     await applyUntilReady(t, poolSpec('ci', 2));
-    await t.muster.retry('pool/ci');
-    const isRetry = (event) => event.workflowExecutionSignaledEventAttributes?.signalName === 'retry';
-    const taskOfRetry = (tasks, events) => tasks.find(({ eventId }) => eventId.gt(events.find(isRetry).eventId));
-    const hasReady = (count) => (status) => status.phase === 'Ready' && status.replicas.ready === count;
-    await t.until('pool/ci', hasReady(2));
+    await t.muster.pause('pool/ci');
     await t.muster.scale('pool/ci', 1);
-    await t.until('pool/ci', hasReady(1));
-    await applyUntilReady(t, poolSpec('ci', 2));
+    await t.muster.scale('pool/ci', 2);
+    await t.muster.resume('pool/ci');
+    const isReady = ({ phase, paused, replicas }) => phase === 'Ready' && !paused && replicas.ready === 2;
+    await t.until('pool/ci', isReady);
 
-    await resetUntil('pool/ci', taskOfRetry, hasReady(2));
+    const taskOfLastScale = (tasks, events) => {
+      const accepted = events.findLast((event) => event.workflowExecutionUpdateAcceptedEventAttributes);
+      return tasks.findLast(({ eventId }) => eventId.lt(accepted.eventId));
+    };
+    await resetUntil('pool/ci', taskOfLastScale, isReady);
     await deleteToNothing(t, 'pool/ci');
   });
 
