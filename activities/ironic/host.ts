@@ -64,7 +64,8 @@ export function hostActivities(context: ActivityContext): HostActivities {
         return atWork ? undefined : true;
       };
       await lookUntil(untilMs, look);
-      return sightOrSearch(cloud, request, node);
+      // The list does not say when the node was enrolled, which tells it from a later one.
+      return sightOrSearch(cloud, request, node && (await findNode(cloud, node.uuid)));
     },
   };
 }

@@ -9,6 +9,7 @@ export interface Node {
   driverInfo: Record<string, unknown>;
   provisionState: string;
   targetProvisionState?: string;
+  /** A list may leave it out. */
   createdAt?: string;
   provisionUpdatedAt?: string;
   inspectedAt?: string;
@@ -62,7 +63,8 @@ const rawNode = z.object({
   owner: optionalText,
 });
 
-export const NODE_FIELDS = Object.keys(rawNode.shape);
+/** Ironic refuses `created_at` among the fields of a list. */
+export const NODE_FIELDS = Object.keys(rawNode.omit({ created_at: true }).shape);
 
 export const nodeSchema: z.ZodType<Node> = rawNode.transform((raw) => ({
   uuid: raw.uuid,

@@ -114,6 +114,8 @@ function remove(call: Call, node: BaremetalNode): Reply {
 function list(call: Call): Reply {
   const { state, caller, query } = call;
   const associated = query.get('associated');
+  const unlisted = query.get('fields')?.match(/\b(created|updated)_at\b/)?.[0];
+  if (unlisted) refuse(400, `Field ${unlisted} is not a valid field.`);
   const nodes = where(
     state.nodes,
     (node) => maySee(caller, node) && (associated === null || isTrue(associated) === (node.instance_uuid !== null)),

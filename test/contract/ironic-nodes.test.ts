@@ -104,6 +104,7 @@ contract('Ironic, nodes and ports', () => {
     assert.deepEqual(Object.keys(page.nodes[0]).sort(), ['extra', 'links', 'uuid']);
     assert.match(page.next, /^http:.*\/v1\/nodes\?.*marker=/);
     assertStatus(await ironic(`GET /nodes/${page.nodes[0].uuid}?fields=colour`), 400);
+    for (const field of ['created_at', 'updated_at']) assertStatus(await ironic(`GET /nodes?fields=${field}`), 400);
   });
 
   it('keeps MAC addresses unique, and removes ports with their node', async () => {
