@@ -19,11 +19,16 @@ describe('A running worker', () => {
 
     for (const worker of [...t.workers]) {
       await eventually(() => hold.held === 2 * maxCreates); // so each worker has some in flight
-      const stopped = worker.stop();
+      let hasStopped = false;
+      const stopped = worker.stop().finally(() => (hasStopped = true));
       await eventually(() => worker.output().includes('Worker stopping'));
-      const released = hold;
-      hold = holdCreates();
-      released.release();
+      while (!hasStopped) {
+        const released = hold;
+        hold = holdCreates();
+        released.release();
+        // A stopping worker still sends a create that it had taken but not begun, and cannot stop while that is held.
+        await eventually(() => hasStopped || hold.held > maxCreates);
+      }
       assert.equal(await stopped, 0);
       await t.startWorker();
     }
