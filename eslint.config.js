@@ -6,18 +6,22 @@ import ts from 'typescript-eslint';
 /** What each folder may import. Imports point one way, so each layer can be read and tested without those above it. */
 const MAY_IMPORT = {
   model: [],
-  openstack: [],
+  protocol: ['model'],
+  common: [],
+  openstack: ['common'],
   simulator: [],
-  workflows: ['model'],
-  activities: ['model', 'openstack'],
-  workers: ['model', 'workflows', 'activities'],
-  client: ['model'],
-  cli: ['model', 'client', 'workers', 'simulator'],
+  'dev-server': ['common'],
+  workflows: ['model', 'protocol'],
+  activities: ['model', 'protocol', 'common', 'openstack'],
+  workers: ['model', 'protocol', 'common', 'workflows', 'activities'],
+  client: ['model', 'protocol', 'common'],
+  cli: ['model', 'protocol', 'common', 'client', 'workers', 'dev-server', 'simulator'],
 };
 const LAYERS = Object.keys(MAY_IMPORT);
 
 const noTemporal = { regex: '^@temporalio/', message: 'This folder knows nothing of Temporal.' };
 const ALSO_FORBIDDEN = {
+  model: [noTemporal],
   openstack: [noTemporal],
   simulator: [noTemporal],
   client: [{ regex: '^@temporalio/(worker|workflow|activity)', message: 'The client loads no worker code.' }],

@@ -1,11 +1,12 @@
 import { randomInt } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
-import { auditId, watchForSignal, type LateArrival, type Nudge } from '../model/audit.js';
-import { TASK_QUEUES } from '../model/messages.js';
-import type { Owned, Pin } from '../model/ownership.js';
 import type { Cause } from '../model/reasons.js';
 import { refOf } from '../model/ref.js';
-import { quoted, SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import { watchLostCreateSignal, type LostCreate, type Nudge } from '../protocol/audit.js';
+import type { Pin } from '../protocol/pin.js';
+import { quoted, SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
+import type { StampedResource } from '../protocol/stamp.js';
+import { AUDIT_WORKFLOW, auditId, TASK_QUEUES } from '../protocol/workflows.js';
 import type { ActivityContext } from './context.js';
 import { compareNodes } from './ironic/inventory.js';
 import { IRONIC_SCOPE } from './ironic/sighting.js';
@@ -14,7 +15,6 @@ import { classify } from './support/failures.js';
 import { comparePools } from './temporal/compare-pools.js';
 import { attributeIs, eachRun, listRuns, OPEN, type Run } from './temporal/workflows.js';
 
-const AUDIT_WORKFLOW = 'auditScope';
 /** Temporal allows 2,000 signals in flight. The rest are found again at the next audit. */
 const MAX_NUDGES = 500;
 
@@ -36,8 +36,8 @@ interface Findings {
 
 export interface AuditActivities {
   /** Only workers of the first release read `terminatedSinceMs`. */
-  compareScope(request: { scope: string; lateArrivals: LateArrival[]; terminatedSinceMs?: number }): Promise<Findings>;
-  watchForLateArrival(late: LateArrival): Promise<void>;
+  findDrift(request: { scope: string; lateArrivals: LostCreate[]; terminatedSinceMs?: number }): Promise<Findings>;
+  watchLostCreate(late: LostCreate): Promise<void>;
 }
 
 function startOptions(scope: string) {
@@ -49,10 +49,10 @@ export function auditActivities(context: ActivityContext): AuditActivities {
   const { client } = context;
 
   return {
-    async compareScope({ scope, lateArrivals }) {
+    async findDrift({ scope, lateArrivals }) {
       const open = await listRuns(client, attributeIs('scope', scope), OPEN);
       const refs = new Set(open.map(({ ref }) => ref));
-      const [nudges, ownerless, unread]: [Nudging[], Owned[], string[]] = [[], [], []];
+      const [nudges, ownerless, unread]: [Nudging[], StampedResource[], string[]] = [[], [], []];
       let problem: Cause | undefined;
       // Each clouds.yaml entry is read for itself: one can be broken while another works.
       const pins = [...open.flatMap(({ memo }) => memo.pin ?? []), ...lateArrivals.map(({ pin }) => pin)];
@@ -85,10 +85,10 @@ export function auditActivities(context: ActivityContext): AuditActivities {
       };
     },
 
-    async watchForLateArrival(late) {
+    async watchLostCreate(late) {
       await client.workflow.signalWithStart(AUDIT_WORKFLOW, {
         ...startOptions(late.pin.scope),
-        signal: watchForSignal,
+        signal: watchLostCreateSignal,
         signalArgs: [late],
       });
     },

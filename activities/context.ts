@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
-import type { Pin } from '../model/ownership.js';
 import type { Amounts, Usage } from '../model/quota.js';
 import { Clouds, type Cloud, type RequestEvent } from '../openstack/index.js';
+import type { Pin } from '../protocol/pin.js';
 import type { Registry } from './registries/registry.js';
 import { Failure } from './support/failures.js';
 import { Secrets } from './support/secrets.js';

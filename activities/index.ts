@@ -6,7 +6,7 @@ import { ledgerActivities, type LedgerActivities } from './ledger.js';
 import { registrationActivities, type RegistrationActivities } from './registries/registration.js';
 import { reportActivities, type ReportActivities } from './reports/index.js';
 import { refreshQuotas } from './reports/quota-readings.js';
-import { createActivities as creates, type CreateActivities } from './server/create.js';
+import { createActivities as creates } from './server/create.js';
 import { healthActivities, type HealthActivities } from './server/health.js';
 import { ownershipActivities, type OwnershipActivities } from './server/ownership.js';
 import { prepareActivities, type PrepareActivities } from './server/prepare.js';
@@ -17,15 +17,15 @@ import { censusActivities, type CensusActivities } from './temporal/census.js';
 
 export { ensureAudits } from './audit.js';
 export type { ActivityOptions } from './context.js';
-export type { HostPast } from './ironic/past.js';
+export type { EarlierHostRun } from './ironic/past.js';
 export type { HostFacts } from './ironic/reports.js';
 export type { HostRequest } from './ironic/sighting.js';
 export type { RegistryCall } from './registries/registrar.js';
 export type { Machine, Registry } from './registries/registry.js';
 export type { PlanFacts, SpecFacts } from './reports/plan.js';
-export type { Room } from './reports/quota.js';
+export type { QuotaSnapshot } from './reports/quota.js';
 export { CREATE_OVERDUE_MS, type CreateActivities, type CreateOutcome } from './server/create.js';
-export type { PoolSurvey, Survey, SurveyRequest } from './server/survey.js';
+export type { PoolDiscovery, ServerDiscovery, DiscoveryRequest } from './server/survey.js';
 
 export interface Activities
   extends
@@ -43,15 +43,15 @@ export interface Activities
 }
 
 export interface ActivitySets {
-  activities: Activities;
+  regular: object;
   /** For the creates' own task queue. */
-  createActivities: CreateActivities;
+  creates: object;
   /** Not an activity: the worker calls it to keep its metrics fresh. */
   refreshQuotas(): Promise<void>;
   close(): Promise<void>;
 }
 
-export function createActivities(options: ActivityOptions): ActivitySets {
+export function buildActivities(options: ActivityOptions): ActivitySets {
   const context = new ActivityContext(options);
   const { secrets } = context;
   const shares = new SlotShares(options.activitySlots);
@@ -69,8 +69,8 @@ export function createActivities(options: ActivityOptions): ActivitySets {
     ...surveyActivities(context),
   };
   return {
-    activities: guardAll(activities, secrets, shares),
-    createActivities: guardAll({ ...creates(context) }, secrets, shares),
+    regular: guardAll(activities, secrets, shares),
+    creates: guardAll({ ...creates(context) }, secrets, shares),
     refreshQuotas: () => refreshQuotas(context),
     close: () => context.close(),
   };

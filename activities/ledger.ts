@@ -1,11 +1,11 @@
 // Talking to a ledger, and the reads that a ledger needs.
 import { WithStartWorkflowOperation } from '@temporalio/client';
-import { ledgerId, transactUpdate, type Hold, type LedgerAnswer, type LedgerBatch } from '../model/ledger.js';
-import { TASK_QUEUES } from '../model/messages.js';
-import type { Pin } from '../model/ownership.js';
 import type { Amounts, Dimension, Usage } from '../model/quota.js';
-import { SEARCH_ATTRIBUTES } from '../model/visibility.js';
 import type { Cloud } from '../openstack/index.js';
+import { transactUpdate, type Hold, type LedgerAnswer, type LedgerBatch } from '../protocol/ledger.js';
+import type { Pin } from '../protocol/pin.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
+import { LEDGER_WORKFLOW, ledgerId, TASK_QUEUES } from '../protocol/workflows.js';
 import type { ActivityContext } from './context.js';
 import { readHostUsage } from './ironic/inventory.js';
 import { IRONIC_SCOPE } from './ironic/sighting.js';
@@ -25,11 +25,11 @@ interface UsageRequest {
 }
 
 export interface LedgerActivities {
-  reserve(pin: Pin, hold: Hold): Promise<LedgerAnswer>;
-  release(pin: Pin, holdId: string): Promise<void>;
+  reserveQuota(pin: Pin, hold: Hold): Promise<LedgerAnswer>;
+  releaseQuota(pin: Pin, holdId: string): Promise<void>;
   readUsage(request: UsageRequest): Promise<Usage>;
   findHolds(scope: string): Promise<{ holds: Hold[]; intervalMs: number }>;
-  findUnclaimed(
+  findOrphanedHolds(
     scope: string,
     holds: Pick<Hold, 'id' | 'holder'>[],
   ): Promise<{ unclaimed: string[]; intervalMs: number }>;
@@ -65,7 +65,7 @@ export function ledgerActivities(context: ActivityContext): LedgerActivities {
       reserve: parts.flatMap(({ reserve }) => reserve),
       release: parts.flatMap(({ release }) => release),
     };
-    const startWorkflowOperation = new WithStartWorkflowOperation('keepLedger', {
+    const startWorkflowOperation = new WithStartWorkflowOperation(LEDGER_WORKFLOW, {
       workflowId: ledgerId(pin.scope),
       taskQueue: TASK_QUEUES.control,
       workflowIdConflictPolicy: 'USE_EXISTING',
@@ -92,13 +92,13 @@ export function ledgerActivities(context: ActivityContext): LedgerActivities {
   }
 
   return {
-    async reserve(pin, hold) {
+    async reserveQuota(pin, hold) {
       const answer = (await send({ pin, reserve: [hold], release: [] }))[hold.id];
       if (!answer) throw new Error(`The ledger gave no answer for hold ${hold.id}`);
       return answer;
     },
 
-    async release(pin, holdId) {
+    async releaseQuota(pin, holdId) {
       await send({ pin, reserve: [], release: [holdId] });
     },
 
@@ -112,7 +112,7 @@ export function ledgerActivities(context: ActivityContext): LedgerActivities {
 
     findHolds: async (scope) => ({ holds: await claimedHolds(scope), intervalMs: options.auditIntervalMs }),
 
-    async findUnclaimed(scope, holds) {
+    async findOrphanedHolds(scope, holds) {
       // The list only saves describing each holder.
       const claimed = new Set((await claimedHolds(scope).catch(() => [])).map(({ id }) => id));
       const checks = holds.map(async ({ id, holder }) => {

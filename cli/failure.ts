@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
-import { messageOf } from '../model/errors.js';
 import { MusterError, type ErrorCode } from '../client/errors.js';
+import { messageOf } from '../common/errors.js';
 import { colorsFor, note, printableLines } from './render/terminal.js';
 
 export const EXIT = { failed: 1, usage: 2, interrupted: 130 } as const;

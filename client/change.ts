@@ -1,17 +1,12 @@
 import { WorkflowExecutionAlreadyStartedError, type WorkflowHandle } from '@temporalio/client';
 import type { SignalDefinition } from '@temporalio/common';
-import {
-  applyUpdate,
-  refreshSignal,
-  scaleUpdate,
-  WORKFLOWS,
-  type ApplyOutcome,
-  type Consent,
-} from '../model/messages.js';
+import type { Consent } from '../model/consent.js';
 import { refOf } from '../model/ref.js';
 import { MAX_REPLICAS, replicas as replicasSchema } from '../model/schema/server.js';
 import type { Spec } from '../model/spec.js';
-import { initialSearchAttributes } from '../model/visibility.js';
+import { applyUpdate, refreshSignal, scaleUpdate, type ApplyOutcome } from '../protocol/messages.js';
+import { initialSearchAttributes } from '../protocol/search-attributes.js';
+import { WORKFLOWS } from '../protocol/workflows.js';
 import { findNameClash } from './clashes.js';
 import { hasCode, MusterError, type Applied } from './errors.js';
 import { openRefs } from './list.js';

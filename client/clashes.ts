@@ -1,6 +1,6 @@
 import { parseMemberName, refOf } from '../model/ref.js';
 import type { Spec } from '../model/spec.js';
-import { quoted, SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import { quoted, SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { hasCode } from './errors.js';
 import { findRuns, STANDALONE_SERVERS } from './list.js';
 import { targetOf } from './refs.js';

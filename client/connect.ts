@@ -5,8 +5,8 @@ import {
   makeGrpcRetryInterceptor,
   type ConnectionOptions,
 } from '@temporalio/client';
-import { messageOf } from '../model/errors.js';
-import { readTemporalSettings } from '../model/temporal-settings.js';
+import { messageOf } from '../common/errors.js';
+import { readTemporalSettings } from '../common/temporal-settings.js';
 import { MusterError } from './errors.js';
 
 /** Each overrides what the TEMPORAL_* variables and Temporal's configuration file say. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { canonicalJson } from '../model/fingerprint.js';
+import { canonicalJson } from '../protocol/fingerprint.js';
 import { hasCode, type MusterError } from './errors.js';
 import type { Temporal } from './temporal.js';
 

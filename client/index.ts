@@ -1,15 +1,4 @@
-export { Muster } from './muster.js';
-export { MusterError } from './errors.js';
-export { loadSpecs, parseSpecs } from './specs/load.js';
-
-export type { ConnectOptions } from './connect.js';
-export type { Applied, ErrorCode, ErrorDetails, SpecProblem } from './errors.js';
-export type { FollowOptions } from './follow.js';
-export type { Listed, ListOptions } from './list.js';
-export type { Goal, WaitOptions } from './wait.js';
-
-export type { Consent } from '../model/messages.js';
-export type { ResourceKind } from '../model/ownership.js';
+export type { Consent } from '../model/consent.js';
 export type { Dimension, QuotaLine } from '../model/quota.js';
 export type { Diagnosis, Reason } from '../model/reasons.js';
 export type { Kind } from '../model/ref.js';
@@ -33,3 +22,11 @@ export type {
   Status,
   StoryEntry,
 } from '../model/status.js';
+export type { ResourceKind } from '../model/template.js';
+export type { ConnectOptions } from './connect.js';
+export { MusterError, type Applied, type ErrorCode, type ErrorDetails, type SpecProblem } from './errors.js';
+export type { FollowOptions } from './follow.js';
+export type { Listed, ListOptions } from './list.js';
+export { Muster } from './muster.js';
+export { loadSpecs, parseSpecs } from './specs/load.js';
+export type { Goal, WaitOptions } from './wait.js';

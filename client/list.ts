@@ -1,8 +1,8 @@
-import { WORKFLOWS } from '../model/messages.js';
 import type { Reason } from '../model/reasons.js';
 import { KINDS, parseRef, type Kind } from '../model/ref.js';
 import type { Phase, Status } from '../model/status.js';
-import { quoted, SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import { quoted, SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
+import { WORKFLOWS } from '../protocol/workflows.js';
 import { hasCode } from './errors.js';
 import { targetOf } from './refs.js';
 import { describeRun, queryStatus, recordedStatus, type Run } from './status.js';

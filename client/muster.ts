@@ -1,16 +1,16 @@
 import type { Client } from '@temporalio/client';
+import type { Consent } from '../model/consent.js';
+import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
+import type { Spec } from '../model/spec.js';
+import type { Explanation, Status } from '../model/status.js';
 import {
+  abandonSignal,
   deleteSignal,
-  keepSignal,
   pauseSignal,
   refreshSignal,
   resumeSignal,
   retrySignal,
-  type Consent,
-} from '../model/messages.js';
-import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
-import type { Spec } from '../model/spec.js';
-import type { Explanation, Status } from '../model/status.js';
+} from '../protocol/messages.js';
 import { applySpecs, refreshAll, scalePool, sendSignal } from './change.js';
 import { createClient, type ConnectOptions } from './connect.js';
 import { hasCode, type Applied } from './errors.js';
@@ -115,7 +115,7 @@ export class Muster {
   /** Returns once the delete is asked for. With `keep`, gives up ownership and deletes nothing. */
   async delete(ref: string, { keep = false }: { keep?: boolean } = {}): Promise<void> {
     try {
-      await sendSignal(this.#temporal, targetOf(ref), keep ? keepSignal : deleteSignal);
+      await sendSignal(this.#temporal, targetOf(ref), keep ? abandonSignal : deleteSignal);
     } catch (error) {
       if (!hasCode(error, 'Deleted')) throw error;
     }

@@ -1,5 +1,5 @@
-import { WORKFLOWS } from '../model/messages.js';
 import { NAME_PATTERN, parseRef, type Kind } from '../model/ref.js';
+import { WORKFLOWS } from '../protocol/workflows.js';
 import { MusterError } from './errors.js';
 
 export interface Target {

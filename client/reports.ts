@@ -1,15 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TimeoutFailure } from '@temporalio/client';
+import type { Consent } from '../model/consent.js';
 import { formatDuration } from '../model/duration.js';
-import { TASK_QUEUES, type Consent } from '../model/messages.js';
-import type { PlanReport, ReportWorkflows } from '../model/reports.js';
 import { refOf } from '../model/ref.js';
+import type { PlanReport } from '../model/reports.js';
 import type { Spec } from '../model/spec.js';
+import { TASK_QUEUES, type ReportWorkflows } from '../protocol/workflows.js';
 import { findNameClash } from './clashes.js';
 import { hasCode, MusterError } from './errors.js';
-import { causesOf } from './temporal-errors.js';
 import type { Temporal } from './temporal.js';
+import { causesOf } from './temporal-errors.js';
 
 /** Long enough for a slow cloud to time out in its own words. */
 const REPORT_TIMEOUT_MS = 5 * 60_000;

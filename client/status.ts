@@ -1,7 +1,7 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
-import { explainQuery, statusQuery } from '../model/messages.js';
 import type { Explanation, Phase, Status } from '../model/status.js';
-import { SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import { explainQuery, statusQuery } from '../protocol/messages.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { hasCode, MusterError } from './errors.js';
 import type { Target } from './refs.js';
 import type { Temporal } from './temporal.js';

@@ -6,9 +6,9 @@ import {
   type Client,
   type Connection,
 } from '@temporalio/client';
-import { connectionTrouble, GRPC, messageOf } from '../model/errors.js';
-import { REFUSED } from '../model/messages.js';
+import { connectionTrouble, GRPC, messageOf } from '../common/errors.js';
 import { describeCause, diagnose, isReason, type Cause, type Diagnosis } from '../model/reasons.js';
+import { REFUSED } from '../protocol/messages.js';
 import { MusterError, type ErrorCode } from './errors.js';
 
 export const START_WORKER = 'Start one with muster worker, or Temporal and a worker together with muster dev.';

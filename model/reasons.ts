@@ -9,90 +9,96 @@ interface ReasonInfo {
   sentAs?: string;
 }
 
-const passing = (remedy: string): ReasonInfo => ({ repeat: 'call', needsPerson: false, remedy });
-const barrier = (remedy: string): ReasonInfo => ({ repeat: 'call', needsPerson: true, remedy });
-const failure = (remedy: string): ReasonInfo => ({ repeat: 'attempt', needsPerson: false, remedy });
-const conflict = (remedy: string): ReasonInfo => ({ repeat: 'attempt', needsPerson: true, remedy });
+const transient = (remedy: string): ReasonInfo => ({ repeat: 'call', needsPerson: false, remedy });
+const blockedCall = (remedy: string): ReasonInfo => ({ repeat: 'call', needsPerson: true, remedy });
+const failedAttempt = (remedy: string): ReasonInfo => ({ repeat: 'attempt', needsPerson: false, remedy });
+const blockedAttempt = (remedy: string): ReasonInfo => ({ repeat: 'attempt', needsPerson: true, remedy });
 
-const added = (sentAs: string, info: ReasonInfo): ReasonInfo => ({ ...info, sentAs });
+const addedLater = (sentAs: string, info: ReasonInfo): ReasonInfo => ({ ...info, sentAs });
 
 export const REASONS = {
   // Reaching the cloud
-  CloudUnavailable: passing('Nothing is lost: work goes on when the cloud answers. If it lasts, run muster doctor.'),
-  WorkerLost: passing('Work goes on when a worker takes it up. If it lasts, check that muster worker is running.'),
-  WaitingForTurn: added(
+  CloudUnavailable: transient('Nothing is lost: work goes on when the cloud answers. If it lasts, run muster doctor.'),
+  WorkerLost: transient('Work goes on when a worker takes it up. If it lasts, check that muster worker is running.'),
+  WaitingForTurn: addedLater(
     'WorkerLost',
-    passing('It goes on when its turn comes. If it lasts, see why that cloud or registry is slow, or add a worker.'),
+    transient('It goes on when its turn comes. If it lasts, see why that cloud or registry is slow, or add a worker.'),
   ),
-  VisibilityUnavailable: added(
+  VisibilityUnavailable: addedLater(
     'WorkerLost',
-    passing(
+    transient(
       "Work goes on when Temporal's lists do. If it lasts, check its visibility store and that store's rate limit.",
     ),
   ),
-  InternalError: passing("This is a bug in Muster, and nothing was undone. Report it with the worker's log."),
-  AuthFailed: barrier("Correct the credentials in the worker's clouds.yaml; it is read again without a restart."),
-  CloudNotConfigured: barrier("Correct the worker's clouds.yaml; it is read again without a restart."),
-  ScopeChanged: barrier('Put back credentials for the project and region that this was created in.'),
-  SecretMissing: barrier("Put the value in that file in the worker's MUSTER_SECRETS_DIR."),
+  InternalError: transient("This is a bug in Muster, and nothing was undone. Report it with the worker's log."),
+  AuthFailed: blockedCall("Correct the credentials in the worker's clouds.yaml; it is read again without a restart."),
+  CloudNotConfigured: blockedCall("Correct the worker's clouds.yaml; it is read again without a restart."),
+  ScopeChanged: blockedCall('Put back credentials for the project and region that this was created in.'),
+  SecretMissing: blockedCall("Put the value in that file in the worker's MUSTER_SECRETS_DIR."),
 
   // The spec
-  ImageNotFound: failure('Upload or reactivate the image, or apply a spec that names another.'),
-  FlavorNotFound: failure('Apply a spec with a flavor that the cloud offers.'),
-  NetworkNotFound: failure('Create the network, or apply a spec that names another.'),
-  KeyPairNotFound: failure("Create the key pair as the worker's user, or apply a spec that names another."),
-  SecurityGroupNotFound: failure('Create the security group, or apply a spec that names another.'),
-  ServerGroupNotFound: failure('Create the server group, or apply a spec that names another.'),
-  ZoneNotFound: failure('Apply a spec with a zone that the cloud offers.'),
-  AmbiguousName: conflict('Name the one that you mean by its id.'),
-  InvalidRequest: conflict('Correct what the cloud objects to, and apply the spec again.'),
-  Forbidden: conflict("Give the worker's user the role that the cloud's policy asks for."),
-  ReplaceRequired: conflict('Apply the spec that it was built from, or apply this one with --replace.'),
+  ImageNotFound: failedAttempt('Upload or reactivate the image, or apply a spec that names another.'),
+  FlavorNotFound: failedAttempt('Apply a spec with a flavor that the cloud offers.'),
+  NetworkNotFound: failedAttempt('Create the network, or apply a spec that names another.'),
+  KeyPairNotFound: failedAttempt("Create the key pair as the worker's user, or apply a spec that names another."),
+  SecurityGroupNotFound: failedAttempt('Create the security group, or apply a spec that names another.'),
+  ServerGroupNotFound: failedAttempt('Create the server group, or apply a spec that names another.'),
+  ZoneNotFound: failedAttempt('Apply a spec with a zone that the cloud offers.'),
+  AmbiguousName: blockedAttempt('Name the one that you mean by its id.'),
+  InvalidRequest: blockedAttempt('Correct what the cloud objects to, and apply the spec again.'),
+  Forbidden: blockedAttempt("Give the worker's user the role that the cloud's policy asks for."),
+  ReplaceRequired: blockedAttempt('Apply the spec that it was built from, or apply this one with --replace.'),
 
   // Building and running
-  QuotaExceeded: failure('Raise the quota or delete something; work goes on by itself when there is room.'),
-  BuildFailed: failure("Act on the cloud's fault, or apply a spec with another flavor or zone."),
-  BuildTimeout: failure("Raise policy.buildTimeout if builds are this slow here, or ask the cloud's operator."),
-  VolumeFailed: failure("Check the volume's size and type against the image, or ask the cloud's operator."),
-  AddressFailed: failure("Check that a router joins the server's first network to the external one."),
-  ReadinessTimeout: failure("Check the server's console log, and that its security groups let the worker in."),
-  ServerError: failure('Repair the server, or delete it and apply again. A pool replaces it after unhealthyAfter.'),
-  ServerStopped: failure('Start the server again. Muster leaves it as it is.'),
-  ServerGone: failure('Run muster retry to build it again. A pool does so by itself.'),
-  TooManyUnhealthy: failure('Look for a fault of the cloud. To replace a member anyway, muster delete it.'),
-  MemberPaused: passing('Resume that member, or delete it to have it replaced.'),
-  DeleteStuck: passing("Ask the cloud's operator, or leave it behind with muster delete --keep."),
+  QuotaExceeded: failedAttempt('Raise the quota or delete something; work goes on by itself when there is room.'),
+  BuildFailed: failedAttempt("Act on the cloud's fault, or apply a spec with another flavor or zone."),
+  BuildTimeout: failedAttempt("Raise policy.buildTimeout if builds are this slow here, or ask the cloud's operator."),
+  VolumeFailed: failedAttempt("Check the volume's size and type against the image, or ask the cloud's operator."),
+  AddressFailed: failedAttempt("Check that a router joins the server's first network to the external one."),
+  ReadinessTimeout: failedAttempt("Check the server's console log, and that its security groups let the worker in."),
+  ServerError: failedAttempt(
+    'Repair the server, or delete it and apply again. A pool replaces it after unhealthyAfter.',
+  ),
+  ServerStopped: failedAttempt('Start the server again. Muster leaves it as it is.'),
+  ServerGone: failedAttempt('Run muster retry to build it again. A pool does so by itself.'),
+  TooManyUnhealthy: failedAttempt('Look for a fault of the cloud. To replace a member anyway, muster delete it.'),
+  MemberPaused: transient('Resume that member, or delete it to have it replaced.'),
+  DeleteStuck: transient("Ask the cloud's operator, or leave it behind with muster delete --keep."),
 
   // Ownership
-  ForeignOwner: conflict(
+  ForeignOwner: blockedAttempt(
     'If the other installation is gone for good, apply again with --adopt; or choose another name.',
   ),
-  HistoryOutdated: added(
+  HistoryOutdated: addedLater(
     'ForeignOwner',
-    barrier('The cloud has more than Temporal remembers, as after a restore or a reset. Apply the current spec again.'),
+    blockedCall(
+      'The cloud has more than Temporal remembers, as after a restore or a reset. Apply the current spec again.',
+    ),
   ),
-  NameClash: conflict('Delete the standalone server, or give the pool another name.'),
+  NameClash: blockedAttempt('Delete the standalone server, or give the pool another name.'),
 
   // Registration and hosts
-  NodeBusy: passing('Ironic is working on the node. If it lasts, look at the conductor that holds its lock.'),
-  NodeAssociated: conflict('Free the node, or take it over by applying again with --adopt.'),
-  RegistrationFailed: failure('Correct the registration details, or make what they point at reachable.'),
-  MacInUse: conflict('Correct bootMac, or remove that port from the other node.'),
-  NoFreeSlot: passing('It goes on when another host is through. The cap is the --max-hosts of muster worker.'),
-  StepTimeout: passing("Muster goes on waiting. Look at the machine's console, or raise policy.stepTimeout."),
-  NodeInMaintenance: barrier(
+  NodeBusy: transient('Ironic is working on the node. If it lasts, look at the conductor that holds its lock.'),
+  NodeAssociated: blockedAttempt('Free the node, or take it over by applying again with --adopt.'),
+  RegistrationFailed: failedAttempt('Correct the registration details, or make what they point at reachable.'),
+  MacInUse: blockedAttempt('Correct bootMac, or remove that port from the other node.'),
+  NoFreeSlot: transient('It goes on when another host is through. The cap is the --max-hosts of muster worker.'),
+  StepTimeout: transient("Muster goes on waiting. Look at the machine's console, or raise policy.stepTimeout."),
+  NodeInMaintenance: blockedCall(
     'Muster goes on when the maintenance is over: openstack baremetal node maintenance unset.',
   ),
-  UnexpectedState: barrier('Muster leaves a node in that state alone, and goes on once it is active or manageable.'),
-  EraseRequired: conflict(
+  UnexpectedState: blockedCall(
+    'Muster leaves a node in that state alone, and goes on once it is active or manageable.',
+  ),
+  EraseRequired: blockedAttempt(
     'Add erase: true if its disks may be erased, or externallyProvisioned: true if it is in use.',
   ),
-  InspectionFailed: failure("Act on Ironic's last error, or take inspect out of the spec."),
-  CleaningFailed: failure("Act on Ironic's last error; the cleaning is then tried again."),
-  AdoptionFailed: failure("Act on Ironic's last error. The machine is left as it is."),
-  UndeployFailed: failure("Act on Ironic's last error, or leave the node behind with muster delete --keep."),
-  PowerFailed: failure('Check that Ironic can reach the BMC, and that driverInfo is right.'),
-  DeployFailed: failure("Act on Ironic's last error; the deploy is then tried again."),
+  InspectionFailed: failedAttempt("Act on Ironic's last error, or take inspect out of the spec."),
+  CleaningFailed: failedAttempt("Act on Ironic's last error; the cleaning is then tried again."),
+  AdoptionFailed: failedAttempt("Act on Ironic's last error. The machine is left as it is."),
+  UndeployFailed: failedAttempt("Act on Ironic's last error, or leave the node behind with muster delete --keep."),
+  PowerFailed: failedAttempt('Check that Ironic can reach the BMC, and that driverInfo is right.'),
+  DeployFailed: failedAttempt("Act on Ironic's last error; the deploy is then tried again."),
 } as const satisfies Record<string, ReasonInfo>;
 
 export type Reason = keyof typeof REASONS;
@@ -138,7 +144,7 @@ export function needsPerson(cause: Cause): boolean {
  * The cause with all that its reason implies. A workflow then decides the same on every release: on one that lacks the
  * reason, and on one whose table has changed.
  */
-export function spelledOut(cause: Cause): Cause {
+export function withReasonDefaults(cause: Cause): Cause {
   const { remedy } = diagnose(cause);
   return { ...cause, remedy, repeat: endsAttempt(cause) ? 'attempt' : 'call', needsPerson: needsPerson(cause) };
 }

@@ -1,8 +1,6 @@
-import type { ResourceKind } from './ownership.js';
 import type { Dimension, QuotaLine } from './quota.js';
 import type { Diagnosis } from './reasons.js';
-import type { Consent } from './messages.js';
-import type { Spec } from './spec.js';
+import type { ResourceKind } from './template.js';
 
 export type QuotaReport = Record<'cores' | 'ramMb' | 'instances', QuotaLine> &
   Partial<Record<Dimension, QuotaLine>> & { cloud: string; waiting: number };
@@ -57,15 +55,4 @@ export interface PlanReport {
   /** False if anything is refused, has a problem or does not fit. */
   ok: boolean;
   items: PlanItem[];
-}
-
-/**
- * Short workflows on the control queue, by type, that let a client without credentials ask about a cloud.
- * One that cannot answer fails with an ApplicationFailure whose type is a Reason and whose one detail is a Cause.
- */
-export interface ReportWorkflows {
-  reportQuota(request: { cloud: string }): Promise<QuotaReport>;
-  reportOrphans(request: { cloud: string; delete?: boolean }): Promise<OrphanReport>;
-  reportDoctor(request: { cloud: string }): Promise<DoctorReport>;
-  reportPlan(request: { specs: Spec[] } & Consent): Promise<PlanReport>;
 }

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import type { Logger } from 'pino';
-import { connectionTrouble, GRPC, messageOf } from '../model/errors.js';
-import { readTemporalSettings, type TemporalSettings } from '../model/temporal-settings.js';
+import { connectionTrouble, GRPC, messageOf } from '../common/errors.js';
+import { StartupError } from '../common/startup-error.js';
+import { readTemporalSettings, type TemporalSettings } from '../common/temporal-settings.js';
 import type { Settings } from './options.js';
-import { StartupError } from './startup-error.js';
 
 export interface TemporalConnection {
   address: string;

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { messageOf } from '../model/errors.js';
-import { LOOPBACK } from './ports.js';
-import { StartupError } from './startup-error.js';
+import { messageOf } from '../common/errors.js';
+import { LOOPBACK } from '../common/ports.js';
+import { StartupError } from '../common/startup-error.js';
 
 export interface Probes {
   /** Why the worker is taking no work, if it is not. */

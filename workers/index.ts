@@ -1,4 +1,4 @@
 export type { Machine, Registry } from '../activities/index.js';
+export { StartupError } from '../common/startup-error.js';
 export type { WorkerOptions } from './options.js';
-export { type RunningWorker, startWorker } from './start-worker.js';
-export { StartupError } from './startup-error.js';
+export { startWorker, type RunningWorker } from './start-worker.js';

@@ -3,7 +3,7 @@ import type { MetricGauge, MetricMeter } from '@temporalio/common';
 import type { Amounts, Dimension, Usage } from '../model/quota.js';
 import { KINDS } from '../model/ref.js';
 import type { Phase } from '../model/status.js';
-import { SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 
 export const HISTOGRAM_BUCKETS = {
   muster_time_to_ready: [5, 15, 30, 60, 120, 300, 600, 1200, 3600, 14_400],

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import type { Registry } from '../activities/index.js';
+import { StartupError } from '../common/startup-error.js';
 import { DURATION_PATTERN, parseDuration } from '../model/duration.js';
-import { StartupError } from './startup-error.js';
 
 export interface WorkerOptions {
   /** Where the `TEMPORAL_*`, `OS_*` and `MUSTER_*` settings are read. Default: `process.env`. */

@@ -1,9 +1,9 @@
 import { IllegalStateError } from '@temporalio/common';
 import { Runtime } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import { freePort, LOOPBACK } from '../common/ports.js';
 import { temporalLogger } from './logging.js';
 import { HISTOGRAM_BUCKETS } from './metrics.js';
-import { freePort, LOOPBACK } from './ports.js';
 
 export interface InstalledRuntime {
   /** Where Temporal's own exporter has the metrics, if it runs. */

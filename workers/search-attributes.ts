@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Connection } from '@temporalio/client';
-import { messageOf } from '../model/errors.js';
-import { SEARCH_ATTRIBUTES } from '../model/visibility.js';
+import { messageOf } from '../common/errors.js';
+import { StartupError } from '../common/startup-error.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { isRefusal } from './connection.js';
-import { StartupError } from './startup-error.js';
 
 const WANTED = Object.values(SEARCH_ATTRIBUTES);
 type Attribute = (typeof WANTED)[number];

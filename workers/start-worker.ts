@@ -1,16 +1,16 @@
 import { Runtime, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
-import { createActivities, ensureAudits } from '../activities/index.js';
-import { repeat } from './chores.js';
+import { buildActivities, ensureAudits } from '../activities/index.js';
+import { StartupError } from '../common/startup-error.js';
 import { connectToTemporal, type TemporalConnection } from './connection.js';
 import { runUntilDrained } from './drain.js';
-import { type Probes, serveEndpoints } from './endpoints.js';
+import { serveEndpoints, type Probes } from './endpoints.js';
 import { createLogger } from './logging.js';
 import { createMetrics, type Metrics } from './metrics.js';
 import { readSettings, type WorkerOptions } from './options.js';
+import { repeat } from './periodic.js';
 import { installRuntime } from './runtime.js';
 import { ensureSearchAttributes } from './search-attributes.js';
-import { StartupError } from './startup-error.js';
 import { ACTIVITY_SLOTS, taskQueues } from './task-queues.js';
 
 export interface RunningWorker {
@@ -50,7 +50,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     closers.unshift(() => connection.close().catch(() => undefined));
 
     const metrics = createMetrics(Runtime.instance().metricMeter);
-    const steps = createActivities({
+    const activities = buildActivities({
       client,
       installation,
       env: settings.env,
@@ -64,7 +64,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
       onQuota: metrics.onQuota,
       onWarning: (text) => log.warn(text),
     });
-    closers.unshift(() => steps.close());
+    closers.unshift(() => activities.close());
 
     let state: string | undefined = 'starting';
     const answers = probes(temporal, metrics, metricsUrl, () => state);
@@ -72,13 +72,13 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     const endpoints = options.listen && (await serveEndpoints(options.listen, answers));
     if (endpoints) closers.unshift(() => endpoints.close());
 
-    for (const queue of taskQueues(steps, settings.maxCreates)) {
+    for (const queue of taskQueues(activities, settings.maxCreates)) {
       running.push(runUntilDrained(await Worker.create({ ...queue, connection, namespace }), stopping, log));
     }
     const schedule = { client, log, intervalMs: settings.auditIntervalMs, signal: stopping.signal };
     // Audits notice what has been terminated. This notices a terminated audit.
     running.push(repeat('check that audits run', () => ensureAudits(client), schedule));
-    if (endpoints) running.push(repeat('read the quotas for the metrics', () => steps.refreshQuotas(), schedule));
+    if (endpoints) running.push(repeat('read the quotas for the metrics', () => activities.refreshQuotas(), schedule));
     state = undefined;
     stopping.signal.addEventListener('abort', () => (state = 'stopping'));
     log.info({ address, installation, port: endpoints?.port }, 'Worker started');

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { WorkerOptions as TemporalWorkerOptions } from '@temporalio/worker';
-import { TASK_QUEUES } from '../model/messages.js';
+import { StartupError } from '../common/startup-error.js';
+import { TASK_QUEUES } from '../protocol/workflows.js';
 import { CreateSlots } from './create-slots.js';
-import { StartupError } from './startup-error.js';
 
 export const BUNDLE_PATH = fileURLToPath(new URL('./workflow-bundle.cjs', import.meta.url));
 
@@ -40,7 +40,7 @@ const UNUSED_SLOTS = { workflowTaskSlotSupplier: FEW, localActivityTaskSlotSuppl
 
 /** The three Temporal workers of one process. */
 export function taskQueues(
-  steps: { activities: object; createActivities: object },
+  activities: { regular: object; creates: object },
   maxCreates: number,
 ): TemporalWorkerOptions[] {
   if (!existsSync(BUNDLE_PATH)) throw new StartupError(`${BUNDLE_PATH} is missing. Run "npm run build".`);
@@ -48,7 +48,7 @@ export function taskQueues(
     ...COMMON,
     ...WORKFLOW_CODE_TIMEOUT,
     workflowBundle: { codePath: BUNDLE_PATH },
-    activities: steps.activities,
+    activities: activities.regular,
     maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
     maxConcurrentLocalActivityExecutions: ACTIVITY_SLOTS,
     maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASK_SLOTS,
@@ -63,7 +63,7 @@ export function taskQueues(
     {
       ...COMMON,
       taskQueue: TASK_QUEUES.creates,
-      activities: steps.createActivities,
+      activities: activities.creates,
       tuner: { ...UNUSED_SLOTS, activityTaskSlotSupplier: new CreateSlots(maxCreates) },
       shutdownGraceTime: CREATE_GRACE_MS,
     },

@@ -1,6 +1,6 @@
 import { continueAsNew, patched, setCurrentDetails, setHandler, sleep } from '@temporalio/workflow';
-import { nudgeSignal, watchForSignal, type LateArrival } from '../model/audit.js';
 import { describeCause } from '../model/reasons.js';
+import { nudgeSignal, watchLostCreateSignal, type LostCreate } from '../protocol/audit.js';
 import { historyIsLong, openCarried, signalIfOpen, STATE_VERSION } from './history.js';
 import { verbatim } from './lifecycle/display.js';
 import { causeOf, isoTime } from './lifecycle/failures.js';
@@ -12,7 +12,7 @@ const AFTER_FAILURE_MS = 5000;
 
 interface AuditState {
   version: number;
-  lateArrivals: LateArrival[];
+  lateArrivals: LostCreate[];
   terminatedSinceMs?: number;
 }
 
@@ -20,7 +20,7 @@ interface AuditState {
 export async function auditScope(scope: string, carried?: AuditState): Promise<void> {
   const state: AuditState = carried ? openCarried(carried) : { version: STATE_VERSION, lateArrivals: [] };
   setHandler(
-    watchForSignal,
+    watchLostCreateSignal,
     (late) => {
       const others = state.lateArrivals.filter(({ attempt, kind }) => attempt !== late.attempt || kind !== late.kind);
       state.lateArrivals = [...others, late];
@@ -31,7 +31,7 @@ export async function auditScope(scope: string, carried?: AuditState): Promise<v
   while (!historyIsLong()) {
     const begunAtMs = Date.now();
     const findings = await steps('Compare the cloud with the open workflows')
-      .compareScope({ scope, lateArrivals: state.lateArrivals, terminatedSinceMs: state.terminatedSinceMs })
+      .findDrift({ scope, lateArrivals: state.lateArrivals, terminatedSinceMs: state.terminatedSinceMs })
       .catch((error: unknown) =>
         setCurrentDetails(`The last audit failed: ${verbatim(describeCause(causeOf(error)))}`),
       );

@@ -1,6 +1,6 @@
 // Which flavor and zone to try, for a server and for a pool alike.
 import type { Cause } from '../model/reasons.js';
-import type { Choice, ServerPlan } from '../model/server-plan.js';
+import type { Choice, ResolvedTemplate } from '../protocol/resolved-template.js';
 
 /** Long enough to fill a pool elsewhere, short enough to return to the first choice when it has room again. */
 const AVOID_MS = 30 * 60_000;
@@ -10,7 +10,7 @@ const NEXT_CHOICE_DELAY_MS = 1000;
 export type Avoided = Record<string, number>;
 
 /** The first that has not failed lately; if all have, the one that failed longest ago. */
-export function choose({ choices }: ServerPlan, avoided: Avoided, nowMs: number): Choice {
+export function choose({ choices }: ResolvedTemplate, avoided: Avoided, nowMs: number): Choice {
   const freeAtMs = ({ label }: Choice): number => Math.max(nowMs, avoided[label] ?? 0);
   return choices.reduce((best, choice) => (freeAtMs(choice) < freeAtMs(best) ? choice : best));
 }
@@ -18,7 +18,7 @@ export function choose({ choices }: ServerPlan, avoided: Avoided, nowMs: number)
 /** Remembers a choice that failed. Gives a short delay while another is untried, as that needs no backoff. */
 export function avoid(
   avoided: Avoided,
-  plan: ServerPlan | undefined,
+  plan: ResolvedTemplate | undefined,
   label: string | undefined,
   cause: Cause,
   nowMs: number,

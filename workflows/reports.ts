@@ -1,6 +1,6 @@
 // Short workflows that let a client without cloud credentials ask a worker about a cloud.
 import { ApplicationFailure } from '@temporalio/workflow';
-import type { Consent } from '../model/messages.js';
+import type { Consent } from '../model/consent.js';
 import { describeCause, failureTypeOf } from '../model/reasons.js';
 import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
 import type { Spec } from '../model/spec.js';
@@ -18,7 +18,7 @@ export function reportOrphans(request: { cloud: string; delete?: boolean }): Pro
 }
 
 export function reportDoctor({ cloud }: { cloud: string }): Promise<DoctorReport> {
-  return answer(steps('Check the settings, the login and each service').examineCloud(cloud));
+  return answer(steps('Check the settings, the login and each service').runDoctorChecks(cloud));
 }
 
 export async function reportPlan({ specs, ...consent }: { specs: Spec[] } & Consent): Promise<PlanReport> {

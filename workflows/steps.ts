@@ -8,8 +8,9 @@ import {
   type ActivityInterfaceFor,
 } from '@temporalio/workflow';
 import type { Activities, CreateActivities } from '../activities/index.js';
-import { fingerprint } from '../model/fingerprint.js';
-import { TASK_QUEUES } from '../model/messages.js';
+import { ACTIVITY_NAMES, type ActivityName } from '../protocol/activities.js';
+import { fingerprint } from '../protocol/fingerprint.js';
+import { TASK_QUEUES } from '../protocol/workflows.js';
 
 /** The activities, bound to the summary that the Temporal UI shows for the call. */
 export type Steps = Pick<ActivityInterfaceFor<Activities>, keyof Activities>;
@@ -27,14 +28,20 @@ const LOCAL_TIMEOUT = 3000;
  */
 const retry = { initialInterval: '500ms', maximumAttempts: 4 } as const;
 
+function bySourceName<Set>(byStoredName: Record<string, unknown>): Set {
+  return new Proxy({}, { get: (_target, name: ActivityName) => byStoredName[ACTIVITY_NAMES[name]] }) as Set;
+}
+
 export function steps(summary: string): Steps {
-  return proxyActivities<Activities>({
-    summary,
-    retry,
-    startToCloseTimeout: ACTIVITY_TIMEOUT,
-    heartbeatTimeout: HEARTBEAT_TIMEOUT,
-    cancellationType: ActivityCancellationType.TRY_CANCEL,
-  });
+  return bySourceName(
+    proxyActivities({
+      summary,
+      retry,
+      startToCloseTimeout: ACTIVITY_TIMEOUT,
+      heartbeatTimeout: HEARTBEAT_TIMEOUT,
+      cancellationType: ActivityCancellationType.TRY_CANCEL,
+    }),
+  );
 }
 
 /** The same, as plain functions, which is all that regular and local activities have in common. */
@@ -48,7 +55,7 @@ export type PlainSteps = { [Name in keyof Activities]: Activities[Name] };
 export async function quickly<T>(summary: string, call: (steps: PlainSteps) => Promise<T>): Promise<T> {
   const options = { summary, retry: { maximumAttempts: 1 }, scheduleToCloseTimeout: LOCAL_TIMEOUT };
   try {
-    return await call(proxyLocalActivities<Activities>(options));
+    return await call(bySourceName(proxyLocalActivities(options)));
   } catch (error) {
     if (!(error instanceof TemporalFailure)) throw error;
     return call(steps(summary));
@@ -57,17 +64,19 @@ export async function quickly<T>(summary: string, call: (steps: PlainSteps) => P
 
 /** Never retried, and cancelled only while still queued: once started, a create is waited for. */
 export function createSteps(summary: string, queueTimeoutMs: number, cloud: string): CreateActivities {
-  return proxyActivities<CreateActivities>({
-    summary,
-    taskQueue: TASK_QUEUES.creates,
-    // The queue serves the clouds in turn. A key may have 64 bytes, and a cloud's name more.
-    priority: { fairnessKey: fingerprint(cloud) },
-    retry: { maximumAttempts: 1 },
-    scheduleToStartTimeout: queueTimeoutMs,
-    startToCloseTimeout: ACTIVITY_TIMEOUT,
-    heartbeatTimeout: HEARTBEAT_TIMEOUT,
-    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-  });
+  return bySourceName(
+    proxyActivities({
+      summary,
+      taskQueue: TASK_QUEUES.creates,
+      // The queue serves the clouds in turn. A key may have 64 bytes, and a cloud's name more.
+      priority: { fairnessKey: fingerprint(cloud) },
+      retry: { maximumAttempts: 1 },
+      scheduleToStartTimeout: queueTimeoutMs,
+      startToCloseTimeout: ACTIVITY_TIMEOUT,
+      heartbeatTimeout: HEARTBEAT_TIMEOUT,
+      cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    }),
+  );
 }
 
 /** Runs `work`, and cancels it as soon as `unwanted` holds. Its cancellation type decides how it then ends. */

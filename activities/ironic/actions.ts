@@ -1,9 +1,9 @@
 // Each change that a host can ask for, as Ironic's requests.
-import { imageFingerprint, type Action } from '../../model/host.js';
-import { DELETABLE_STATES } from '../../model/node.js';
 import type { Reason } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Cloud, ConfigDrive, Node, PowerTarget, ProvisionTarget } from '../../openstack/index.js';
+import { imageFingerprint, type NodeChange } from '../../protocol/host.js';
+import { DELETABLE_STATES } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { Failure, isAnswer, wordsOf } from '../support/failures.js';
 import { configure, secretsOf } from './configure.js';
@@ -30,7 +30,7 @@ export async function act(
   cloud: Cloud,
   request: HostRequest,
   node: Node,
-  action: Action,
+  action: NodeChange,
 ): Promise<unknown> {
   switch (action.do) {
     case 'configure':

@@ -1,8 +1,9 @@
 // Makes a node this host's: its stamp, its boot port, its driver and the BMC's details.
-import { bootMacOf, hardwareFingerprint, settingsFingerprint, UNUSED_STATES, type Marks } from '../../model/host.js';
-import { isStampOf, type NodeStamp } from '../../model/node.js';
+import { bootMacOf } from '../../model/mac-address.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Cloud, Node, PatchOperation } from '../../openstack/index.js';
+import { hardwareFingerprint, settingsFingerprint, UNUSED_STATES, type DiskMarks } from '../../protocol/host.js';
+import { isStampOf, type NodeStamp } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
 import { writeTo } from './conflicts.js';
@@ -27,7 +28,7 @@ export async function enrollHost(
   context: ActivityContext,
   cloud: Cloud,
   request: HostRequest,
-  marks: Marks,
+  marks: DiskMarks,
 ): Promise<Node | false> {
   const { name, driver, interfaces, driverInfo } = request.spec;
   const { installation, owner } = claimOf(request);
@@ -47,7 +48,7 @@ export async function configure(
   cloud: Cloud,
   request: HostRequest,
   node: Node,
-  marks: Marks,
+  marks: DiskMarks,
 ): Promise<Node> {
   const { spec } = request;
   const { installation, owner, instance } = claimOf(request);

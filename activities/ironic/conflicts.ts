@@ -1,9 +1,9 @@
 // Ironic's 409s carry no type, so each is told from the others by reading what it is about.
-import { isStampOf, type NodeOwner } from '../../model/node.js';
 import type { Baremetal, Cloud, Node } from '../../openstack/index.js';
+import { isStampOf, type NodeOwner } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { Failure, isAnswer, wordsOf } from '../support/failures.js';
-import { writable } from '../support/lease.js';
+import { writable } from '../support/freeze-guard.js';
 import { describeRun } from '../temporal/workflows.js';
 import { nameOf, stampOn } from './stamp.js';
 

@@ -1,39 +1,39 @@
 // A host's activities. Each gives back the node as it then is, for the workflow to decide by.
-import type { Action, Marks, Sighting } from '../../model/host.js';
 import type { Cloud, Node } from '../../openstack/index.js';
+import type { DiskMarks, NodeChange, NodeObservation } from '../../protocol/host.js';
 import type { ActivityContext } from '../context.js';
 import { lookUntil } from '../support/guard.js';
 import { act, beforeDeploy } from './actions.js';
 import { enrollHost } from './configure.js';
 import { pollNode } from './inventory.js';
 import { findNode } from './nodes.js';
-import { recallHost, type HostPast } from './past.js';
+import { recallHost, type EarlierHostRun } from './past.js';
 import { findHostNode, openIronic, sight, type HostRequest } from './sighting.js';
 import { isMoving, seenOf } from './view.js';
 
-type Outcome = Sighting & { changed: boolean };
+type Outcome = NodeObservation & { changed: boolean };
 
 export interface HostActivities {
-  recallHost(cloud: string, ref: string): Promise<HostPast>;
-  readHost(request: HostRequest): Promise<Sighting>;
-  enrollHost(request: HostRequest, marks: Marks): Promise<Outcome>;
+  readEarlierHostRun(cloud: string, ref: string): Promise<EarlierHostRun>;
+  readHost(request: HostRequest): Promise<NodeObservation>;
+  enrollHost(request: HostRequest, marks: DiskMarks): Promise<Outcome>;
   /** Does nothing if the node is no longer as it was `seen` when the action was chosen. */
-  changeNode(request: HostRequest, action: Action, seen: string | undefined): Promise<Outcome>;
+  changeNode(request: HostRequest, action: NodeChange, seen: string | undefined): Promise<Outcome>;
   /** Returns when Ironic has finished with the node or has taken it out of `state`, and else at `untilMs`. */
   awaitNode(
     request: HostRequest & { uuid: string },
     state: string,
     sinceMs: number,
     untilMs: number,
-  ): Promise<Sighting>;
+  ): Promise<NodeObservation>;
 }
 
 export function hostActivities(context: ActivityContext): HostActivities {
-  const sightOrSearch = (cloud: Cloud, request: HostRequest, node: Node | undefined): Promise<Sighting> =>
+  const sightOrSearch = (cloud: Cloud, request: HostRequest, node: Node | undefined): Promise<NodeObservation> =>
     node ? sight(context, request, node) : findHostNode(context, cloud, request);
 
   return {
-    recallHost: (cloud, ref) => recallHost(context, cloud, ref),
+    readEarlierHostRun: (cloud, ref) => recallHost(context, cloud, ref),
 
     readHost: async (request) => findHostNode(context, await openIronic(context, request.pin), request),
 

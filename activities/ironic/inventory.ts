@@ -1,9 +1,9 @@
 // What is read from a list of all of an Ironic's nodes, which costs the same however many hosts ask.
-import { NOT_SEEN } from '../../model/host.js';
-import type { Pin } from '../../model/ownership.js';
 import type { Usage } from '../../model/quota.js';
 import { parseRef } from '../../model/ref.js';
 import type { Cloud, Node } from '../../openstack/index.js';
+import { NODE_MISSING } from '../../protocol/host.js';
+import type { Pin } from '../../protocol/pin.js';
 import type { Nudging } from '../audit.js';
 import type { ActivityContext } from '../context.js';
 import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
@@ -48,6 +48,6 @@ export async function compareNodes(context: ActivityContext, pin: Pin, runs: Run
   return runs.flatMap(({ ref, memo }) => {
     if (!memo.node?.seen) return [];
     const node = nodes.get(memo.node.uuid);
-    return (node ? seenOf(node) : NOT_SEEN) === memo.node.seen ? [] : [{ ref, nudge: {} }];
+    return (node ? seenOf(node) : NODE_MISSING) === memo.node.seen ? [] : [{ ref, nudge: {} }];
   });
 }

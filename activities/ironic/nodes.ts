@@ -1,9 +1,9 @@
 // Enrolling, claiming and removing a node, for servers and hosts alike. Each of these may be repeated.
-import type { NodeStamp } from '../../model/node.js';
 import type { Leftover } from '../../model/status.js';
 import type { Cloud, NewNode, Node, PatchOperation } from '../../openstack/index.js';
+import type { NodeStamp } from '../../protocol/node-stamp.js';
 import { Failure, isAnswer, wordsOf } from '../support/failures.js';
-import { writable } from '../support/lease.js';
+import { writable } from '../support/freeze-guard.js';
 import { conflictOver, hasOtherInstance, requireInstanceFree, writeTo } from './conflicts.js';
 import { REMOVE_STAMP, setStamp, stampOn } from './stamp.js';
 

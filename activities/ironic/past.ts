@@ -1,14 +1,14 @@
 // What a host's earlier runs knew. Their memos stay readable after a termination, for as long as Temporal keeps them.
-import type { Deployment } from '../../model/host.js';
-import type { Hold } from '../../model/ledger.js';
-import type { Pin } from '../../model/ownership.js';
+import type { Deployment } from '../../protocol/host.js';
+import type { Hold } from '../../protocol/ledger.js';
+import type { Pin } from '../../protocol/pin.js';
 import type { ActivityContext } from '../context.js';
 import { otherRuns } from '../temporal/other-runs.js';
 import { wasReset, type Run } from '../temporal/workflows.js';
 import { pinIronic } from './sighting.js';
 import { derivedUuid } from './stamp.js';
 
-export interface HostPast {
+export interface EarlierHostRun {
   pin: Pin;
   uuid: string;
   deployed?: Deployment;
@@ -18,7 +18,7 @@ export interface HostPast {
   reset?: boolean;
 }
 
-export async function recallHost(context: ActivityContext, cloud: string, ref: string): Promise<HostPast> {
+export async function recallHost(context: ActivityContext, cloud: string, ref: string): Promise<EarlierHostRun> {
   const [pin, run] = await Promise.all([pinIronic(context, cloud), lastInformedRun(context, ref)]);
   // What is deployed is the machine, so that is remembered even if Ironic has moved to another address.
   const deployed = run?.memo.node?.deployed;

@@ -1,9 +1,10 @@
 // A server's node: enrolled as far as manageable, or claimed, and associated with the server. It is never cleaned.
-import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../model/node.js';
-import { isSameOwner, stampFromMetadata, type Pin } from '../../model/ownership.js';
 import { refOf } from '../../model/ref.js';
 import type { IronicRegistration } from '../../model/spec.js';
 import type { Cloud, Node } from '../../openstack/index.js';
+import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../protocol/node-stamp.js';
+import type { Pin } from '../../protocol/pin.js';
+import { isSameOwner, stampFromMetadata } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import type { Registrar, RegistryCall } from '../registries/registrar.js';
 import { activityNow } from '../support/clock.js';

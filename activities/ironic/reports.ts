@@ -1,12 +1,12 @@
 // Hosts and nodes, for `muster plan` and `muster orphans`.
-import type { Deployment, Sighting } from '../../model/host.js';
-import type { Consent } from '../../model/messages.js';
-import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../model/node.js';
+import type { Consent } from '../../model/consent.js';
 import { describeCause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { Orphan } from '../../model/reports.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Cloud } from '../../openstack/index.js';
+import type { Deployment, NodeObservation } from '../../protocol/host.js';
+import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { classify, isAnswer } from '../support/failures.js';
 import { describeRun } from '../temporal/workflows.js';
@@ -17,7 +17,7 @@ import { recallHost } from './past.js';
 import { findHostNode, openIronic } from './sighting.js';
 import { stampOn } from './stamp.js';
 
-export type HostFacts = Sighting & { deployed?: Deployment };
+export type HostFacts = NodeObservation & { deployed?: Deployment };
 
 export async function inspectHost(context: ActivityContext, spec: HostSpec, { adopt }: Consent): Promise<HostFacts> {
   const { pin, uuid, deployed } = await recallHost(context, spec.cloud, refOf(spec));

@@ -1,11 +1,12 @@
 // Finding a host's node, and whose it is.
-import { fingerprint } from '../../model/fingerprint.js';
-import { bootMacOf, type Sighting } from '../../model/host.js';
-import { isStampOf } from '../../model/node.js';
-import type { Pin } from '../../model/ownership.js';
+import { bootMacOf } from '../../model/mac-address.js';
 import { refOf } from '../../model/ref.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Cloud, Node } from '../../openstack/index.js';
+import { fingerprint } from '../../protocol/fingerprint.js';
+import type { NodeObservation } from '../../protocol/host.js';
+import { isStampOf } from '../../protocol/node-stamp.js';
+import type { Pin } from '../../protocol/pin.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
 import { requireClaimable, type Claim } from './conflicts.js';
@@ -59,7 +60,11 @@ export function macInUse(address: string, holder: Node | undefined): Failure {
 }
 
 /** Looks by uuid, by name and by MAC. */
-export async function findHostNode(context: ActivityContext, cloud: Cloud, request: HostRequest): Promise<Sighting> {
+export async function findHostNode(
+  context: ActivityContext,
+  cloud: Cloud,
+  request: HostRequest,
+): Promise<NodeObservation> {
   const { spec, uuid } = request;
   const claim = claimOf(request);
   const named = await findNode(cloud, uuid, derivedUuid('node', claim.owner), spec.name);
@@ -82,7 +87,7 @@ export async function findHostNode(context: ActivityContext, cloud: Cloud, reque
   return { ...sighting, sameMachine, conflict: conflict && { ...conflict, message: conflict.message + how } };
 }
 
-export async function sight(context: ActivityContext, request: HostRequest, node: Node): Promise<Sighting> {
+export async function sight(context: ActivityContext, request: HostRequest, node: Node): Promise<NodeObservation> {
   const claim = claimOf(request);
   try {
     await requireClaimable(context, node, claim);

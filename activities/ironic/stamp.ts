@@ -1,8 +1,8 @@
 // What marks a node as ours: ids that follow from a name, and the stamp in `extra`.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import type { NodeStamp } from '../../model/node.js';
 import type { Node, PatchOperation } from '../../openstack/index.js';
+import type { NodeStamp } from '../../protocol/node-stamp.js';
 
 const STAMP_PATH = '/extra/muster';
 /** Nodes are found again by the ids made from this, so it must never change. */

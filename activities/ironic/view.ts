@@ -1,8 +1,8 @@
 // A node, reduced to what a host decides by.
-import { fingerprint } from '../../model/fingerprint.js';
-import type { NodeView } from '../../model/host.js';
-import { isStampOf } from '../../model/node.js';
 import type { Node } from '../../openstack/index.js';
+import { fingerprint } from '../../protocol/fingerprint.js';
+import type { NodeView } from '../../protocol/host.js';
+import { isStampOf } from '../../protocol/node-stamp.js';
 import type { Claim } from './conflicts.js';
 import { stampOn } from './stamp.js';
 

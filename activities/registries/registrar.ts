@@ -1,6 +1,7 @@
-import type { Pin, Stamp } from '../../model/ownership.js';
-import type { Registration } from '../../model/server-plan.js';
 import type { Address, Leftover } from '../../model/status.js';
+import type { Registration } from '../../model/template.js';
+import type { Pin } from '../../protocol/pin.js';
+import type { Stamp } from '../../protocol/stamp.js';
 
 export interface RegistryCall extends Registration {
   pin: Pin;

@@ -6,9 +6,9 @@ import type { Registrar } from './registrar.js';
 import { webhookRegistrar } from './webhook.js';
 
 export interface RegistrationActivities {
-  register: Registrar['register'];
-  deregister: Registrar['deregister'];
-  disownRegistration: Registrar['disown'];
+  registerNode: Registrar['register'];
+  deregisterNode: Registrar['deregister'];
+  abandonRegistration: Registrar['disown'];
 }
 
 export function registrarFor(context: ActivityContext, name: string): Registrar {
@@ -33,8 +33,8 @@ function missingRegistrar(name: string): Registrar {
 
 export function registrationActivities(context: ActivityContext): RegistrationActivities {
   return {
-    register: async (call) => registrarFor(context, call.registry).register(call),
-    deregister: async (call) => registrarFor(context, call.registry).deregister(call),
-    disownRegistration: async (call) => registrarFor(context, call.registry).disown(call),
+    registerNode: async (call) => registrarFor(context, call.registry).register(call),
+    deregisterNode: async (call) => registrarFor(context, call.registry).deregister(call),
+    abandonRegistration: async (call) => registrarFor(context, call.registry).disown(call),
   };
 }

@@ -1,4 +1,4 @@
-import type { Consent } from '../../model/messages.js';
+import type { Consent } from '../../model/consent.js';
 import type { DoctorReport, OrphanReport, QuotaReport } from '../../model/reports.js';
 import type { Spec } from '../../model/spec.js';
 import type { ActivityContext } from '../context.js';
@@ -10,7 +10,7 @@ import { readQuota } from './quota.js';
 export interface ReportActivities {
   readQuota(cloud: string): Promise<QuotaReport>;
   findOrphans(cloud: string, remove: boolean): Promise<OrphanReport>;
-  examineCloud(cloud: string): Promise<DoctorReport>;
+  runDoctorChecks(cloud: string): Promise<DoctorReport>;
   gatherPlanFacts(specs: Spec[], consent: Consent): Promise<PlanFacts>;
 }
 
@@ -18,7 +18,7 @@ export function reportActivities(context: ActivityContext): ReportActivities {
   return {
     readQuota: (cloud) => readQuota(context, cloud),
     findOrphans: (cloud, remove) => findOrphans(context, cloud, remove),
-    examineCloud: (cloud) => examine(context, cloud),
+    runDoctorChecks: (cloud) => examine(context, cloud),
     gatherPlanFacts: (specs, consent) => gatherPlanFacts(context, specs, consent),
   };
 }

@@ -1,8 +1,9 @@
 // What bears this installation's stamp but has no open workflow, as after a termination.
-import { mayBeCopy, UNDO_ORDER, type Owned, type Pin, type Stamp } from '../../model/ownership.js';
 import { describeCause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { Orphan, OrphanReport } from '../../model/reports.js';
+import type { Pin } from '../../protocol/pin.js';
+import { DELETE_ORDER, mayBeCopy, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { orphanedNodes } from '../ironic/reports.js';
 import { allStamped } from '../server/inventory.js';
@@ -20,7 +21,7 @@ export async function findOrphans(context: ActivityContext, name: string, remove
   // A login without a project, as to an Ironic that stands alone, can have nothing else.
   if (!(await (await context.openByName(name)).scope()).projectId) return { cloud: name, orphans: nodes };
   const pin = await context.pinProject(name);
-  const stamped = await allStamped(await context.open(pin), UNDO_ORDER);
+  const stamped = await allStamped(await context.open(pin), DELETE_ORDER);
   const ours = stamped.filter(({ stamp }) => stamp.installation === pin.installation);
   // The thousands of members of one pool need one question between them.
   const asked = new Map<string, Promise<boolean>>();
@@ -30,7 +31,7 @@ export async function findOrphans(context: ActivityContext, name: string, remove
   return { cloud: name, orphans: [...nodes, ...orphans] };
 }
 
-function orphanOf(owned: Owned, outcome?: Pick<Orphan, 'deleted' | 'note'>): Orphan {
+function orphanOf(owned: StampedResource, outcome?: Pick<Orphan, 'deleted' | 'note'>): Orphan {
   const { kind, id, name, stamp } = owned;
   const note = mayBeCopy(owned) ? `Left alone: its stamp is for ${stamp.server}, so it may be a copy.` : undefined;
   return { kind, id, name, owner: ownersOf(stamp)[0], deleted: false, note, ...outcome };
@@ -58,12 +59,12 @@ async function hasOwner(
   return false;
 }
 
-async function deleteAll(context: ActivityContext, pin: Pin, ownerless: Owned[]): Promise<Orphan[]> {
+async function deleteAll(context: ActivityContext, pin: Pin, ownerless: StampedResource[]): Promise<Orphan[]> {
   const untilMs = activityNow() + DELETE_WAIT_MS;
   const renamed = new Set(ownerless.filter(mayBeCopy).map(({ stamp }) => stamp.attempt));
   const remaining = new Set<string>();
   const orphans: Orphan[] = [];
-  for (const kind of UNDO_ORDER) {
+  for (const kind of DELETE_ORDER) {
     const deletions = ownerless
       .filter((owned) => owned.kind === kind)
       .map(async (owned) => {
@@ -85,7 +86,7 @@ async function deleteAll(context: ActivityContext, pin: Pin, ownerless: Owned[])
 async function deleteOne(
   context: ActivityContext,
   pin: Pin,
-  owned: Owned,
+  owned: StampedResource,
   untilMs: number,
 ): Promise<string | undefined> {
   try {

@@ -1,13 +1,15 @@
 // Gathers what a plan is worked out from. It only reads.
 import pLimit from 'p-limit';
-import { templateFingerprint } from '../../model/fingerprint.js';
-import { specQuery, type Consent } from '../../model/messages.js';
-import type { Owned, Pin, ResourceKind } from '../../model/ownership.js';
-import { previewQuery, type Preview } from '../../model/preview.js';
+import type { Consent } from '../../model/consent.js';
 import { entriesOf, type Amounts } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
 import { parseMemberName, refOf } from '../../model/ref.js';
 import type { PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
+import type { ResourceKind } from '../../model/template.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { previewQuery, specQuery, type Preview } from '../../protocol/messages.js';
+import type { Pin } from '../../protocol/pin.js';
+import type { StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { inspectHost, type HostFacts } from '../ironic/reports.js';
 import { allStamped } from '../server/inventory.js';
@@ -15,7 +17,7 @@ import { resolveAndCheck } from '../server/prepare.js';
 import { resolveTemplate, type Resolution } from '../server/resolve.js';
 import { classify, Failure } from '../support/failures.js';
 import { describeRun, type Run } from '../temporal/workflows.js';
-import { readRoom, type Room } from './quota.js';
+import { readRoom, type QuotaSnapshot } from './quota.js';
 
 const SPECS_AT_ONCE = 10;
 
@@ -27,7 +29,7 @@ export interface SpecFacts {
   /** The templates of the servers that it would pick up from an earlier run. */
   found?: string[];
   /** What is stamped with its name for another owner, and would stand in its way. */
-  foreign?: Owned[];
+  foreign?: StampedResource[];
   /** What each server of the spec that is applied now takes, if that spec is another. */
   formerAmounts?: Amounts;
   host?: HostFacts;
@@ -38,7 +40,7 @@ export interface PlanFacts {
   /** In the order of the specs. */
   specs: SpecFacts[];
   /** By scope. */
-  rooms: Record<string, Room | { problem: Cause }>;
+  rooms: Record<string, QuotaSnapshot | { problem: Cause }>;
 }
 
 export async function gatherPlanFacts(context: ActivityContext, specs: Spec[], consent: Consent): Promise<PlanFacts> {
@@ -99,7 +101,7 @@ async function findStamped(
   context: ActivityContext,
   pin: Pin,
   { kind, name, server }: ServerSpec | PoolSpec,
-): Promise<Record<'own' | 'foreign', Owned[]>> {
+): Promise<Record<'own' | 'foreign', StampedResource[]>> {
   const pool = kind === 'Pool' ? name : undefined;
   const kinds: ResourceKind[] = ['server'];
   if (server.bootVolume) kinds.push('volume');
@@ -107,7 +109,7 @@ async function findStamped(
   const named = (await allStamped(await context.open(pin), kinds)).filter(
     ({ stamp, deleting }) => !deleting && (pool ? parseMemberName(stamp.server)?.pool : stamp.server) === name,
   );
-  const isOwn = ({ stamp }: Owned): boolean => stamp.installation === pin.installation && stamp.pool === pool;
+  const isOwn = ({ stamp }: StampedResource): boolean => stamp.installation === pin.installation && stamp.pool === pool;
   return { own: named.filter(isOwn), foreign: named.filter((owned) => !isOwn(owned)) };
 }
 

@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
-import type { Pin } from '../../model/ownership.js';
-import { quoted, SEARCH_ATTRIBUTES, type Memo } from '../../model/visibility.js';
+import type { Memo } from '../../protocol/memo.js';
+import type { Pin } from '../../protocol/pin.js';
+import { quoted, SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
 import type { ActivityContext } from '../context.js';
 import { outgoing } from '../support/outgoing.js';
 import { OPEN } from '../temporal/workflows.js';

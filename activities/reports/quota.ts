@@ -1,19 +1,24 @@
 import type { Client } from '@temporalio/client';
-import { ledgerId, ledgerQuery, type LedgerSummary } from '../../model/ledger.js';
-import type { Pin } from '../../model/ownership.js';
 import type { Dimension, Usage } from '../../model/quota.js';
 import type { QuotaReport } from '../../model/reports.js';
 import type { Cloud } from '../../openstack/index.js';
+import { ledgerQuery, type LedgerSummary } from '../../protocol/ledger.js';
+import type { Pin } from '../../protocol/pin.js';
+import { ledgerId } from '../../protocol/workflows.js';
 import type { ActivityContext } from '../context.js';
 import { readProjectUsage } from '../ledger.js';
 import { describeRun } from '../temporal/workflows.js';
 
-export interface Room extends LedgerSummary {
+export interface QuotaSnapshot extends LedgerSummary {
   usage: Usage;
 }
 
 /** The ledger comes first: a hold that is released in between is then counted twice, and never missed. */
-export async function readRoom(context: ActivityContext, pin: Pin, dimensions: readonly Dimension[]): Promise<Room> {
+export async function readRoom(
+  context: ActivityContext,
+  pin: Pin,
+  dimensions: readonly Dimension[],
+): Promise<QuotaSnapshot> {
   const ledger = await readLedger(context.client, pin.scope);
   return { ...ledger, usage: await readProjectUsage(await context.open(pin), dimensions) };
 }

@@ -1,10 +1,12 @@
 // Audit's look at a project. It compares the stamps with the open workflows both ways, and remembers nothing.
 import { log } from '@temporalio/activity';
-import type { LateArrival, Nudge } from '../../model/audit.js';
-import { isLiveServer, mayBeCopy, type Owned, type Pin, type ResourceKind } from '../../model/ownership.js';
 import { parseRef, refOf } from '../../model/ref.js';
-import type { Holdings } from '../../model/visibility.js';
+import type { ResourceKind } from '../../model/template.js';
 import type { Cloud } from '../../openstack/index.js';
+import type { LostCreate, Nudge } from '../../protocol/audit.js';
+import type { ServerMemo } from '../../protocol/memo.js';
+import type { Pin } from '../../protocol/pin.js';
+import { isLiveServer, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import type { Nudging } from '../audit.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
@@ -16,14 +18,14 @@ import { beginDelete } from './ownership.js';
 export interface Comparison {
   nudges: Nudging[];
   /** What bears this installation's stamp, but whose server has no workflow in the list. */
-  ownerless: Owned[];
+  ownerless: StampedResource[];
 }
 
 /** `runs` are those that use this pin, and `open` the references of all in the scope. */
 export async function compareServers(
   context: ActivityContext,
   pin: Pin,
-  { runs, open, lateArrivals }: { runs: Run[]; open: ReadonlySet<string>; lateArrivals: LateArrival[] },
+  { runs, open, lateArrivals }: { runs: Run[]; open: ReadonlySet<string>; lateArrivals: LostCreate[] },
 ): Promise<Comparison> {
   const cloud = await context.open(pin);
   const used = new Set([
@@ -45,7 +47,7 @@ export async function compareServers(
   }
 
   const holdings = new Map(runs.map(({ ref, memo }) => [ref, memo.owns]));
-  const ownerless: Owned[] = [];
+  const ownerless: StampedResource[] = [];
   for (const owned of [...stampedServers, ...parts]) {
     const { kind, id, stamp, deleting } = owned;
     if (stamp.installation !== pin.installation || deleting || mayBeCopy(owned)) continue;
@@ -63,7 +65,7 @@ export async function compareServers(
 }
 
 /** For something with the owner's stamp that the owner does not list as its own. */
-function nudgeAbout(owned: Owned, owns: Holdings): Nudge | undefined {
+function nudgeAbout(owned: StampedResource, owns: ServerMemo): Nudge | undefined {
   const { attempt } = owned.stamp;
   if (owns.ids.server) return owns.reported?.includes(attempt) ? undefined : { strays: true };
   // It may be waiting for the quota that this very server takes.
@@ -71,7 +73,12 @@ function nudgeAbout(owned: Owned, owns: Holdings): Nudge | undefined {
 }
 
 /** The one thing that audit deletes itself: a create that was given up for lost, of an attempt that has been undone. */
-async function removeIfAbandoned(context: ActivityContext, cloud: Cloud, ref: string, owned: Owned): Promise<boolean> {
+async function removeIfAbandoned(
+  context: ActivityContext,
+  cloud: Cloud,
+  ref: string,
+  owned: StampedResource,
+): Promise<boolean> {
   const run = await describeRun(context.client, ref);
   if (!run || !hasLetGo(run, owned)) return false;
   log.info('Removing what a lost create made late', { ref, kind: owned.kind, id: owned.id });
@@ -83,6 +90,6 @@ async function removeIfAbandoned(context: ActivityContext, cloud: Cloud, ref: st
 }
 
 /** A run that was terminated or reset has undone nothing, and one that has yet to look may be about to pick this up. */
-function hasLetGo({ state, resetAtMs, memo: { owns } }: Run, { stamp }: Owned): boolean {
+function hasLetGo({ state, resetAtMs, memo: { owns } }: Run, { stamp }: StampedResource): boolean {
   return state !== 'terminated' && !resetAtMs && owns !== undefined && owns.attempt !== stamp.attempt;
 }

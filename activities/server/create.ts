@@ -1,13 +1,14 @@
 // Creates never throw: each says whether it was accepted, refused, or may have happened.
-import { stampToDescription, stampToMetadata, type Owned, type Pin, type Stamp } from '../../model/ownership.js';
 import type { Cause } from '../../model/reasons.js';
-import type { Choice, ServerPlan } from '../../model/server-plan.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import { AuthError, CloudError, HttpError, NetworkError, type Cloud } from '../../openstack/index.js';
+import type { Pin } from '../../protocol/pin.js';
+import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
+import { stampToDescription, stampToMetadata, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { activityNow } from '../support/clock.js';
 import { classify, Failure, isAnswer, wordsOf } from '../support/failures.js';
-import { writable } from '../support/lease.js';
+import { writable } from '../support/freeze-guard.js';
 import { Turns } from '../support/turns.js';
 import { findExistingServer, requireQuietSinceReset } from './look-first.js';
 import { findExternalNetwork, resolveTemplate } from './resolve.js';
@@ -18,7 +19,7 @@ export const CREATE_OVERDUE_MS = 10_000;
 export type CreateOutcome =
   | { outcome: 'accepted'; id: string; cloudTimeMs?: number }
   /** With `existing`, it was not sent because the cloud has a server of this owner already. */
-  | { outcome: 'refused'; cause: Cause; existing?: Owned }
+  | { outcome: 'refused'; cause: Cause; existing?: StampedResource }
   /** If it was sent at all, it was by `sentByMs`. */
   | { outcome: 'unknown'; cause: Cause; sentByMs: number };
 
@@ -31,19 +32,19 @@ interface Order {
 }
 
 interface PlannedOrder extends Order {
-  plan: ServerPlan;
+  plan: ResolvedTemplate;
   choice: Choice;
 }
 
 export interface CreateActivities {
-  createVolume(order: PlannedOrder): Promise<CreateOutcome>;
+  createBootVolume(order: PlannedOrder): Promise<CreateOutcome>;
   createServer(order: PlannedOrder & { volumeId?: string }): Promise<CreateOutcome>;
-  createAddress(order: Order & { serverId: string }): Promise<CreateOutcome>;
+  createFloatingIp(order: Order & { serverId: string }): Promise<CreateOutcome>;
 }
 
 type Send = (cloud: Cloud) => Promise<{ id: string; cloudTimeMs?: number }>;
 /** Does all that can be done first, logging in too, so that the doubt covers one request alone. Or finds a server. */
-type Prepare = (cloud: Cloud) => Promise<Send | Owned>;
+type Prepare = (cloud: Cloud) => Promise<Send | StampedResource>;
 type Explain = (answer: HttpError, cloud: Cloud) => Cause | Promise<Cause>;
 
 export function createActivities(context: ActivityContext): CreateActivities {
@@ -82,7 +83,7 @@ export function createActivities(context: ActivityContext): CreateActivities {
   }
 
   return {
-    createVolume: (order) =>
+    createBootVolume: (order) =>
       create(
         order,
         async (cloud) => {
@@ -138,7 +139,7 @@ export function createActivities(context: ActivityContext): CreateActivities {
         (answer, cloud) => explainNova(answer, cloud, order),
       ),
 
-    async createAddress(order) {
+    async createFloatingIp(order) {
       const { scope } = order.pin;
       const count = (change: number): void =>
         void makingAddresses.set(scope, (makingAddresses.get(scope) ?? 0) + change);

@@ -1,8 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
-import { isSameOwner, stampFromMetadata, type Owner, type Pin } from '../../model/ownership.js';
 import type { Cause } from '../../model/reasons.js';
 import type { Address } from '../../model/status.js';
 import type { Cloud, Server } from '../../openstack/index.js';
+import type { Pin } from '../../protocol/pin.js';
+import { isSameOwner, stampFromMetadata, type Owner } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { activityNow } from '../support/clock.js';
 import { lookUntil } from '../support/guard.js';
@@ -81,7 +82,7 @@ interface BuildWait {
 export interface HealthActivities {
   readServer(pin: Pin, id: string, owner: Owner): Promise<ServerView>;
   /** Returns when the server has left BUILD, or with a good read at `untilMs`. */
-  awaitBuild(wait: BuildWait): Promise<ServerView>;
+  pollForFault(wait: BuildWait): Promise<ServerView>;
   probeCloud(pin: Pin): Promise<void>;
 }
 
@@ -94,7 +95,7 @@ export function healthActivities(context: ActivityContext): HealthActivities {
   return {
     readServer,
 
-    async awaitBuild({ pin, id, owner, cloudTimeMs, untilMs }) {
+    async pollForFault({ pin, id, owner, cloudTimeMs, untilMs }) {
       let nextLook: Look | undefined = cloudTimeMs ? follow(id, 'build', cloudTimeMs) : undefined;
       const built = await lookUntil(untilMs, async () => {
         // Opened at each look, so that a long wait picks up changed credentials.

@@ -1,6 +1,7 @@
 // Complete lists, shared by all who ask at once.
-import { stampFromDescription, stampFromMetadata, type Owned, type ResourceKind } from '../../model/ownership.js';
+import type { ResourceKind } from '../../model/template.js';
 import type { Cloud, FloatingIp, Server, Volume } from '../../openstack/index.js';
+import { stampFromDescription, stampFromMetadata, type StampedResource } from '../../protocol/stamp.js';
 import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
 import { Failure } from '../support/failures.js';
 
@@ -71,27 +72,27 @@ export function isBeingDeleted({ status, taskState }: Server): boolean {
   return taskState === 'deleting' || status === 'DELETED';
 }
 
-export function ownedServer(server: Server): Owned | undefined {
+export function ownedServer(server: Server): StampedResource | undefined {
   const { id, name, status, metadata, createdAt } = server;
   const stamp = stampFromMetadata(metadata);
   return stamp && { kind: 'server', id, name, status, deleting: isBeingDeleted(server), createdAt, stamp };
 }
 
 /** Cinder copies descriptions and metadata to clones and restores, so the name must match as well. */
-export function ownedVolume({ id, name, status, description }: Volume): Owned | undefined {
+export function ownedVolume({ id, name, status, description }: Volume): StampedResource | undefined {
   const stamp = stampFromDescription(description);
   return stamp?.server === name
     ? { kind: 'volume', id, name, status, deleting: status === 'deleting', stamp }
     : undefined;
 }
 
-export function ownedAddress({ id, address, status, description }: FloatingIp): Owned | undefined {
+export function ownedAddress({ id, address, status, description }: FloatingIp): StampedResource | undefined {
   const stamp = stampFromDescription(description);
   return stamp && { kind: 'address', id, name: address, status, deleting: false, stamp };
 }
 
 /** All that bears the stamp of any installation. */
-export async function allStamped(cloud: Cloud, kinds: readonly ResourceKind[]): Promise<Owned[]> {
+export async function allStamped(cloud: Cloud, kinds: readonly ResourceKind[]): Promise<StampedResource[]> {
   const { servers, volumes, addresses } = listsOf(cloud);
   const list = {
     server: async () => (await servers.add()).map(ownedServer),

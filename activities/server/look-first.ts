@@ -1,7 +1,7 @@
 // A run that was restored or reset cannot tell from its state, so every create looks at the cloud before it is sent.
 import type { Client } from '@temporalio/client';
-import { isLiveServer, isSameOwner, type Owned, type Owner } from '../../model/ownership.js';
 import type { Cloud } from '../../openstack/index.js';
+import { isLiveServer, isSameOwner, type Owner, type StampedResource } from '../../protocol/stamp.js';
 import { Batcher, memoize } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
@@ -30,7 +30,7 @@ const namesOf = memoize(
 );
 
 /** The owner's live server, if it has one. Creates that ask at once share a list of names that began after they asked. */
-export async function findExistingServer(cloud: Cloud, owner: Owner): Promise<Owned | undefined> {
+export async function findExistingServer(cloud: Cloud, owner: Owner): Promise<StampedResource | undefined> {
   const namesakes = (await namesOf(cloud).add(owner.server)).filter(({ name }) => name === owner.server);
   const detailed = namesakes.length > 0 ? await allServers(cloud) : [];
   for (const { id } of namesakes) {

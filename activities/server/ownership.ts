@@ -1,7 +1,9 @@
 // Finding, deleting and restamping what is ours. Each write follows a fresh read of the stamp.
-import { isSameOwner, type Owned, type Owner, type Pin, type ResourceKind, type Stamp } from '../../model/ownership.js';
 import type { Leftover } from '../../model/status.js';
+import type { ResourceKind } from '../../model/template.js';
 import type { Cloud } from '../../openstack/index.js';
+import type { Pin } from '../../protocol/pin.js';
+import { isSameOwner, type Owner, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { memoize } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
@@ -24,13 +26,13 @@ export interface Target {
 }
 
 export interface OwnershipActivities {
-  findOwned(pin: Pin, kinds: readonly ResourceKind[], owner: Owner): Promise<Owned[]>;
+  findOwned(pin: Pin, kinds: readonly ResourceKind[], owner: Owner): Promise<StampedResource[]>;
   /** Deletes it and waits. `deleting` means: call again. Fails as DeleteStuck from `stuckAtMs` on. */
   deleteOwned(target: Target & { stuckAtMs: number }): Promise<'gone' | 'deleting' | 'foreign'>;
   /** Takes it over from `owner`. */
-  restamp(target: Target & { to: Stamp }): Promise<void>;
+  adoptResource(target: Target & { to: Stamp }): Promise<void>;
   /** `refusal` is the cloud's word on why the stamp has to stay. */
-  unstamp(target: Target): Promise<{ leftover?: Leftover; refusal?: string }>;
+  removeStamp(target: Target): Promise<{ leftover?: Leftover; refusal?: string }>;
 }
 
 /** Reads the stamp and, if it is the owner's, sends the delete. Gives a way to follow it, or why there is none. */
@@ -80,7 +82,7 @@ export function ownershipActivities(context: ActivityContext): OwnershipActiviti
       throw new Failure('DeleteStuck', message, { fault: outcome.fault });
     },
 
-    async restamp({ pin, kind, id, owner, to }) {
+    async adoptResource({ pin, kind, id, owner, to }) {
       const cloud = await context.open(pin);
       const reading = await RESOURCES[kind].read(cloud, id);
       // If it has changed, the list that follows shows how.
@@ -97,7 +99,7 @@ export function ownershipActivities(context: ActivityContext): OwnershipActiviti
       });
     },
 
-    async unstamp({ pin, kind, id, owner }) {
+    async removeStamp({ pin, kind, id, owner }) {
       const cloud = await context.open(pin);
       const reading = await RESOURCES[kind].read(cloud, id);
       if (!reading) return {};

@@ -1,10 +1,11 @@
 // The reads that come before and between the creates.
 import { connect } from 'node:net';
 import { formatDuration } from '../../model/duration.js';
-import type { Pin } from '../../model/ownership.js';
-import { registrationsOf, type ServerPlan } from '../../model/server-plan.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import type { Address } from '../../model/status.js';
+import { registrationsOf } from '../../model/template.js';
+import type { Pin } from '../../protocol/pin.js';
+import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import type { ActivityContext } from '../context.js';
 import { registrarFor } from '../registries/registration.js';
 import { activityNow } from '../support/clock.js';
@@ -28,12 +29,12 @@ export interface ResolveRequest {
 }
 
 export interface PrepareActivities {
-  resolveServer(request: ResolveRequest): Promise<ServerPlan>;
+  resolveNames(request: ResolveRequest): Promise<ResolvedTemplate>;
   /** False if it is still being made at `untilMs`. */
-  awaitVolume(pin: Pin, id: string, untilMs: number): Promise<boolean>;
-  readAddress(pin: Pin, id: string): Promise<string>;
+  awaitBootVolume(pin: Pin, id: string, untilMs: number): Promise<boolean>;
+  readFloatingIp(pin: Pin, id: string): Promise<string>;
   /** False if it should be called again; fails at `untilMs`. */
-  awaitPort(wait: { addresses: Address[]; port: number; untilMs: number; timeoutMs: number }): Promise<boolean>;
+  awaitTcpPort(wait: { addresses: Address[]; port: number; untilMs: number; timeoutMs: number }): Promise<boolean>;
 }
 
 /** Also reads the secrets and asks the registries, so that what they would refuse costs no server. */
@@ -49,9 +50,9 @@ export async function resolveAndCheck(context: ActivityContext, request: Resolve
 
 export function prepareActivities(context: ActivityContext): PrepareActivities {
   return {
-    resolveServer: async (request) => (await resolveAndCheck(context, request)).plan,
+    resolveNames: async (request) => (await resolveAndCheck(context, request)).plan,
 
-    async awaitVolume(pin, id, untilMs) {
+    async awaitBootVolume(pin, id, untilMs) {
       const look = async (): Promise<true | undefined> => {
         const status = (await RESOURCES.volume.read(await context.open(pin), id))?.status ?? 'gone';
         if (status === 'gone' || status.startsWith('error') || status === 'deleting') {
@@ -63,13 +64,13 @@ export function prepareActivities(context: ActivityContext): PrepareActivities {
       return (await lookUntil(untilMs, look, VOLUME_POLL_MS)) ?? false;
     },
 
-    async readAddress(pin, id) {
+    async readFloatingIp(pin, id) {
       const owned = (await RESOURCES.address.read(await context.open(pin), id))?.owned;
       if (!owned) throw new Failure('AddressFailed', `Floating IP ${id} was deleted or taken, and not by Muster.`);
       return owned.name;
     },
 
-    async awaitPort({ addresses, port, untilMs, timeoutMs }) {
+    async awaitTcpPort({ addresses, port, untilMs, timeoutMs }) {
       // Nova often lists an IPv6 address first, to which many workers have no route.
       const fixed = addresses.find(({ version }) => version === 4) ?? addresses[0];
       const host = (addresses.find(({ type }) => type === 'floating') ?? fixed)?.address;

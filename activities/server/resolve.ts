@@ -1,15 +1,15 @@
 // Turns a template's names into ids. Everything that can be known to fail is found here, before anything is made.
 import type { Amounts } from '../../model/quota.js';
 import type { Reason } from '../../model/reasons.js';
-import type { Choice, ServerPlan } from '../../model/server-plan.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import type { Cloud, Flavor, Image } from '../../openstack/index.js';
+import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { Failure } from '../support/failures.js';
 
 const NAMES_SHOWN = 10;
 
 export interface Resolution {
-  plan: ServerPlan;
+  plan: ResolvedTemplate;
   /** Each name in the template, and what it stands for. */
   names: { key: string; name: string; id: string }[];
 }

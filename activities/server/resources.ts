@@ -1,16 +1,16 @@
 // Servers, volumes and addresses behind one face, so that each is checked, deleted and stamped in the same way.
+import type { ResourceKind } from '../../model/template.js';
+import type { Cloud } from '../../openstack/index.js';
 import {
   isSameOwner,
   STAMP_KEYS,
   stampToDescription,
   stampToMetadata,
-  type Owned,
-  type ResourceKind,
   type Stamp,
-} from '../../model/ownership.js';
-import type { Cloud } from '../../openstack/index.js';
+  type StampedResource,
+} from '../../protocol/stamp.js';
 import { Failure, isAnswer, wordsOf } from '../support/failures.js';
-import { writable } from '../support/lease.js';
+import { writable } from '../support/freeze-guard.js';
 import { allStamped, ownedAddress, ownedServer, ownedVolume } from './inventory.js';
 import { follow, type Look } from './poll.js';
 import { readById, readTogether } from './read.js';
@@ -18,7 +18,7 @@ import { readById, readTogether } from './read.js';
 export interface Reading {
   status: string;
   /** Absent if it bears no stamp. */
-  owned?: Owned;
+  owned?: StampedResource;
   locked?: boolean;
   taskState?: string;
   fault?: string;

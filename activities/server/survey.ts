@@ -1,21 +1,21 @@
 // What is already there, in the cloud and in Temporal, before a server or a pool first acts.
 import type { Client } from '@temporalio/client';
-import type { TakenSlots } from '../../model/audit.js';
-import { templateFingerprint } from '../../model/fingerprint.js';
-import { specQuery } from '../../model/messages.js';
+import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
+import type { ServerTemplate } from '../../model/spec.js';
+import type { Leftover } from '../../model/status.js';
+import type { ResourceKind } from '../../model/template.js';
+import type { TakenSlots } from '../../protocol/audit.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { specQuery } from '../../protocol/messages.js';
+import type { Pin } from '../../protocol/pin.js';
 import {
   isLiveServer,
   isSameOwner,
   madeAfter,
   mayBeCopy,
-  type Owned,
-  type Pin,
-  type ResourceKind,
   type Stamp,
-} from '../../model/ownership.js';
-import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
-import type { ServerTemplate } from '../../model/spec.js';
-import type { Leftover } from '../../model/status.js';
+  type StampedResource,
+} from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
@@ -25,7 +25,7 @@ import { allStamped } from './inventory.js';
 
 const QUERY_TIMEOUT_MS = 10_000;
 
-export interface SurveyRequest {
+export interface DiscoveryRequest {
   cloud: string;
   pin?: Pin;
   name: string;
@@ -37,11 +37,11 @@ export interface SurveyRequest {
   deleteAskedAtMs?: number;
 }
 
-export interface Survey {
+export interface ServerDiscovery {
   pin: Pin;
-  own: Owned[];
+  own: StampedResource[];
   /** Stamped with this name by another installation, or for another owner. */
-  foreign: Owned[];
+  foreign: StampedResource[];
   /** A terminated run may have a create on its way until then. */
   quietAtMs: number;
   /** When the last terminated run was, which may have been building until then. */
@@ -52,32 +52,32 @@ export interface Survey {
   reset?: boolean;
 }
 
-export interface PoolSurvey extends TakenSlots, Pick<Survey, 'pin' | 'reset'> {
+export interface PoolDiscovery extends TakenSlots, Pick<ServerDiscovery, 'pin' | 'reset'> {
   /** What was made after `deleteAskedAtMs`. Its slots are not among the others. */
   newer?: Leftover[];
   foreignSlots: number[];
   /** A few examples. */
-  foreign: Owned[];
+  foreign: StampedResource[];
 }
 
 export interface SurveyActivities {
-  surveyServer(request: SurveyRequest): Promise<Survey>;
+  discoverServer(request: DiscoveryRequest): Promise<ServerDiscovery>;
   /** Where a terminated run of this resource was working. Needs no cloud. */
-  findFormerPin(ref: string, cloud: string): Promise<Pin | undefined>;
-  surveyPool(request: SurveyRequest): Promise<PoolSurvey>;
+  findTerminatedRunPin(ref: string, cloud: string): Promise<Pin | undefined>;
+  discoverPool(request: DiscoveryRequest): Promise<PoolDiscovery>;
 }
 
 export function surveyActivities(context: ActivityContext): SurveyActivities {
   const { client } = context;
 
   async function stampedAs(
-    request: SurveyRequest,
+    request: DiscoveryRequest,
     earlier: Run[],
     matches: (stamp: Stamp) => boolean,
-  ): Promise<{ pin: Pin; found: Owned[] }> {
+  ): Promise<{ pin: Pin; found: StampedResource[] }> {
     const pin = request.pin ?? (await context.pinProject(request.cloud));
     const cloud = await context.open(pin);
-    const list = async (kinds: ResourceKind[]): Promise<Owned[]> =>
+    const list = async (kinds: ResourceKind[]): Promise<StampedResource[]> =>
       (await allStamped(cloud, kinds)).filter(({ stamp }) => matches(stamp));
     const found = await list(request.kinds);
     // What was built from an earlier spec may have parts that this one lacks.
@@ -89,12 +89,12 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
   const earlierRuns = (ref: string): Promise<Run[]> => otherRuns(client, ref, `(${OPEN} OR ${TERMINATED})`);
 
   return {
-    async surveyServer(request) {
+    async discoverServer(request) {
       const { name, pool } = request;
       const earlier = await earlierRuns(refOf({ kind: 'Server', name }));
       const quietAtMs = Math.max(0, ...earlier.map(quietAt));
       const { pin, found } = await stampedAs(request, earlier, ({ server }) => server === name);
-      const isOwn = ({ stamp }: Owned): boolean =>
+      const isOwn = ({ stamp }: StampedResource): boolean =>
         isSameOwner(stamp, { installation: pin.installation, server: name, pool });
       const own = found.filter(isOwn);
       return {
@@ -108,12 +108,12 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
       };
     },
 
-    async findFormerPin(ref, cloud) {
+    async findTerminatedRunPin(ref, cloud) {
       const runs = await earlierRuns(ref);
       return runs.find(({ state, memo }) => state === 'terminated' && memo.pin?.cloud === cloud)?.memo.pin;
     },
 
-    async surveyPool(request) {
+    async discoverPool(request) {
       const pool = request.name;
       // Once the index shows this run, it shows the members of an earlier one.
       if (!request.pin) await earlierRuns(refOf({ kind: 'Pool', name: pool }));
@@ -129,7 +129,8 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
       const elsewhere = open.find((run) => !isHere(run));
       if (elsewhere && !request.pin) throw membersElsewhere(pool, elsewhere);
       const unquiet = terminated.filter((run) => isHere(run) && quietAt(run) > activityNow());
-      const isOwn = ({ stamp }: Owned): boolean => stamp.installation === pin.installation && stamp.pool === pool;
+      const isOwn = ({ stamp }: StampedResource): boolean =>
+        stamp.installation === pin.installation && stamp.pool === pool;
       const foreign = found.filter((owned) => !isOwn(owned) && !owned.deleting);
       const slotsOf = (names: (string | undefined)[]): number[] => [
         ...new Set(names.flatMap((name) => parseMemberName(name ?? '')?.slot ?? [])),
@@ -181,10 +182,10 @@ async function findFormerTemplate(
 }
 
 /** A renamed server is ours only if an earlier run knew it by id. If not, it keeps its volume and address too. */
-function withoutCopies(found: Owned[], earlier: Run[]): Owned[] {
+function withoutCopies(found: StampedResource[], earlier: Run[]): StampedResource[] {
   const known = new Set(earlier.map(({ memo }) => memo.owns?.ids.server));
-  const isDoubted = (owned: Owned): boolean => mayBeCopy(owned) && !known.has(owned.id);
-  const attemptsOf = (some: Owned[]): Set<string> => new Set(some.map(({ stamp }) => stamp.attempt));
+  const isDoubted = (owned: StampedResource): boolean => mayBeCopy(owned) && !known.has(owned.id);
+  const attemptsOf = (some: StampedResource[]): Set<string> => new Set(some.map(({ stamp }) => stamp.attempt));
   const doubted = attemptsOf(found.filter(isDoubted));
   const proven = attemptsOf(found.filter((owned) => owned.kind === 'server' && !isDoubted(owned)));
   return found.filter(

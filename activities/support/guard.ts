@@ -8,6 +8,7 @@ import {
   type Cause,
   type Reason,
 } from '../../model/reasons.js';
+import { ACTIVITY_NAMES, type ActivityName } from '../../protocol/activities.js';
 import { activityNow, startActivityClock } from './clock.js';
 import { classify } from './failures.js';
 import { outgoing } from './outgoing.js';
@@ -25,13 +26,14 @@ const SHOWN_AT_ONCE: readonly Reason[] = ['DeleteStuck', 'WaitingForTurn', 'Visi
 
 type Activity = (...args: never[]) => Promise<unknown>;
 
-export function guardAll<All extends Record<string, Activity>>(
-  activities: All,
+/** Gives the activities under the names that histories record, ready for a worker. */
+export function guardAll<All extends Record<keyof All, Activity>>(
+  activities: All & Record<Exclude<keyof All, ActivityName>, never>,
   secrets: Secrets,
   shares: SlotShares,
-): All {
-  const guarded = Object.entries(activities).map(([name, activity]) => [name, guard(activity, secrets, shares)]);
-  return Object.fromEntries(guarded) as All;
+): Record<string, Activity> {
+  const named = Object.entries(activities) as [ActivityName, Activity][];
+  return Object.fromEntries(named.map(([name, activity]) => [ACTIVITY_NAMES[name], guard(activity, secrets, shares)]));
 }
 
 function guard(activity: Activity, secrets: Secrets, shares: SlotShares): Activity {

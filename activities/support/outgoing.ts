@@ -1,5 +1,5 @@
 // What is done to each result and each cause on its way from an activity into a history.
-import { isReason, spelledOut, type Cause } from '../../model/reasons.js';
+import { isReason, withReasonDefaults, type Cause } from '../../model/reasons.js';
 import type { Secrets } from './secrets.js';
 
 /** The keys under which a cloud's or a registry's words can leave an activity. */
@@ -27,7 +27,7 @@ function rewrite(value: unknown, key: string, edit: (text: string, key: string) 
   if (Array.isArray(value)) return value.map((item) => rewrite(item, key, edit));
   // A template is the user's own text, whatever its metadata keys are called.
   if (typeof value !== 'object' || value === null || key === 'builtFrom') return value;
-  const entries = Object.entries(isCause(value) ? spelledOut(value) : value);
+  const entries = Object.entries(isCause(value) ? withReasonDefaults(value) : value);
   return Object.fromEntries(entries.map(([name, item]) => [name, rewrite(item, name, edit)]));
 }
 

@@ -1,7 +1,7 @@
 // An activity keeps its worker's slot for as long as its cloud or registry takes, so one that hangs could take all.
 import { activityInfo } from '@temporalio/activity';
-import { TASK_QUEUES } from '../../model/messages.js';
-import type { Pin } from '../../model/ownership.js';
+import type { Pin } from '../../protocol/pin.js';
+import { TASK_QUEUES } from '../../protocol/workflows.js';
 import { Failure } from './failures.js';
 
 /** What the first argument of an activity may say about whom it calls. */

@@ -18,12 +18,12 @@ interface CensusRequest {
 }
 
 export interface CensusActivities {
-  takeCensus(request: CensusRequest): Promise<Census>;
+  checkMemberWorkflows(request: CensusRequest): Promise<Census>;
 }
 
 export function censusActivities({ client }: ActivityContext): CensusActivities {
   return {
-    async takeCensus({ pool, slots, suspects, scope, lost = [] }) {
+    async checkMemberWorkflows({ pool, slots, suspects, scope, lost = [] }) {
       const open = slots.length > FEW ? await memberRuns(client, pool, OPEN).catch(() => []) : [];
       const listed = new Set(open.map(({ ref }) => ref));
       const census: Census = { ended: [], terminated: [], standalone: [] };

@@ -1,8 +1,8 @@
 // Audit's look at the pools. A pool hears nothing when a member is terminated or lost, or when it is restored itself.
 import type { Client } from '@temporalio/client';
-import { slotsQuery, type Nudge, type TakenSlots } from '../../model/audit.js';
-import type { Owned } from '../../model/ownership.js';
 import { memberRef, parseMemberName, parseRef } from '../../model/ref.js';
+import { slotsQuery, type Nudge, type TakenSlots } from '../../protocol/audit.js';
+import type { StampedResource } from '../../protocol/stamp.js';
 import type { Nudging } from '../audit.js';
 import { describeRun, type Run } from './workflows.js';
 
@@ -11,7 +11,7 @@ const QUERY_TIMEOUT_MS = 5000;
 const MAX_DESCRIBED = 500;
 
 /** Compares each pool's slots with the open workflows and the stamps, both ways. */
-export async function comparePools(client: Client, open: Run[], ownerless: Owned[]): Promise<Nudging[]> {
+export async function comparePools(client: Client, open: Run[], ownerless: StampedResource[]): Promise<Nudging[]> {
   const pools = open.filter(({ ref }) => parseRef(ref)?.kind === 'Pool');
   const nudges = pools.map(async ({ ref, pool = '' }) => {
     const members = open.filter((run) => run.pool === pool && run.ref !== ref).map((run) => parseRef(run.ref)?.name);

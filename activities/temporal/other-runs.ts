@@ -1,7 +1,7 @@
 // A resource's earlier runs, which only Temporal's index can list. It may lag, and allows ten calls a second.
 import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import { quoted } from '../../model/visibility.js';
+import { quoted } from '../../protocol/search-attributes.js';
 import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';

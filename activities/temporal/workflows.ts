@@ -3,9 +3,10 @@ import { activityInfo } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowExecutionInfo } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
 import pLimit from 'p-limit';
-import { messageOf } from '../../model/errors.js';
+import { messageOf } from '../../common/errors.js';
 import type { Phase } from '../../model/status.js';
-import { quoted, SEARCH_ATTRIBUTES, type Memo } from '../../model/visibility.js';
+import type { Memo } from '../../protocol/memo.js';
+import { quoted, SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
 import { Failure } from '../support/failures.js';
 
 const describing = pLimit(10);

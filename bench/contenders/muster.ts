@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Connection } from '@temporalio/client';
 import { stringify } from 'yaml';
-import { TASK_QUEUES } from '../../model/messages.js';
+import { TASK_QUEUES } from '../../protocol/workflows.js';
 import { eventually } from '../../test/support/eventually.js';
-import { launch, type Program, run } from '../programs.js';
-import { commandDriver, type Contender, type Driver, WANTED, type Work } from './contender.js';
+import { launch, run, type Program } from '../programs.js';
+import { commandDriver, WANTED, type Contender, type Driver, type Work } from './contender.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const CLI = join(ROOT, 'dist', 'cli', 'main.js');

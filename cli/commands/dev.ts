@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
-import { type DevServer, startDevServer } from '../../workers/dev-server/index.js';
-import { startWorker, StartupError } from '../../workers/index.js';
+import { startDevServer, type DevServer } from '../../dev-server/index.js';
+import { StartupError, startWorker } from '../../workers/index.js';
 import { claimDataDir, defaultDataDir } from '../service/data-dir.js';
 import { runService } from '../service/lifetime.js';
 import { exportLine, onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { tether } from '../../workers/dev-server/tether.js';
-import { StartupError } from '../../workers/startup-error.js';
+import { StartupError } from '../../common/startup-error.js';
+import { tether } from '../../dev-server/kill-with-parent.js';
 
 const MUSTER = fileURLToPath(new URL('../main.js', import.meta.url));
 

@@ -1,8 +1,8 @@
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { messageOf } from '../../model/errors.js';
-import { StartupError } from '../../workers/startup-error.js';
+import { messageOf } from '../../common/errors.js';
+import { StartupError } from '../../common/startup-error.js';
 
 /** Simulated and real clouds are kept apart, so that a trial leaves nothing in the way of real work. */
 export function defaultDataDir(simulate: boolean): string {

@@ -1,5 +1,5 @@
 import { MusterError } from '../../client/errors.js';
-import { StartupError } from '../../workers/startup-error.js';
+import { StartupError } from '../../common/startup-error.js';
 import { EXIT, reportFailure } from '../failure.js';
 import { keepHeapsSmall } from './heap.js';
 

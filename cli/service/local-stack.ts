@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../../model/errors.js';
-import { type Simulator, type SimulatorOptions, startSimulator } from '../../simulator/index.js';
-import { StartupError } from '../../workers/startup-error.js';
+import { messageOf } from '../../common/errors.js';
+import { StartupError } from '../../common/startup-error.js';
+import { startSimulator, type Simulator, type SimulatorOptions } from '../../simulator/index.js';
 
 /** The simulator, and settings under which a worker sees it and no real cloud. */
 export async function startSimulatedCloud(

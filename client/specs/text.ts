@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
-import { messageOf } from '../../model/errors.js';
+import { messageOf } from '../../common/errors.js';
 import { unreadable } from './problems.js';
 
 /** Room for some ten thousand hosts. */

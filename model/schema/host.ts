@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { MAC_PATTERN } from '../host.js';
+import { MAC_PATTERN } from '../mac-address.js';
 import {
   cloud,
   cloudName,

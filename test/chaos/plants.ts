@@ -58,7 +58,7 @@ export const PLANTS: Record<string, Plant> = {
   },
 
   'no-ownership-check': {
-    patch: { file: 'model/ownership.js', find: /found\?\.installation === ours\.installation/g, replace: '!!found' },
+    patch: { file: 'protocol/stamp.js', find: /found\?\.installation === ours\.installation/g, replace: '!!found' },
     breaks: 'stranger',
     async scene(stage) {
       const taken = stage.add(castOf(stage.t.cloud).takenServer);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { printable, toJson } from '../../cli/render/terminal.js';
-import { freePort } from '../../workers/ports.js';
+import { freePort } from '../../common/ports.js';
 import { SERVER_YAML } from '../client/samples.js';
 import { cleanEnv, CLI, startProcess } from '../support/muster-process.js';
 

@@ -1,6 +1,6 @@
 // Run by `npm run test:large`, on the simulator.
 import assert from 'node:assert/strict';
-import { ledgerQuery } from '../../model/ledger.js';
+import { ledgerQuery } from '../../protocol/ledger.js';
 import { eventually } from '../support/eventually.js';
 import { startMuster } from '../support/muster.js';
 import { serverNames, slotNames } from '../support/pools.js';

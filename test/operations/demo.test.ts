@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { freePort } from '../../workers/ports.js';
+import { freePort } from '../../common/ports.js';
 import { cleanEnv, startCli } from '../support/muster-process.js';
 
 describe('muster demo', () => {

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { copyFile, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { findTemporal } from '../../workers/dev-server/binary.js';
-import { freePort } from '../../workers/ports.js';
+import { freePort } from '../../common/ports.js';
+import { findTemporal } from '../../dev-server/binary.js';
 import { eventually } from '../support/eventually.js';
 import { startMuster } from '../support/muster.js';
 import { ROOT, startProcess } from '../support/muster-process.js';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
-import { freePort, isPortFree } from '../../workers/ports.js';
+import { freePort, isPortFree } from '../../common/ports.js';
 import { eventually } from '../support/eventually.js';
 import { closeAfterTest } from '../support/muster-hooks.js';
 import { cleanEnv, startCli } from '../support/muster-process.js';

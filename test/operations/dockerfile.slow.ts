@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { cp, mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { freePort } from '../../workers/ports.js';
+import { freePort } from '../../common/ports.js';
 import { startMuster } from '../support/muster.js';
 import { ROOT, startProcess } from '../support/muster-process.js';
 import { serverSpec, succeed, tempFolder } from './support.js';

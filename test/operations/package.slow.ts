@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { cp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { freePort } from '../../workers/ports.js';
+import { freePort } from '../../common/ports.js';
 import { cleanEnv, ROOT, startProcess } from '../support/muster-process.js';
 import { succeed, tempFolder } from './support.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { findTemporal } from '../../workers/dev-server/binary.js';
+import { findTemporal } from '../../dev-server/binary.js';
 import { tempFolder } from './support.js';
 
 async function program(path: string, script = '') {

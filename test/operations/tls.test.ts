@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { freePort } from '../../workers/ports.js';
+import { freePort } from '../../common/ports.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
 import type { Env } from '../support/muster-process.js';
 import { get, serverSpec } from './support.js';
-import { type Certificates, makeCertificates, startTlsFront } from './tls-front.js';
+import { makeCertificates, startTlsFront, type Certificates } from './tls-front.js';
 
 describe('A secured Temporal', () => {
   let t: TestMuster, certificates: Certificates;

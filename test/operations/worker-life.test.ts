@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { freePort } from '../../workers/ports.js';
+import { freePort } from '../../common/ports.js';
 import { eventually } from '../support/eventually.js';
 import { fault, SERVER_CREATE } from '../support/fault-proxy.js';
 import { startMuster } from '../support/muster.js';

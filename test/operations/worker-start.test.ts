@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Connection } from '@temporalio/client';
-import { freePort } from '../../workers/ports.js';
+import { freePort } from '../../common/ports.js';
 import { startMuster } from '../support/muster.js';
 import { serverSpec, tempFolder } from './support.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { createActivities } from '../../activities/index.js';
+import { buildActivities } from '../../activities/index.js';
 import * as workflows from '../../workflows/index.js';
 import { ROOT } from '../support/muster-process.js';
 import { pathsOf, stepsOf } from './paths.js';
@@ -11,7 +11,7 @@ import { loadHistories, type Recorded, RECORDINGS, typeOf } from './store.js';
 /** What the first group of `pattern` matches, anywhere in the workflows and what they import. */
 async function namesInSource(pattern: RegExp) {
   const names = new Set<string>();
-  for (const folder of ['model', 'workflows'].map((name) => join(ROOT, name))) {
+  for (const folder of ['protocol', 'workflows'].map((name) => join(ROOT, name))) {
     for (const file of (await readdir(folder, { recursive: true })).filter((name) => name.endsWith('.ts'))) {
       for (const [, name] of (await readFile(join(folder, file), 'utf8')).matchAll(pattern)) names.add(name);
     }
@@ -44,10 +44,10 @@ describe('recorded histories', () => {
   });
 
   it('have every activity, signal, update and patch', async () => {
-    const sets = createActivities({ env: {} } as never);
-    const activities = Object.keys({ ...sets.activities, ...sets.createActivities });
+    const sets = buildActivities({ env: {} } as never);
+    const activities = Object.keys({ ...sets.regular, ...sets.creates });
     const signals = await namesInSource(/Signal = signal(?:<.*>)?\('(\w+)'\)/g);
-    const updates = await namesInSource(/type: 'update', name: '(\w+)'/g);
+    const updates = await namesInSource(/Update = update<.*>\('(\w+)'\)/g);
     const patches = await namesInSource(/\bpatched\w*\('([\w-]+)'\)/g);
     assert.ok(activities.length >= 38 && signals.length >= 10 && updates.length >= 3);
 
@@ -91,7 +91,7 @@ describe('recorded histories', () => {
     let outcomes: Awaited<ReturnType<typeof replay>>;
     before(async () => {
       outcomes = await replay(RECORDINGS, [
-        ['.awaitBuild(', '.readServer('],
+        ['.pollForFault(', '.readServer('],
         ['function newAttempt(run) {', 'function newAttempt(run) { Math.random();'],
       ]);
     });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { OrphanReport } from '../../client/index.js';
-import { stampToMetadata } from '../../model/ownership.js';
+import { stampToMetadata } from '../../protocol/stamp.js';
 import { startMuster } from '../support/muster.js';
 import { serverNames } from '../support/pools.js';
 import { poolSpec, serverSpec } from '../support/specs.js';

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { specQuery, WORKFLOWS } from '../../model/messages.js';
+import { specQuery } from '../../protocol/messages.js';
+import { WORKFLOWS } from '../../protocol/workflows.js';
 import { eventually } from '../support/eventually.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
 import { audits, deleteToNothing, idsByName, serverNames, untilMembersReady } from '../support/pools.js';

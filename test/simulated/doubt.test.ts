@@ -1,8 +1,9 @@
 // What Muster cannot read, or does not know, is never taken for gone or for failed.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { auditId, watchForSignal } from '../../model/audit.js';
 import { refOf } from '../../model/ref.js';
+import { watchLostCreateSignal } from '../../protocol/audit.js';
+import { auditId } from '../../protocol/workflows.js';
 import { eventually } from '../support/eventually.js';
 import { fault } from '../support/fault-proxy.js';
 import { hostSpec } from '../support/ironic.js';
@@ -52,7 +53,7 @@ describe('doubt', () => {
     );
     const audit = t.temporal.workflow.getHandle(auditId(pins[0].scope));
     for (const pin of pins)
-      await audit.signal(watchForSignal, { pin, kind: 'server', attempt: pin.cloud, watchUntilMs: 0 });
+      await audit.signal(watchLostCreateSignal, { pin, kind: 'server', attempt: pin.cloud, watchUntilMs: 0 });
     await eventually(async () => {
       const compared = (await eventsOf(t, audit.workflowId)).findLast((it) => it.activityTaskScheduledEventAttributes);
       const { lateArrivals } = JSON.parse(

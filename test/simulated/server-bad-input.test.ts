@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { applyUpdate, WORKFLOWS } from '../../model/messages.js';
+import { applyUpdate } from '../../protocol/messages.js';
+import { WORKFLOWS } from '../../protocol/workflows.js';
 import { startMuster } from '../support/muster.js';
 import { provision, readyServer, remove, untilProblem } from '../support/server-checks.js';
 import { poolSpec, serverSpec } from '../support/specs.js';

@@ -1,7 +1,7 @@
 // The ledger's step and its undo, broken in each way that server-sweep.test.ts breaks the others.
 import assert from 'node:assert/strict';
-import { ledgerId, ledgerQuery, transactUpdate } from '../../model/ledger.js';
-import { TASK_QUEUES } from '../../model/messages.js';
+import { ledgerQuery, transactUpdate } from '../../protocol/ledger.js';
+import { ledgerId, TASK_QUEUES } from '../../protocol/workflows.js';
 import { eventually } from '../support/eventually.js';
 import { fault, SERVER_CREATE } from '../support/fault-proxy.js';
 import { startMuster } from '../support/muster.js';

@@ -1,6 +1,6 @@
 // Lists and texts that outgrow one of Temporal's limits, or one of Muster's own.
 import assert from 'node:assert/strict';
-import { ledgerQuery, transactUpdate } from '../../model/ledger.js';
+import { ledgerQuery, transactUpdate } from '../../protocol/ledger.js';
 import { eventually } from '../support/eventually.js';
 import { startMuster } from '../support/muster.js';
 import { deleteToNothing, idsByName, slotNames, untilMembersReady } from '../support/pools.js';

@@ -1,14 +1,14 @@
 // Temporal's lists come from an index that can lag or fail while everything else works.
 import assert from 'node:assert/strict';
-import { freePort } from '../../workers/ports.js';
+import { freePort } from '../../common/ports.js';
 import { get } from '../operations/support.js';
 import { eventually } from '../support/eventually.js';
 import { startMuster } from '../support/muster.js';
 import { audits, deleteToNothing, idsByName, serverNames, untilMembersReady } from '../support/pools.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
 import { applyUntilReady, untilProblem } from '../support/suite.js';
-import { describeRun, openRuns, terminate } from '../support/temporal-runs.js';
 import { FAILING_INDEX, LAGGING_INDEX } from '../support/temporal.js';
+import { describeRun, openRuns, terminate } from '../support/temporal-runs.js';
 
 describe("while Temporal's index lags", () => {
   it('a terminated member is picked up as soon as it shows, however late', async () => {

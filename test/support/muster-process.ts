@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { tether } from '../../workers/dev-server/tether.js';
+import { tether } from '../../dev-server/kill-with-parent.js';
 import { eventually } from './eventually.js';
 import { closeAfterTest } from './muster-hooks.js';
 

@@ -14,19 +14,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Client } from '@temporalio/client';
 import { Muster } from '../../client/index.js';
-import { ledgerQuery } from '../../model/ledger.js';
-import { statusQuery } from '../../model/messages.js';
 import { addAmounts, type Amounts } from '../../model/quota.js';
 import { parseRef } from '../../model/ref.js';
 import type { Phase, Status } from '../../model/status.js';
+import { ledgerQuery } from '../../protocol/ledger.js';
+import { statusQuery } from '../../protocol/messages.js';
 import { harvestHistories } from '../replay/harvest.js';
-import { type Quota, startTestCloud, type TestCloud, type TestCloudOptions } from './cloud.js';
+import { startTestCloud, type Quota, type TestCloud, type TestCloudOptions } from './cloud.js';
 import { eventually } from './eventually.js';
 import { closeAfterTest } from './muster-hooks.js';
-import { cleanEnv, type Env, type RunOptions, startCli } from './muster-process.js';
+import { cleanEnv, startCli, type Env, type RunOptions } from './muster-process.js';
 import { startWorkerInProcess, startWorkerProcess, type TestWorker, type TestWorkerOptions } from './muster-worker.js';
-import { historiesAsText, openRuns, terminateAll } from './temporal-runs.js';
 import { ownTemporal, sharedTemporal, type TestTemporal } from './temporal.js';
+import { historiesAsText, openRuns, terminateAll } from './temporal-runs.js';
 
 export interface MusterOptions {
   quota?: Quota;

@@ -1,9 +1,9 @@
 /** Shorthand for tests of standalone servers. `name` is a server's name, without `server/`. */
 import assert from 'node:assert/strict';
-import type { Consent } from '../../model/messages.js';
+import type { Consent } from '../../model/consent.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { eventually } from './eventually.js';
-import { type LoggedRequest, SERVER_CREATE } from './fault-proxy.js';
+import { SERVER_CREATE, type LoggedRequest } from './fault-proxy.js';
 import type { TestMuster } from './muster.js';
 
 export const SERVER_DELETE = { service: 'compute', method: 'DELETE', path: /^\/servers\// } as const;

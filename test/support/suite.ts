@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { ledgerId } from '../../model/ledger.js';
 import { refOf } from '../../model/ref.js';
 import type { Spec } from '../../model/spec.js';
+import { ledgerId } from '../../protocol/workflows.js';
 import type { Quota } from './cloud.js';
-import { type MusterOptions, startMuster, type TestMuster } from './muster.js';
+import { startMuster, type MusterOptions, type TestMuster } from './muster.js';
 
 /** One Muster for a `describe` of short tests. Each starts without faults or logged requests, and leaves nothing. */
 export function shareMuster(take: (t: TestMuster) => void, options: MusterOptions = {}) {

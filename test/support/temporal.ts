@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { type DevServer, type DevServerOptions, startDevServer } from '../../workers/dev-server/index.js';
+import { startDevServer, type DevServer, type DevServerOptions } from '../../dev-server/index.js';
 import { eventually } from './eventually.js';
 import { tempFolder } from './temp-folder.js';
 

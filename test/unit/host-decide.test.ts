@@ -1,13 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { derivedUuid } from '../../activities/ironic/stamp.js';
-import {
-  bootMacOf,
-  hardwareFingerprint,
-  imageFingerprint,
-  MAC_PATTERN,
-  settingsFingerprint,
-} from '../../model/host.js';
+import { bootMacOf, MAC_PATTERN } from '../../model/mac-address.js';
+import { hardwareFingerprint, imageFingerprint, settingsFingerprint } from '../../protocol/host.js';
 import {
   stepToKeep,
   stepToRemove,

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import type { Hold } from '../../model/ledger.js';
 import type { Amounts } from '../../model/quota.js';
+import type { Hold } from '../../protocol/ledger.js';
 import {
   addHolds,
   emptyBook,

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { formatDuration, parseDuration } from '../../model/duration.js';
-import { templateFingerprint } from '../../model/fingerprint.js';
-import { stampFromDescription, stampToDescription } from '../../model/ownership.js';
 import { resolvePolicy } from '../../model/policy.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { stampFromDescription, stampToDescription } from '../../protocol/stamp.js';
 import { backoffDelayMs } from '../../workflows/lifecycle/backoff.js';
 
 describe('backoff', () => {

@@ -3,12 +3,12 @@ import assert from 'node:assert/strict';
 import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { freePort } from '../../common/ports.js';
 import { REASONS } from '../../model/reasons.js';
-import { freePort } from '../../workers/ports.js';
 import { eventually } from '../support/eventually.js';
+import { startMuster, type TestMuster } from '../support/muster.js';
 import { closeAfterTest } from '../support/muster-hooks.js';
 import { cleanEnv, startCli } from '../support/muster-process.js';
-import { startMuster, type TestMuster } from '../support/muster.js';
 import { audits, deleteToNothing } from '../support/pools.js';
 import { BUNDLE, patchedBuild } from '../support/private-build.js';
 import { assertNothingRemains } from '../support/server-checks.js';
@@ -134,7 +134,7 @@ for (const commit of RELEASES) {
       const addReason = (file) => ({
         file,
         find: /\bImageNotFound: /g,
-        replace: "Added: { ...failure('Mend it.'), sentAs: 'ImageNotFound' }, $&",
+        replace: "Added: { ...failedAttempt('Mend it.'), sentAs: 'ImageNotFound' }, $&",
       });
       const raise = {
         file: 'activities/server/resolve.js',

@@ -1,7 +1,7 @@
 // What a host says when it cannot go on.
 import { formatDuration } from '../../model/duration.js';
-import type { Action, NodeView } from '../../model/host.js';
 import type { Cause, Reason } from '../../model/reasons.js';
+import type { NodeChange, NodeView } from '../../protocol/host.js';
 
 const FAILED_STATES: Record<string, [Reason, string]> = {
   enroll: ['RegistrationFailed', 'verify'],
@@ -13,7 +13,7 @@ const FAILED_STATES: Record<string, [Reason, string]> = {
 };
 
 /** How the work that Ironic has just finished went wrong, if it did. `action` is absent for work that another began. */
-export function failureOf(node: NodeView, action: Action | undefined): Cause | undefined {
+export function failureOf(node: NodeView, action: NodeChange | undefined): Cause | undefined {
   const fault = node.lastError;
   if (action?.do === 'power') {
     const wanted = action.on ? 'on' : 'off';

@@ -1,17 +1,17 @@
 // Which step a host takes next. It is pure, so that tests can try every path for one that erases without consent.
+import type { Consent } from '../../model/consent.js';
+import type { Cause } from '../../model/reasons.js';
+import type { HostSpec } from '../../model/spec.js';
 import {
   hardwareFingerprint,
   imageFingerprint,
   settingsFingerprint,
   UNUSED_STATES,
-  type Action,
   type Deployment,
-  type Marks,
+  type DiskMarks,
+  type NodeChange,
   type NodeView,
-} from '../../model/host.js';
-import type { Consent } from '../../model/messages.js';
-import type { Cause } from '../../model/reasons.js';
-import type { HostSpec } from '../../model/spec.js';
+} from '../../protocol/host.js';
 import * as causes from './causes.js';
 
 export interface Situation {
@@ -25,7 +25,7 @@ export interface Situation {
 }
 
 export type Step =
-  | ((Action | { do: 'enroll'; marks: Marks }) & {
+  | ((NodeChange | { do: 'enroll'; marks: DiskMarks }) & {
       /** From here on, what the disks hold may be lost. */
       abandons?: boolean;
     })
@@ -41,7 +41,7 @@ const IDLE_STATES = [...UNUSED_STATES, ...BROKEN_DEPLOYS, 'inspect failed', 'cle
 const stop = (cause: Cause): Step => ({ do: 'stop', cause });
 
 /** A machine is adopt-only if it runs, or may run, anything but what this host deployed and Ironic still knows of. */
-function marksOf({ spec, node, deployed }: Situation): Marks {
+function marksOf({ spec, node, deployed }: Situation): DiskMarks {
   const ownDeploy = node?.stamped && node.state === 'active' && node.image !== undefined;
   const inUse = deployed !== undefined || (node !== undefined && !IDLE_STATES.includes(node.state));
   if (spec.externallyProvisioned || node?.adoptOnly || (inUse && !ownDeploy)) {
@@ -51,7 +51,7 @@ function marksOf({ spec, node, deployed }: Situation): Marks {
 }
 
 /** The mark goes only for `--replace` with `erase`, and only where adopting cannot give what the spec asks for. */
-function liftsMark({ spec, consent, node, deployed }: Situation, marks: Marks): boolean {
+function liftsMark({ spec, consent, node, deployed }: Situation, marks: DiskMarks): boolean {
   if (!marks.adoptOnly || !spec.erase || !consent.replace || spec.externallyProvisioned) return false;
   if (marks.image !== imageFingerprint(spec)) return true;
   if (!node) return deployed?.foreign === true && !consent.adopt;
@@ -62,7 +62,7 @@ function owesSecrets({ spec, staleSecrets }: Situation): boolean {
   return staleSecrets === true && Object.values(spec.driverInfo ?? {}).some((value) => typeof value === 'object');
 }
 
-function isConfigured(situation: Situation, node: NodeView, marks: Marks): boolean {
+function isConfigured(situation: Situation, node: NodeView, marks: DiskMarks): boolean {
   const { spec } = situation;
   const needsInstance = marks.adoptOnly || node.state === 'active';
   return (

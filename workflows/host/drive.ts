@@ -1,7 +1,7 @@
 // Reads the node, takes the next step, and reads again, until there is no step left.
 import type { HostRequest } from '../../activities/index.js';
-import { imageFingerprint, type Action, type NodeView, type Sighting } from '../../model/host.js';
 import type { Cause } from '../../model/reasons.js';
+import { imageFingerprint, type NodeChange, type NodeObservation, type NodeView } from '../../protocol/host.js';
 import { AttemptFailed, causeOf, Interrupted } from '../lifecycle/failures.js';
 import { patchedInFormat2 } from '../patches.js';
 import { steps } from '../steps.js';
@@ -74,7 +74,7 @@ async function read(run: HostRun): Promise<void> {
   record(run, await run.call('Read the node', (steps) => steps.readHost(requestOf(run))));
 }
 
-function record(run: HostRun, { node, conflict, sameMachine }: Sighting): void {
+function record(run: HostRun, { node, conflict, sameMachine }: NodeObservation): void {
   const { data } = run;
   if (data.node?.stamped && !node && !run.state.ending) run.note(`Ironic no longer has node ${data.node.uuid}.`);
   distrustOutdatedConsent(run, node);
@@ -133,7 +133,7 @@ async function change(run: HostRun, step: Change): Promise<boolean> {
 
   const request = { ...requestOf(run), spec: run.spec, uuid: node?.uuid, enrolledAt: node?.createdAt };
   data.sentImage = imageFingerprint(run.spec);
-  let sighting: Sighting & { changed: boolean };
+  let sighting: NodeObservation & { changed: boolean };
   try {
     if (step.do === 'enroll') sighting = await steps(summary).enrollHost(request, step.marks);
     else sighting = await steps(summary).changeNode(request, begin(run, step), node?.seen);
@@ -162,7 +162,7 @@ async function change(run: HostRun, step: Change): Promise<boolean> {
 }
 
 /** Records what is about to be asked for, as its outcome must be judged even if the answer is lost. */
-function begin(run: HostRun, step: Action & Pick<Change, 'abandons'>): Action {
+function begin(run: HostRun, step: NodeChange & Pick<Change, 'abandons'>): NodeChange {
   const { data, state } = run;
   // A read that still shows it deployed brings this back.
   if (step.abandons && step.do === 'undeploy') data.deployed = undefined;

@@ -1,6 +1,6 @@
 // After a restore or a reset, a node may run something that was deployed later than the history ends. No `--replace` or
 // delete in that history was meant for it.
-import type { NodeView } from '../../model/host.js';
+import type { NodeView } from '../../protocol/host.js';
 import { patchedInFormat2 } from '../patches.js';
 import type { HostRun } from './state.js';
 

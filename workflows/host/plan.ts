@@ -1,10 +1,10 @@
 // What `muster plan` says of a host, by the decision that an apply would make.
 import type { HostFacts } from '../../activities/index.js';
-import { hardwareFingerprint, settingsFingerprint, type NodeView } from '../../model/host.js';
-import type { Consent } from '../../model/messages.js';
+import type { Consent } from '../../model/consent.js';
 import type { Cause } from '../../model/reasons.js';
 import type { PlanItem } from '../../model/reports.js';
 import type { HostSpec } from '../../model/spec.js';
+import { hardwareFingerprint, settingsFingerprint, type NodeView } from '../../protocol/host.js';
 import { needsErase } from './causes.js';
 import { stepTowardsSpec, type Situation, type Step } from './decide.js';
 

@@ -1,5 +1,5 @@
-import { NOT_SEEN, type Action, type Deployment, type NodeView } from '../../model/host.js';
 import type { HostSpec } from '../../model/spec.js';
+import { NODE_MISSING, type Deployment, type NodeChange, type NodeView } from '../../protocol/host.js';
 import type { Describe, Lifecycle } from '../lifecycle/lifecycle.js';
 
 export interface HostData {
@@ -10,7 +10,7 @@ export interface HostData {
   deployed?: Deployment;
   staleSecrets?: boolean;
   /** Ironic is at work, and the outcome is still to be judged. */
-  awaited?: { action?: Action; sinceMs: number };
+  awaited?: { action?: NodeChange; sinceMs: number };
   /** A deploy has failed, and is undeployed before the backoff. */
   rollBack?: boolean;
   /** It has nothing to do until the node changes, which is for audit to notice. */
@@ -28,5 +28,5 @@ export const describeHost: Describe<HostSpec, HostData> = ({ data: { uuid, node,
   const own = node?.stamped ? node : undefined;
   const status = { nodeUuid: own?.uuid, provisionState: own?.state, powerState: own?.power };
   if (uuid === undefined) return { status };
-  return { status, memo: { node: { uuid, deployed, seen: resting ? (node?.seen ?? NOT_SEEN) : undefined } } };
+  return { status, memo: { node: { uuid, deployed, seen: resting ? (node?.seen ?? NODE_MISSING) : undefined } } };
 };

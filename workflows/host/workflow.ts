@@ -1,10 +1,10 @@
 import { setHandler } from '@temporalio/workflow';
-import type { HostPast } from '../../activities/index.js';
-import { nudgeSignal } from '../../model/audit.js';
-import { imageFingerprint } from '../../model/host.js';
+import type { EarlierHostRun } from '../../activities/index.js';
 import { describeCause, type Cause } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
+import { nudgeSignal } from '../../protocol/audit.js';
+import { imageFingerprint } from '../../protocol/host.js';
 import { Controls, type Rules } from '../lifecycle/controls.js';
 import { lookBeforeEnding } from '../lifecycle/first-look.js';
 import { Lifecycle } from '../lifecycle/lifecycle.js';
@@ -39,13 +39,14 @@ async function maintain(run: HostRun): Promise<void> {
   if (data.rollBack) await drive(run, stepToRollBack);
   data.rollBack = false;
   await run.awaitNextAttempt();
-  if (!run.state.pin) inherit(run, await run.call(RECALL, (steps) => steps.recallHost(run.spec.cloud, run.ref)));
+  if (!run.state.pin)
+    inherit(run, await run.call(RECALL, (steps) => steps.readEarlierHostRun(run.spec.cloud, run.ref)));
   data.nudged = false;
   await rest(run, await drive(run, stepTowardsSpec));
 }
 
 /** Ironic may have forgotten the node while no workflow was open, and then only an earlier run knows that it is in use. */
-function inherit(run: HostRun, { pin, uuid, deployed, hold, reset }: HostPast): void {
+function inherit(run: HostRun, { pin, uuid, deployed, hold, reset }: EarlierHostRun): void {
   const { state, data } = run;
   if (reset) withdrawConsent(run, 'The workflow was reset.');
   Object.assign(data, { uuid, deployed });
@@ -77,7 +78,7 @@ function recordFailure(run: HostRun, cause: Cause): void {
 async function remove(run: HostRun): Promise<void> {
   const { data, state } = run;
   if (!state.pin) {
-    const past = await lookBeforeEnding(run, RECALL, (steps) => steps.recallHost(run.spec.cloud, run.ref));
+    const past = await lookBeforeEnding(run, RECALL, (steps) => steps.readEarlierHostRun(run.spec.cloud, run.ref));
     if (!past) return;
     inherit(run, past);
   }

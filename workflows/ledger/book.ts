@@ -1,6 +1,6 @@
 // The ledger's decisions. They are pure, and change only the book that they are given.
-import type { Hold } from '../../model/ledger.js';
 import { addAmounts, findShortages, type Amounts, type Shortage, type Usage } from '../../model/quota.js';
+import type { Hold } from '../../protocol/ledger.js';
 
 /** Enough to cover any call that is still on its way. One later than that is caught as an unclaimed hold. */
 const REMEMBERED_RELEASES = 2000;

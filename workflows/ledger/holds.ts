@@ -1,9 +1,9 @@
 // A holder's side of the ledger.
 import { setHandler } from '@temporalio/workflow';
-import { holdGrantedSignal, type Hold } from '../../model/ledger.js';
 import { describeAmounts, type Shortage } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
 import type { Spec } from '../../model/spec.js';
+import { holdGrantedSignal, type Hold } from '../../protocol/ledger.js';
 import type { Lifecycle } from '../lifecycle/lifecycle.js';
 
 /** The ledger signals when there is room. Asking again only matters if it was terminated meanwhile. */
@@ -35,7 +35,7 @@ export async function acquireHold<S extends Spec, Data>(
   let waitedFor: Cause | undefined;
   while (!hold.granted) {
     const summary = `Reserve ${describeAmounts(hold.amounts)}`;
-    const answer = await run.callLocally(summary, (steps) => steps.reserve(run.pin, hold));
+    const answer = await run.callLocally(summary, (steps) => steps.reserveQuota(run.pin, hold));
     if (answer.outcome === 'granted') hold.granted = true;
     // The ledger took it for lost, and will never grant that id again.
     else if (answer.outcome === 'released') hold.id += '+';
@@ -58,6 +58,6 @@ export async function acquireHold<S extends Spec, Data>(
 /** Harmless to repeat. With no hold left, it still tells the ledger that there may be room. */
 export async function releaseHold<S extends Spec, Data>(run: Lifecycle<S, Data>, id: string): Promise<void> {
   const holdId = run.state.hold?.id ?? id;
-  await run.undo(() => run.callLocally('Release the reservation', (steps) => steps.release(run.pin, holdId)));
+  await run.undo(() => run.callLocally('Release the reservation', (steps) => steps.releaseQuota(run.pin, holdId)));
   run.state.hold = run.state.limitedBy = undefined;
 }

@@ -1,8 +1,8 @@
 import { patched, setCurrentDetails } from '@temporalio/workflow';
-import type { Hold, LedgerAnswer } from '../../model/ledger.js';
-import type { Pin } from '../../model/ownership.js';
 import { addAmounts, describeAmounts, entriesOf, type Amounts, type Usage } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
+import type { Hold, LedgerAnswer } from '../../protocol/ledger.js';
+import type { Pin } from '../../protocol/pin.js';
 import { causeOf } from '../lifecycle/failures.js';
 import { quickly, steps } from '../steps.js';
 import { addHolds, grantedAmounts, reapUnclaimed, serve, settle, type Book, type Round } from './book.js';
@@ -56,7 +56,7 @@ export class Ledger {
     const { book, pin } = this.state;
     const holds = book.holds.map(({ id, holder }) => ({ id, holder }));
     const found = await steps('Look for lost holders')
-      .findUnclaimed(pin.scope, holds)
+      .findOrphanedHolds(pin.scope, holds)
       .catch((error: unknown) => void causeOf(error));
     if (found) reapUnclaimed(book, found.unclaimed, Date.now());
     this.state.checkAtMs = Date.now() + (found?.intervalMs ?? READING_LIFE_MS);

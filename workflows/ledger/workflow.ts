@@ -6,8 +6,8 @@ import {
   setCurrentDetails,
   setHandler,
 } from '@temporalio/workflow';
-import { holdGrantedSignal, ledgerQuery, transactUpdate, type Hold } from '../../model/ledger.js';
-import type { Pin } from '../../model/ownership.js';
+import { holdGrantedSignal, ledgerQuery, transactUpdate, type Hold } from '../../protocol/ledger.js';
+import type { Pin } from '../../protocol/pin.js';
 import { historyIsLong, openCarried, signalIfOpen, STATE_VERSION } from '../history.js';
 import { addHolds, emptyBook, grantedAmounts, releaseHolds } from './book.js';
 import { Ledger, type LedgerState } from './ledger.js';

@@ -1,20 +1,27 @@
 import { ApplicationFailure, setHandler } from '@temporalio/workflow';
-import { canonicalJson } from '../../model/fingerprint.js';
-import * as messages from '../../model/messages.js';
-import { REFUSED, type ApplyOutcome, type ApplyRequest, type Consent } from '../../model/messages.js';
-import { previewQuery, type Preview, type Standing } from '../../model/preview.js';
+import type { Consent } from '../../model/consent.js';
 import type { Spec } from '../../model/spec.js';
+import { canonicalJson } from '../../protocol/fingerprint.js';
+import {
+  previewQuery,
+  REFUSED,
+  type ApplyOutcome,
+  type ApplyRequest,
+  type CurrentPlacement,
+  type Ending,
+  type Preview,
+} from '../../protocol/messages.js';
 import { patchedInFormat2 } from '../patches.js';
 import { quickly } from '../steps.js';
 import type { Lifecycle } from './lifecycle.js';
-import type { Ending } from './state.js';
+import * as messages from '../../protocol/messages.js';
 
 /** Where a kind has a say in what people ask of it. None of these may wait. */
 export interface Rules<S extends Spec> {
   /** Why this change is not allowed, if it is not. Asked only when the spec differs. */
   refuse?(spec: S, consent: Consent): string | undefined;
   /** For `muster plan`. Absent until the resource has looked at what is already there. */
-  standing?(spec: S, consent: Consent): Standing | undefined;
+  standing?(spec: S, consent: Consent): CurrentPlacement | undefined;
   /** Called after a new spec, or a new consent, has been taken. */
   onApplied?(previous: S, consent: Consent): void;
   /** Called for every apply that is accepted, also one that changes nothing. */
@@ -53,7 +60,7 @@ export class Controls<S extends Spec, Data> {
       [messages.resumeSignal, () => this.setPaused(false), 'Go on after a pause'],
       [messages.retrySignal, () => this.retry(), 'Try again now, instead of waiting'],
       [messages.deleteSignal, () => this.end('delete'), 'Remove all that it owns from the cloud, then end'],
-      [messages.keepSignal, () => this.end('keep'), 'Give up ownership and end, deleting nothing'],
+      [messages.abandonSignal, () => this.end('keep'), 'Give up ownership and end, deleting nothing'],
       [messages.refreshSignal, () => this.refresh(), 'Go on in a new run, with the same state'],
     ] as const;
     for (const [signal, handler, description] of signals) setHandler(signal, handler, { description });

@@ -1,9 +1,10 @@
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import { canonicalJson } from '../../model/fingerprint.js';
 import type { Status } from '../../model/status.js';
 import { withoutControls } from '../../model/text.js';
-import { SEARCH_ATTRIBUTES, type Memo } from '../../model/visibility.js';
+import { canonicalJson } from '../../protocol/fingerprint.js';
+import type { Memo } from '../../protocol/memo.js';
+import { SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
 
 /** Shows a resource in Temporal. Each upsert is an event, so only what changed is sent. */
 export function publish(status: Status, memo: Memo): void {

@@ -15,6 +15,8 @@ export async function lookBeforeEnding<S extends Spec, Data, Found>(
 ): Promise<Found | undefined> {
   const found = await look(steps(summary)).catch((error: unknown) => void causeOf(error));
   if (found !== undefined || run.state.ending !== 'delete') return found;
-  const former = await run.call('Look for a terminated run', (steps) => steps.findFormerPin(run.ref, run.spec.cloud));
+  const former = await run.call('Look for a terminated run', (steps) =>
+    steps.findTerminatedRunPin(run.ref, run.spec.cloud),
+  );
   return former && run.call(summary, look);
 }

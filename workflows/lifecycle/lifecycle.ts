@@ -3,7 +3,7 @@ import { formatDuration } from '../../model/duration.js';
 import { endsAttempt, type Cause } from '../../model/reasons.js';
 import type { Spec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
-import type { Memo } from '../../model/visibility.js';
+import type { Memo } from '../../protocol/memo.js';
 import { historyIsLong } from '../history.js';
 import { cancelWhen, quickly, steps, type PlainSteps, type Steps } from '../steps.js';
 import { publish } from './display.js';

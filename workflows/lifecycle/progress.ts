@@ -1,11 +1,11 @@
 import { log, metricMeter } from '@temporalio/workflow';
 import { formatDuration } from '../../model/duration.js';
-import type { Pin } from '../../model/ownership.js';
 import { resolvePolicy, type Policy } from '../../model/policy.js';
 import { describeCause, needsPerson, type Cause, type Reason } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { Spec } from '../../model/spec.js';
 import type { Leftover, Phase, Problem } from '../../model/status.js';
+import type { Pin } from '../../protocol/pin.js';
 import { backoffDelayMs, callBackoff } from './backoff.js';
 import { isoTime, toProblem } from './failures.js';
 import type { State } from './state.js';

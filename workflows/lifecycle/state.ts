@@ -1,11 +1,10 @@
-import type { Hold } from '../../model/ledger.js';
-import type { Consent } from '../../model/messages.js';
-import type { Pin } from '../../model/ownership.js';
+import type { Consent } from '../../model/consent.js';
 import type { Dimension } from '../../model/quota.js';
 import type { Leftover, Phase, Problem, Status, StoryEntry } from '../../model/status.js';
+import type { Hold } from '../../protocol/ledger.js';
+import type { Ending } from '../../protocol/messages.js';
+import type { Pin } from '../../protocol/pin.js';
 import { openCarried, STATE_VERSION } from '../history.js';
-
-export type Ending = 'delete' | 'keep';
 
 /** All that a server, pool or host remembers. It is carried through continue-as-new, so it is plain JSON. */
 export interface State<Data> {

@@ -1,5 +1,5 @@
 // How many servers there is room for, by the ledger's own arithmetic.
-import type { Room } from '../../activities/index.js';
+import type { QuotaSnapshot } from '../../activities/index.js';
 import { addAmounts, findShortages, type Amounts, type Dimension } from '../../model/quota.js';
 import type { PlanItem } from '../../model/reports.js';
 
@@ -14,7 +14,7 @@ export interface Demand {
 }
 
 /** Gives each item its `fit`. They share one project's room, the earlier ones first. */
-export function fitAll(demands: readonly Demand[], room: Room): void {
+export function fitAll(demands: readonly Demand[], room: QuotaSnapshot): void {
   let reserved = room.reserved;
   for (const { item, formerAmounts } of demands) reserved = addAmounts(reserved, formerAmounts, -item.delete);
   reserved = addAmounts(reserved, awaitedByOthers(demands, { ...room, reserved }));
@@ -42,7 +42,7 @@ export function fitAll(demands: readonly Demand[], room: Room): void {
 }
 
 /** Whoever waits already is served first with what it lacks, unless it is too big for the whole limit. */
-function awaitedByOthers(demands: readonly Demand[], { holds, usage, reserved }: Room): Amounts {
+function awaitedByOthers(demands: readonly Demand[], { holds, usage, reserved }: QuotaSnapshot): Amounts {
   const planned = new Set(demands.map(({ item }) => item.ref));
   let awaited: Amounts = {};
   for (const { owner, amounts } of holds) {

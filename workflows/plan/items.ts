@@ -1,13 +1,13 @@
 // What an apply would do, as a pure function of the specs and of what was found.
 import type { PlanFacts, SpecFacts } from '../../activities/index.js';
-import { templateFingerprint } from '../../model/fingerprint.js';
-import type { Consent } from '../../model/messages.js';
+import type { Consent } from '../../model/consent.js';
 import { resolvePolicy } from '../../model/policy.js';
-import type { Standing } from '../../model/preview.js';
 import { diagnose } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { PlanItem, PlanReport } from '../../model/reports.js';
 import type { PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { CurrentPlacement } from '../../protocol/messages.js';
 import { choose } from '../choices.js';
 import { planHost } from '../host/plan.js';
 import { foreignOwner } from '../ownership.js';
@@ -65,14 +65,14 @@ function standingOf(
   consent: Consent,
   { found = [] }: SpecFacts,
   item: PlanItem,
-): Standing {
+): CurrentPlacement {
   const template = templateFingerprint(spec.server);
   if (found.length > 0) item.notes.push(`${found.length} already in the cloud would be picked up.`);
   const outdated = found.filter((each) => each !== template).length;
   return { placed: found.length, outdated, replaces: consent.replace === true };
 }
 
-function count(item: PlanItem, spec: ServerSpec | PoolSpec, { placed, outdated, replaces }: Standing): void {
+function count(item: PlanItem, spec: ServerSpec | PoolSpec, { placed, outdated, replaces }: CurrentPlacement): void {
   const wanted = wantedOf(spec);
   item.create = Math.max(0, wanted - placed);
   item.delete = Math.max(0, placed - wanted);

@@ -16,7 +16,7 @@ export async function takeCensus(run: PoolRun): Promise<number[]> {
     suspects: slotsOf(all.filter(({ state }) => state === 'unconfirmed')),
     lost: slotsOf(all.filter(({ state }) => state === 'lost')),
   };
-  const census = await run.undo(() => run.call('Count the members', (steps) => steps.takeCensus(request)));
+  const census = await run.undo(() => run.call('Count the members', (steps) => steps.checkMemberWorkflows(request)));
   data.censusAtMs = undefined;
 
   for (const slot of census.terminated) {

@@ -1,6 +1,6 @@
 import type { Reason } from '../../model/reasons.js';
 import type { ReplicaCounts } from '../../model/status.js';
-import type { MemberState } from '../membership.js';
+import type { MemberState } from '../../protocol/membership.js';
 
 /** A taken slot. A pool carries up to 10,000 of these from run to run, so all but three keys are mostly absent. */
 export interface Member {

@@ -1,9 +1,9 @@
 // After a restore or a reset, a pool may come upon members that its history does not know. It picks them up. But its spec
 // may be as old as that history, so it builds and removes nothing by it until the spec is applied again.
-import type { TakenSlots } from '../../model/audit.js';
-import type { Consent } from '../../model/messages.js';
+import type { Consent } from '../../model/consent.js';
 import type { Cause } from '../../model/reasons.js';
 import { memberName } from '../../model/ref.js';
+import type { TakenSlots } from '../../protocol/audit.js';
 import { patchedInFormat2 } from '../patches.js';
 import { RECOUNT_MS } from './census.js';
 import { isLeaving, listMembers, type Member } from './members.js';

@@ -1,7 +1,7 @@
 // What a pool tells its members.
 import { memberRef } from '../../model/ref.js';
+import { ironicFingerprint, poolOrderSignal, type PoolOrder } from '../../protocol/membership.js';
 import { signalIfOpen } from '../history.js';
-import { ironicFingerprint, orderSignal, type Order } from '../membership.js';
 import { batchSize } from './batch-size.js';
 import type { Member } from './members.js';
 import { awaitNewVerdicts, type PoolRun } from './state.js';
@@ -26,7 +26,7 @@ export async function sendOrders(run: PoolRun): Promise<void> {
     ([, { owed, state }]) => owed && state !== 'lost' && state !== 'unconfirmed',
   );
   const signals = due.slice(0, due.length && batchSize([driverInfo])).map(async ([slot, member]) => {
-    const order: Order = {
+    const order: PoolOrder = {
       paused: state.paused,
       ending: state.ending ?? (member.dismissed ? 'delete' : undefined),
       poolEnding: state.ending,
@@ -38,7 +38,7 @@ export async function sendOrders(run: PoolRun): Promise<void> {
     };
     member.owed = undefined;
     data.news = true;
-    if (await signalIfOpen(memberRef(spec.name, Number(slot)), orderSignal, order)) return;
+    if (await signalIfOpen(memberRef(spec.name, Number(slot)), poolOrderSignal, order)) return;
     member.state = 'unconfirmed';
     data.censusAtMs = 0;
   });

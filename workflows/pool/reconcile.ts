@@ -1,12 +1,12 @@
 import { allHandlersFinished, condition } from '@temporalio/workflow';
 import { endsAttempt } from '../../model/reasons.js';
 import { memberName, memberRef } from '../../model/ref.js';
-import type { ServerPlan } from '../../model/server-plan.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { backoffDelayMs } from '../lifecycle/backoff.js';
 import { causeOf, Interrupted } from '../lifecycle/failures.js';
 import type { Timer } from '../lifecycle/lifecycle.js';
 import { patchedInFormat2 } from '../patches.js';
-import { fingerprintOf } from '../server/state.js';
 import { steps, type Steps } from '../steps.js';
 import { takeCensus } from './census.js';
 import { decide, type Decision } from './decide.js';
@@ -67,7 +67,7 @@ function isObstructed({ obstacle }: PoolRun): boolean {
 
 function decideNow(run: PoolRun): Decision {
   const { data, spec, policy } = run;
-  const template = fingerprintOf(spec.server);
+  const template = templateFingerprint(spec.server);
   const resting = Object.entries(data.healed).filter(([, { restUntilMs }]) => Date.now() < restUntilMs);
   return decide({
     replicas: spec.replicas,
@@ -107,14 +107,14 @@ function rest({ data, policy: { backoff } }: PoolRun, slot: number): void {
   data.healed[slot] = { count, restUntilMs: Date.now() + backoffDelayMs(backoff, count, Math.random()) };
 }
 
-function freshPlan({ data: { plan } }: PoolRun): ServerPlan | undefined {
+function freshPlan({ data: { plan } }: PoolRun): ResolvedTemplate | undefined {
   return plan && Date.now() < plan.freshUntilMs ? plan.resolved : undefined;
 }
 
 async function resolve(run: PoolRun): Promise<void> {
   const template = run.spec.server;
   const resolved = await tryCall(run, 'Resolve names to ids', (steps) =>
-    steps.resolveServer({ pin: run.pin, template }),
+    steps.resolveNames({ pin: run.pin, template }),
   );
   if (resolved && template === run.spec.server) run.data.plan = { resolved, freshUntilMs: Date.now() + PLAN_LIFE_MS };
 }

@@ -1,9 +1,9 @@
-import { memberName } from '../../model/ref.js';
 import { describeCause, type Cause } from '../../model/reasons.js';
+import { memberName } from '../../model/ref.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { MemberReport } from '../../protocol/membership.js';
 import { avoid } from '../choices.js';
-import type { MemberReport } from '../membership.js';
 import { patchedInFormat2 } from '../patches.js';
-import { fingerprintOf } from '../server/state.js';
 import { narrowed } from './decide.js';
 import { isInFlight, type Member } from './members.js';
 import { doubtsItsSpec } from './newer-members.js';
@@ -56,7 +56,7 @@ function isNewerThanHistory({ data, state }: PoolRun, known: Member | undefined,
 
 function recordSuccess(run: PoolRun, member: Member): void {
   const { data } = run;
-  if (member.template !== fingerprintOf(run.spec.server)) return;
+  if (member.template !== templateFingerprint(run.spec.server)) return;
   if (data.width !== undefined) data.width++;
   // Only one started since the last failure shows that the fault is over.
   if (member.batch === data.batch && !run.state.backoff) {
@@ -67,7 +67,7 @@ function recordSuccess(run: PoolRun, member: Member): void {
 
 function recordFailure(run: PoolRun, member: Member, cause: Cause): void {
   const { data } = run;
-  const relevant = member.template === fingerprintOf(run.spec.server) && !member.dismissed && !run.state.ending;
+  const relevant = member.template === templateFingerprint(run.spec.server) && !member.dismissed && !run.state.ending;
   if (!relevant) return run.note(describeCause(cause), cause.reason);
   data.width = narrowed(data.width ?? Infinity, Object.values(data.members).filter(isInFlight).length);
   const delayMs = avoid(data.avoided, data.plan?.resolved, member.choice, cause, Date.now());

@@ -1,25 +1,25 @@
 // Starting the members' workflows.
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild } from '@temporalio/workflow';
-import { WORKFLOWS } from '../../model/messages.js';
 import { memberName, memberRef } from '../../model/ref.js';
-import type { ServerPlan } from '../../model/server-plan.js';
 import type { ServerSpec } from '../../model/spec.js';
-import { initialSearchAttributes } from '../../model/visibility.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
+import { initialSearchAttributes } from '../../protocol/search-attributes.js';
+import { WORKFLOWS } from '../../protocol/workflows.js';
 import { choose } from '../choices.js';
-import { fingerprintOf } from '../server/state.js';
 import type { provisionServer } from '../server/workflow.js';
 import { batchSize } from './batch-size.js';
 import type { Member } from './members.js';
 import { takeSlot, type PoolRun } from './state.js';
 
 /** Starts as many as one workflow task should; the next pass takes the rest. */
-export async function fillSlots(run: PoolRun, slots: readonly number[], resolved: ServerPlan): Promise<void> {
+export async function fillSlots(run: PoolRun, slots: readonly number[], resolved: ResolvedTemplate): Promise<void> {
   const { data } = run;
   const choice = choose(resolved, data.avoided, Date.now());
-  const plan: ServerPlan = { ...resolved, choices: [choice] };
+  const plan: ResolvedTemplate = { ...resolved, choices: [choice] };
   const fresh = {
     state: 'building',
-    template: fingerprintOf(run.spec.server),
+    template: templateFingerprint(run.spec.server),
     batch: data.batch,
     choice: choice.label,
   } as const;
@@ -37,7 +37,7 @@ export async function recoverLost(run: PoolRun): Promise<void> {
   await Promise.all(starts);
 }
 
-async function startMember(run: PoolRun, slot: number, member: Member, plan?: ServerPlan): Promise<void> {
+async function startMember(run: PoolRun, slot: number, member: Member, plan?: ResolvedTemplate): Promise<void> {
   const { name: pool, cloud, server, policy } = run.spec;
   const spec: ServerSpec = { kind: 'Server', name: memberName(pool, slot), cloud, server, policy };
   const membership = {

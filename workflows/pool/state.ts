@@ -1,11 +1,11 @@
 import type { Dimension } from '../../model/quota.js';
 import type { Cause, Reason } from '../../model/reasons.js';
-import type { ServerPlan } from '../../model/server-plan.js';
 import type { PoolSpec } from '../../model/spec.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import type { Avoided } from '../choices.js';
 import type { Describe, Lifecycle } from '../lifecycle/lifecycle.js';
 import { patchedInFormat2 } from '../patches.js';
-import { fingerprintOf } from '../server/state.js';
 import { countMembers, isInFlight, isLeaving, type Member, type Members } from './members.js';
 
 export interface PoolData {
@@ -17,7 +17,7 @@ export interface PoolData {
   width?: number;
   /** Moves on at a batch's first failure, so that the rest of that batch does not lengthen the backoff. */
   batch: number;
-  plan?: { resolved: ServerPlan; freshUntilMs: number };
+  plan?: { resolved: ResolvedTemplate; freshUntilMs: number };
   avoided: Avoided;
   /** The template that `--replace` was given with. */
   rollTo?: string;
@@ -66,6 +66,6 @@ export function awaitNewVerdicts(data: PoolData): void {
 
 export const describePool: Describe<PoolSpec, PoolData> = ({ spec, data }) => {
   // A spec typed into the Temporal UI has not been checked yet, but then there are no members either.
-  const template = data.surveyed ? fingerprintOf(spec.server) : '';
+  const template = data.surveyed ? templateFingerprint(spec.server) : '';
   return { status: { replicas: countMembers(data.members, spec.replicas, template) } };
 };

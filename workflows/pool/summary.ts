@@ -2,7 +2,7 @@
 import type { Cause } from '../../model/reasons.js';
 import { memberRef } from '../../model/ref.js';
 import type { ReplicaCounts } from '../../model/status.js';
-import { fingerprintOf } from '../server/state.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { Decision } from './decide.js';
 import { countMembers, isInFlight, listMembers } from './members.js';
 import { confirmSpec, specInDoubt } from './newer-members.js';
@@ -10,7 +10,7 @@ import { pausedMembersStepAside, type PoolRun } from './state.js';
 
 export function summarize(run: PoolRun, { holdingOff, inDoubt }: Decision): void {
   const { data, state, spec } = run;
-  const counts = countMembers(data.members, spec.replicas, fingerprintOf(spec.server));
+  const counts = countMembers(data.members, spec.replicas, templateFingerprint(spec.server));
   if (counts.outdated === 0 && counts.building === 0) data.rollTo = undefined;
   run.step = undefined;
   if (run.backingOff()) return;

@@ -1,21 +1,21 @@
-import type { SurveyRequest } from '../../activities/index.js';
+import type { DiscoveryRequest } from '../../activities/index.js';
+import { resourceKindsOf } from '../../model/template.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
 import { lookBeforeEnding } from '../lifecycle/first-look.js';
 import { foreignOwner } from '../ownership.js';
-import { kindsOf } from '../server/state.js';
 import { doubtsItsSpec, enterSlots } from './newer-members.js';
 import type { PoolRun } from './state.js';
 
 const SUMMARY = 'See what is already there';
 
-function requestOf({ spec, state, data }: PoolRun): SurveyRequest {
+function requestOf({ spec, state, data }: PoolRun): DiscoveryRequest {
   const deleteAskedAtMs = data.surveyed ? state.endingAskedAtMs : undefined;
-  return { cloud: spec.cloud, pin: state.pin, name: spec.name, kinds: kindsOf(spec.server), deleteAskedAtMs };
+  return { cloud: spec.cloud, pin: state.pin, name: spec.name, kinds: resourceKindsOf(spec.server), deleteAskedAtMs };
 }
 
 /** A pool acts only after one complete list, of the cloud and of the open workflows. Says whether it found any. */
 export async function survey(run: PoolRun): Promise<boolean> {
-  const found = await run.call(SUMMARY, (steps) => steps.surveyPool(requestOf(run)));
+  const found = await run.call(SUMMARY, (steps) => steps.discoverPool(requestOf(run)));
   const { data, state } = run;
   state.pin = found.pin;
   if (found.foreign.length > 0 && !state.consent.adopt && !state.ending) {
@@ -34,6 +34,6 @@ export async function survey(run: PoolRun): Promise<boolean> {
 }
 
 export async function surveyToRemove(run: PoolRun): Promise<void> {
-  run.state.pin ??= (await lookBeforeEnding(run, SUMMARY, (steps) => steps.surveyPool(requestOf(run))))?.pin;
+  run.state.pin ??= (await lookBeforeEnding(run, SUMMARY, (steps) => steps.discoverPool(requestOf(run))))?.pin;
   if (run.state.pin && !run.data.surveyed) await survey(run);
 }

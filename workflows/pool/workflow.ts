@@ -1,16 +1,15 @@
 import { setHandler } from '@temporalio/workflow';
-import { nudgeSignal, slotsQuery, type Nudge } from '../../model/audit.js';
-import { canonicalJson } from '../../model/fingerprint.js';
-import { scaleUpdate, type ApplyOutcome, type ScaleRequest } from '../../model/messages.js';
 import { memberRef } from '../../model/ref.js';
 import type { PoolSpec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
+import { nudgeSignal, slotsQuery, type Nudge } from '../../protocol/audit.js';
+import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
+import { memberReportSignal } from '../../protocol/membership.js';
+import { scaleUpdate, type ApplyOutcome, type ScaleRequest } from '../../protocol/messages.js';
 import { checkSpec, Controls, refusal, type Rules } from '../lifecycle/controls.js';
 import { Lifecycle } from '../lifecycle/lifecycle.js';
 import { openState, type Start } from '../lifecycle/state.js';
 import { requireObject, supervise } from '../lifecycle/supervise.js';
-import { reportSignal } from '../membership.js';
-import { fingerprintOf } from '../server/state.js';
 import { isLeaving, isUnsure, listMembers } from './members.js';
 import { confirmSpec, enterUnexpected } from './newer-members.js';
 import { owe } from './orders.js';
@@ -25,7 +24,7 @@ export async function maintainPool(spec: PoolSpec, start?: Start<PoolData>): Pro
   const run = new Lifecycle(spec, openState(start ?? {}, newPoolData()), describePool);
   const controls = new Controls(run, poolRules(run));
 
-  setHandler(reportSignal, (report) => takeReport(run, report), { description: 'From a member' });
+  setHandler(memberReportSignal, (report) => takeReport(run, report), { description: 'From a member' });
   setHandler(nudgeSignal, (nudge) => onNudge(run, nudge), {
     description: 'From audit: check the members, or the cloud',
   });
@@ -56,7 +55,7 @@ function believedSlots({ data }: PoolRun): Record<'running' | 'lost', number[]> 
 
 async function maintain(run: PoolRun): Promise<void> {
   if (!run.data.surveyed) {
-    if (run.state.consent.replace) run.data.rollTo = fingerprintOf(run.spec.server);
+    if (run.state.consent.replace) run.data.rollTo = templateFingerprint(run.spec.server);
     await run.awaitNextAttempt();
     await survey(run);
   }
@@ -113,18 +112,18 @@ function poolRules(run: PoolRun): Rules<PoolSpec> {
     onConfirmed: (consent) => confirmSpec(run, consent),
     standing({ server }, { replace }) {
       if (!data.surveyed) return undefined;
-      const template = fingerprintOf(server);
+      const template = templateFingerprint(server);
       const placed = Object.values(data.members).filter((member) => !isLeaving(member) && member.state !== 'waiting');
       return {
         placed: placed.length,
         outdated: placed.filter((member) => !isUnsure(member) && member.template !== template).length,
         replaces: replace === true || data.rollTo === template,
-        avoided: template === fingerprintOf(run.spec.server) ? data.avoided : {},
+        avoided: template === templateFingerprint(run.spec.server) ? data.avoided : {},
       };
     },
     onApplied(previous, consent) {
-      const template = fingerprintOf(run.spec.server);
-      if (template !== fingerprintOf(previous.server)) {
+      const template = templateFingerprint(run.spec.server);
+      if (template !== templateFingerprint(previous.server)) {
         Object.assign(data, {
           plan: undefined,
           width: undefined,

@@ -1,6 +1,7 @@
 import { formatDuration, parseDuration } from '../../model/duration.js';
 import { refOf } from '../../model/ref.js';
-import type { ServerPlan } from '../../model/server-plan.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { choose } from '../choices.js';
 import { acquireHold, releaseHold } from '../ledger/holds.js';
 import { AttemptFailed, Interrupted } from '../lifecycle/failures.js';
@@ -8,16 +9,7 @@ import { patchedInFormat2 } from '../patches.js';
 import { createOnce, doubtLastsMs } from './create-once.js';
 import { recordHealth } from './health.js';
 import { register } from './registration.js';
-import {
-  fingerprintOf,
-  hasTouchedCloud,
-  newAttempt,
-  ownerOf,
-  stampOf,
-  type Attempt,
-  type ServerRun,
-  type Step,
-} from './state.js';
+import { hasTouchedCloud, newAttempt, ownerOf, stampOf, type Attempt, type ServerRun, type Step } from './state.js';
 
 /** One attempt, from top to bottom. What is done is skipped, so it can be entered again at any point. */
 export async function build(run: ServerRun): Promise<void> {
@@ -50,14 +42,14 @@ export async function build(run: ServerRun): Promise<void> {
 /** An attempt is dropped for a new template, and for a pause that finds it with nothing but a reservation. */
 export function isUnwanted(run: ServerRun, attempt: Attempt): boolean {
   if (attempt.protected) return false;
-  return attempt.template !== fingerprintOf(run.spec.server) || (run.state.paused && !hasTouchedCloud(attempt));
+  return attempt.template !== templateFingerprint(run.spec.server) || (run.state.paused && !hasTouchedCloud(attempt));
 }
 
-export function resolve(run: ServerRun): Promise<ServerPlan> {
+export function resolve(run: ServerRun): Promise<ResolvedTemplate> {
   const { server: template, name } = run.spec;
   const request = { pin: run.pin, template, name, serverId: run.data.attempt?.made.server?.id };
   return run.call('Resolve names to ids', (steps) =>
-    steps.resolveServer({ ...request, adopt: run.state.consent.adopt }),
+    steps.resolveNames({ ...request, adopt: run.state.consent.adopt }),
   );
 }
 
@@ -81,10 +73,10 @@ function orderOf(run: ServerRun, attempt: Attempt) {
 
 async function createVolume(run: ServerRun, attempt: Attempt): Promise<void> {
   const volume = await createOnce(run, attempt, 'volume', (steps, sendByMs) =>
-    steps.createVolume({ ...orderOf(run, attempt), sendByMs }),
+    steps.createBootVolume({ ...orderOf(run, attempt), sendByMs }),
   );
   await pollUntil(run, volume.createdAtMs, 'The boot volume is still being made', (untilMs) =>
-    run.watch('Wait for the boot volume', (steps) => steps.awaitVolume(run.pin, volume.id, untilMs())),
+    run.watch('Wait for the boot volume', (steps) => steps.awaitBootVolume(run.pin, volume.id, untilMs())),
   );
 }
 
@@ -94,7 +86,7 @@ async function boot(run: ServerRun, attempt: Attempt): Promise<void> {
   );
   await pollUntil(run, createdAtMs, `Server ${id} is still building, with no fault,`, async (untilMs) => {
     const view = await run.watch('Poll for ACTIVE or a fault', (steps) =>
-      steps.awaitBuild({ pin: run.pin, id, owner: ownerOf(run), cloudTimeMs, untilMs: untilMs() }),
+      steps.pollForFault({ pin: run.pin, id, owner: ownerOf(run), cloudTimeMs, untilMs: untilMs() }),
     );
     if (view.building) return false;
     attempt.addresses = view.addresses;
@@ -131,10 +123,10 @@ async function createAddress(run: ServerRun, attempt: Attempt): Promise<void> {
   const serverId = attempt.made.server?.id ?? '';
   const request = { pin: run.pin, stamp: stampOf(run, attempt), template: run.spec.server, serverId };
   const { id } = await createOnce(run, attempt, 'address', (steps, sendByMs) =>
-    steps.createAddress({ ...request, sendByMs }),
+    steps.createFloatingIp({ ...request, sendByMs }),
   );
   // Nova shows a floating address only once Neutron has told it, which may be a while.
-  const floating = await run.call('Read the floating address', (steps) => steps.readAddress(run.pin, id));
+  const floating = await run.call('Read the floating address', (steps) => steps.readFloatingIp(run.pin, id));
   const fixed = (attempt.addresses ?? []).filter(({ address }) => address !== floating);
   attempt.addresses = [...fixed, { network: fixed[0]?.network ?? '', address: floating, version: 4, type: 'floating' }];
 }
@@ -145,5 +137,5 @@ async function awaitReadiness(run: ServerRun, attempt: Attempt): Promise<void> {
   const untilMs = (attempt.reachableByMs ??= Date.now() + timeoutMs);
   const request = { addresses: attempt.addresses ?? [], port: tcpPort, untilMs, timeoutMs };
   let open = false;
-  while (!open) open = await run.watch(`Wait for TCP port ${tcpPort}`, (steps) => steps.awaitPort(request));
+  while (!open) open = await run.watch(`Wait for TCP port ${tcpPort}`, (steps) => steps.awaitTcpPort(request));
 }

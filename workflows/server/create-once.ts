@@ -1,8 +1,9 @@
 // The cloud has no idempotency key, so a create is the one call that is never simply sent again.
 import { ActivityFailure, isCancellation, TimeoutFailure } from '@temporalio/workflow';
 import type { CreateActivities, CreateOutcome } from '../../activities/index.js';
-import type { Owned, ResourceKind } from '../../model/ownership.js';
 import type { Policy } from '../../model/policy.js';
+import type { ResourceKind } from '../../model/template.js';
+import type { StampedResource } from '../../protocol/stamp.js';
 import { causeOf, Interrupted, isoTime } from '../lifecycle/failures.js';
 import { patchedInFormat2 } from '../patches.js';
 import { cancelWhen, createSteps } from '../steps.js';
@@ -70,7 +71,7 @@ function showLongWait(run: ServerRun, sinceMs: number): void {
 }
 
 /** A create of its own that was given up for lost has arrived after all. Any other server is newer than the history. */
-async function takeExisting(run: ServerRun, attempt: Attempt, existing: Owned): Promise<void> {
+async function takeExisting(run: ServerRun, attempt: Attempt, existing: StampedResource): Promise<void> {
   const { server } = attempt.made;
   run.obstacle = undefined;
   if (server?.lost && existing.stamp.attempt === attempt.id) {
@@ -126,5 +127,5 @@ export async function resolveDoubt(run: ServerRun, attempt: Attempt, kind: Resou
 function watchForLateArrival(run: ServerRun, attempt: Attempt, kind: ResourceKind): Promise<void> {
   const watchUntilMs = Date.now() + Math.max(MIN_WATCH_MS, SETTLES_TO_WATCH * run.policy.settleMs);
   const late = { pin: run.pin, kind, attempt: attempt.id, watchUntilMs };
-  return run.callLocally('Ask audit to watch for it', (steps) => steps.watchForLateArrival(late));
+  return run.callLocally('Ask audit to watch for it', (steps) => steps.watchLostCreate(late));
 }

@@ -1,22 +1,22 @@
 // A server's side of being in a pool.
 import { CancellationScope, condition, setHandler } from '@temporalio/workflow';
-import { canonicalJson } from '../../model/fingerprint.js';
-import { spelledOut } from '../../model/reasons.js';
+import { withReasonDefaults } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
-import { signalIfOpen } from '../history.js';
-import type { Controls } from '../lifecycle/controls.js';
+import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
 import {
   ironicFingerprint,
-  orderSignal,
-  reportSignal,
+  memberReportSignal,
+  poolOrderSignal,
   type MemberReport,
   type Membership,
   type MemberState,
-  type Order,
-} from '../membership.js';
+  type PoolOrder,
+} from '../../protocol/membership.js';
+import { signalIfOpen } from '../history.js';
+import type { Controls } from '../lifecycle/controls.js';
 import { patchedInFormat2 } from '../patches.js';
-import { fingerprintOf, type ServerData, type ServerRun } from './state.js';
+import type { ServerData, ServerRun } from './state.js';
 
 /** Takes the pool's orders and reports each change to it. Returns a function that waits until the pool knows all. */
 export function joinPool(
@@ -31,7 +31,7 @@ export function joinPool(
   let sending = false;
 
   setHandler(
-    orderSignal,
+    poolOrderSignal,
     (order) => {
       const troubled = run.problem !== undefined || run.data.failure !== undefined;
       obey(run, controls, member, order);
@@ -48,14 +48,14 @@ export function joinPool(
       await condition(() => told !== news() && (run.data.surveyed || run.problem !== undefined));
       [told, sending] = [news(), true];
       // A pool that was terminated hears nothing. Its successor asks again.
-      await signalIfOpen(pool, reportSignal, reportOf(run, member.slot));
+      await signalIfOpen(pool, memberReportSignal, reportOf(run, member.slot));
       sending = false;
     }
   });
   return () => condition(() => told === news() && !sending);
 }
 
-function obey(run: ServerRun, controls: Controls<ServerSpec, ServerData>, member: Membership, order: Order): void {
+function obey(run: ServerRun, controls: Controls<ServerSpec, ServerData>, member: Membership, order: PoolOrder): void {
   member.poolEnding = order.poolEnding;
   const { foundNewerAtMs } = run.data;
   if (order.ending === 'delete' && !run.state.ending && foundNewerAtMs && order.foundNewerAtMs !== foundNewerAtMs) {
@@ -84,7 +84,7 @@ function obey(run: ServerRun, controls: Controls<ServerSpec, ServerData>, member
   if (order.retry && run.problem) controls.retry();
 }
 
-function isForAnotherDriver({ driverInfoFor }: Order, { spec }: ServerRun): boolean {
+function isForAnotherDriver({ driverInfoFor }: PoolOrder, { spec }: ServerRun): boolean {
   return (
     driverInfoFor !== undefined &&
     driverInfoFor !== ironicFingerprint(spec.server) &&
@@ -107,11 +107,11 @@ function reportOf(run: ServerRun, slot: number): MemberReport {
     scope: state.pin?.scope,
     foundNewerAtMs: data.foundNewerAtMs,
     state: stateOf(run),
-    template: data.attempt?.template ?? fingerprintOf(run.spec.server),
+    template: data.attempt?.template ?? templateFingerprint(run.spec.server),
     paused: state.paused,
     replaceable: data.health?.replaceable ?? false,
     limitedBy: state.limitedBy,
-    failure: data.failure && spelledOut(data.failure),
+    failure: data.failure && withReasonDefaults(data.failure),
     kept: state.phase === 'Deleted' ? state.kept : undefined,
   };
   // The failure is already told, and is no further trouble.

@@ -1,20 +1,14 @@
 // After a restore or a reset, the cloud may hold a server of this name that the history does not know. That server is
 // newer than the history, so it is picked up or reported, and never deleted or built beside.
-import type { Survey } from '../../activities/index.js';
-import {
-  isLiveServer,
-  madeAfter,
-  mayBeCopy,
-  UNDO_ORDER,
-  type Owned,
-  type ResourceKind,
-} from '../../model/ownership.js';
+import type { ServerDiscovery } from '../../activities/index.js';
 import type { Cause } from '../../model/reasons.js';
+import type { ResourceKind } from '../../model/template.js';
+import { DELETE_ORDER, isLiveServer, madeAfter, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import { releaseHold } from '../ledger/holds.js';
 import { patchedInFormat2 } from '../patches.js';
 import { ownerOf, type ServerRun } from './state.js';
 
-export function findAll(run: ServerRun, kinds: readonly ResourceKind[] = UNDO_ORDER): Promise<Owned[]> {
+export function findAll(run: ServerRun, kinds: readonly ResourceKind[] = DELETE_ORDER): Promise<StampedResource[]> {
   return run.call('List what bears its stamp', (steps) => steps.findOwned(run.pin, kinds, ownerOf(run)));
 }
 
@@ -31,7 +25,7 @@ export async function yieldToNewerServer(run: ServerRun): Promise<boolean> {
 }
 
 /** Forgets the attempt without undoing it: whoever made the newer server has done that, or has finished it. */
-export async function startOver(run: ServerRun, found: Owned): Promise<void> {
+export async function startOver(run: ServerRun, found: StampedResource): Promise<void> {
   const { data, state } = run;
   if (state.hold) await releaseHold(run, state.hold.id);
   run.note(`Found server ${found.id}, which is newer than this history.`);
@@ -45,7 +39,11 @@ export async function startOver(run: ServerRun, found: Owned): Promise<void> {
 }
 
 /** What in a list belongs to a live server of another attempt. Without the servers in it, any part may. */
-export function ofUnknownAttempts(run: ServerRun, listed: readonly Owned[], hasServers: boolean): Owned[] {
+export function ofUnknownAttempts(
+  run: ServerRun,
+  listed: readonly StampedResource[],
+  hasServers: boolean,
+): StampedResource[] {
   const live = new Set(listed.filter((it) => it.kind === 'server' && !it.deleting).map(({ stamp }) => stamp.attempt));
   const unknown = listed.filter(
     ({ stamp }) => stamp.attempt !== run.data.attempt?.id && (!hasServers || live.has(stamp.attempt)),
@@ -54,7 +52,7 @@ export function ofUnknownAttempts(run: ServerRun, listed: readonly Owned[], hasS
 }
 
 /** A delete that has yet to look is not for a server that was made after it was asked for. Gives the rest. */
-export function sparingNewer(run: ServerRun, survey: Survey): Survey {
+export function sparingNewer(run: ServerRun, survey: ServerDiscovery): ServerDiscovery {
   const { own, quietAtMs, terminatedAtMs = 0 } = survey;
   const { ending, endingAskedAtMs = Infinity } = run.state;
   const newer = ending === 'delete' ? madeAfter(own, Math.max(endingAskedAtMs, quietAtMs, terminatedAtMs)) : [];
@@ -65,7 +63,7 @@ export function sparingNewer(run: ServerRun, survey: Survey): Survey {
 }
 
 /** After a rollback the next attempt picks them up, and after a member its pool does. Otherwise a person must. */
-export function listAsNewer(run: ServerRun, newer: readonly Owned[]): void {
+export function listAsNewer(run: ServerRun, newer: readonly StampedResource[]): void {
   if (!run.state.ending || run.data.member) return;
   for (const { kind, id, name } of newer.filter((owned) => !mayBeCopy(owned))) {
     run.keep({ kind, id, name, note: 'It is newer than this history. Apply the spec to pick it up.' });

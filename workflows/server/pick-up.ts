@@ -1,27 +1,28 @@
 // Before its first create, a server needs one complete list: it may be following a run that was terminated or lost.
-import type { Survey, SurveyRequest } from '../../activities/index.js';
-import type { Owned, Stamp } from '../../model/ownership.js';
-import { registrationsOf } from '../../model/server-plan.js';
+import type { DiscoveryRequest, ServerDiscovery } from '../../activities/index.js';
+import { registrationsOf, resourceKindsOf } from '../../model/template.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Stamp, StampedResource } from '../../protocol/stamp.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
 import { lookBeforeEnding } from '../lifecycle/first-look.js';
 import { foreignOwner } from '../ownership.js';
 import { patchedInFormat2 } from '../patches.js';
 import { cloudOutranksHistory, sparingNewer } from './newer-server.js';
-import { fingerprintOf, kindsOf, ownerOf, type Attempt, type ServerRun } from './state.js';
+import { ownerOf, type Attempt, type ServerRun } from './state.js';
 import { removeStrays } from './undo.js';
 
 const SUMMARY = 'See what is already there';
 const LOOK_AGAIN_MS = 2000;
 
-function requestOf({ spec, state, data }: ServerRun): SurveyRequest {
-  const [kinds, template] = [kindsOf(spec.server), fingerprintOf(spec.server)];
+function requestOf({ spec, state, data }: ServerRun): DiscoveryRequest {
+  const [kinds, template] = [resourceKindsOf(spec.server), templateFingerprint(spec.server)];
   return { cloud: spec.cloud, pin: state.pin, name: spec.name, pool: data.member?.pool, kinds, template };
 }
 
 export async function pickUp(run: ServerRun): Promise<void> {
   while (!run.data.surveyed) {
     const begunAtMs = Date.now();
-    const survey = sparingNewer(run, await run.call(SUMMARY, (steps) => steps.surveyServer(requestOf(run))));
+    const survey = sparingNewer(run, await run.call(SUMMARY, (steps) => steps.discoverServer(requestOf(run))));
     run.state.pin = survey.pin;
     if (survey.foreign.length > 0 && !run.state.ending) {
       await adopt(run, survey);
@@ -43,21 +44,23 @@ export async function pickUp(run: ServerRun): Promise<void> {
 }
 
 export async function pickUpToRemove(run: ServerRun): Promise<void> {
-  run.state.pin ??= (await lookBeforeEnding(run, SUMMARY, (steps) => steps.surveyServer(requestOf(run))))?.pin;
+  run.state.pin ??= (await lookBeforeEnding(run, SUMMARY, (steps) => steps.discoverServer(requestOf(run))))?.pin;
   if (run.state.pin) await pickUp(run);
 }
 
 /** Servers come oldest first. */
-function bestServer(own: readonly Owned[]): Owned | undefined {
+function bestServer(own: readonly StampedResource[]): StampedResource | undefined {
   const servers = own.filter(({ kind, deleting }) => kind === 'server' && !deleting);
   return servers.find(({ status }) => status === 'ACTIVE') ?? servers[0];
 }
 
-function resume(run: ServerRun, server: Owned, { own, quietAtMs, builtFrom }: Survey): Attempt {
+function resume(run: ServerRun, server: StampedResource, { own, quietAtMs, builtFrom }: ServerDiscovery): Attempt {
   const { attempt: id, template = '' } = server.stamp;
   // An outdated server is registered where its own template said, and not where the present one does.
   const former =
-    builtFrom && fingerprintOf(builtFrom) === template && patchedInFormat2('former-template') ? builtFrom : undefined;
+    builtFrom && templateFingerprint(builtFrom) === template && patchedInFormat2('former-template')
+      ? builtFrom
+      : undefined;
   if (former && run.data.member) run.spec = { ...run.spec, server: former };
   const attempt: Attempt = {
     id,
@@ -70,12 +73,12 @@ function resume(run: ServerRun, server: Owned, { own, quietAtMs, builtFrom }: Su
     registered: registrationsOf(former ?? run.spec.server).map((registration) => ({ ...registration, done: false })),
   };
   for (const { kind, id: partId, stamp } of own) if (stamp.attempt === id) attempt.made[kind] ??= { id: partId };
-  if (template !== fingerprintOf(run.spec.server)) attempt.done.push('address');
+  if (template !== templateFingerprint(run.spec.server)) attempt.done.push('address');
   else if (run.spec.server.floatingIp && Date.now() < quietAtMs) attempt.made.address ??= { doubtUntilMs: quietAtMs };
   return attempt;
 }
 
-async function adopt(run: ServerRun, { own, foreign }: Survey): Promise<void> {
+async function adopt(run: ServerRun, { own, foreign }: ServerDiscovery): Promise<void> {
   if (!run.state.consent.adopt) throw new AttemptFailed(foreignOwner(foreign));
   const servers = [...own, ...foreign].filter(({ kind }) => kind === 'server');
   if (servers.length > 1) {
@@ -85,7 +88,7 @@ async function adopt(run: ServerRun, { own, foreign }: Survey): Promise<void> {
   }
   for (const { kind, id, stamp } of foreign) {
     const to: Stamp = { ...stamp, ...ownerOf(run) };
-    await run.call(`Adopt the ${kind}`, (steps) => steps.restamp({ pin: run.pin, kind, id, owner: stamp, to }));
+    await run.call(`Adopt the ${kind}`, (steps) => steps.adoptResource({ pin: run.pin, kind, id, owner: stamp, to }));
     run.note(`Adopted ${kind} ${id} from installation ${stamp.installation}.`);
   }
 }

@@ -1,6 +1,6 @@
 import type { RegistryCall } from '../../activities/index.js';
-import { canonicalJson } from '../../model/fingerprint.js';
-import { registrationsOf } from '../../model/server-plan.js';
+import { registrationsOf } from '../../model/template.js';
+import { canonicalJson } from '../../protocol/fingerprint.js';
 import { stampOf, type Attempt, type Registered, type ServerRun } from './state.js';
 
 function callFor(run: ServerRun, attempt: Attempt, { registry, options, receipt }: Registered): RegistryCall {
@@ -24,7 +24,7 @@ export async function register(run: ServerRun, attempt: Attempt): Promise<void> 
     await run.checkpoint(`Register with ${registry}`);
     if (!entry) attempt.registered.push((entry = { registry, options, done: false }));
     const call = callFor(run, attempt, Object.assign(entry, { options, done: false }));
-    const { nodeUuid, receipt } = await run.call(`Register with ${registry}`, (steps) => steps.register(call));
+    const { nodeUuid, receipt } = await run.call(`Register with ${registry}`, (steps) => steps.registerNode(call));
     Object.assign(entry, { done: true, receipt });
     attempt.nodeUuid = nodeUuid ?? attempt.nodeUuid;
     run.note(`Registered with ${registry}${nodeUuid ? ` as node ${nodeUuid}` : ''}.`);
@@ -37,7 +37,7 @@ export async function deregister(run: ServerRun, attempt: Attempt): Promise<void
     const call = callFor(run, attempt, entry);
     const drainUntilMs = (entry.drainUntilMs ??= Date.now() + run.policy.drainTimeoutMs);
     const { notYetMs, leftover } = await run.call(`Deregister from ${entry.registry}`, (steps) =>
-      steps.deregister({ ...call, overdue: Date.now() >= drainUntilMs }),
+      steps.deregisterNode({ ...call, overdue: Date.now() >= drainUntilMs }),
     );
     if (notYetMs !== undefined) {
       run.step = `Wait for ${entry.registry} to drain it`;
@@ -56,7 +56,7 @@ export async function deregister(run: ServerRun, attempt: Attempt): Promise<void
 export async function disownRegistrations(run: ServerRun, attempt: Attempt): Promise<void> {
   for (let entry = attempt.registered.at(-1); entry; entry = attempt.registered.at(-1)) {
     const call = callFor(run, attempt, entry);
-    const leftover = await run.call(`Leave it with ${entry.registry}`, (steps) => steps.disownRegistration(call));
+    const leftover = await run.call(`Leave it with ${entry.registry}`, (steps) => steps.abandonRegistration(call));
     if (leftover) run.keep(leftover);
     attempt.registered.pop();
   }

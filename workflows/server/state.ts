@@ -1,14 +1,15 @@
 import { uuid4 } from '@temporalio/workflow';
-import type { Nudge } from '../../model/audit.js';
-import { templateFingerprint } from '../../model/fingerprint.js';
-import type { Owner, ResourceKind, Stamp } from '../../model/ownership.js';
 import type { Cause } from '../../model/reasons.js';
-import type { Choice, Registration, ServerPlan } from '../../model/server-plan.js';
-import type { ServerSpec, ServerTemplate } from '../../model/spec.js';
+import type { ServerSpec } from '../../model/spec.js';
 import type { Address } from '../../model/status.js';
+import { resourceKindsOf, type Registration, type ResourceKind } from '../../model/template.js';
+import type { Nudge } from '../../protocol/audit.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Membership } from '../../protocol/membership.js';
+import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
+import type { Owner, Stamp } from '../../protocol/stamp.js';
 import type { Avoided } from '../choices.js';
 import type { Describe, Lifecycle } from '../lifecycle/lifecycle.js';
-import type { Membership } from '../membership.js';
 
 /** One thing in the cloud. It is recorded before its create is sent, so its undo is never forgotten. */
 export interface Made {
@@ -36,7 +37,7 @@ export interface Attempt {
   id: string;
   /** The fingerprint of the template that it builds. */
   template: string;
-  plan?: ServerPlan;
+  plan?: ResolvedTemplate;
   choice?: Choice;
   done: Step[];
   made: Partial<Record<ResourceKind, Made>>;
@@ -73,18 +74,9 @@ export interface ServerData {
 
 export type ServerRun = Lifecycle<ServerSpec, ServerData>;
 
-const fingerprints = new WeakMap<ServerTemplate, string>();
-
-/** Remembered, as it is asked for at every turn and user data can be long. */
-export function fingerprintOf(template: ServerTemplate): string {
-  const known = fingerprints.get(template) ?? templateFingerprint(template);
-  fingerprints.set(template, known);
-  return known;
-}
-
 export function newAttempt(run: ServerRun): Attempt {
   const id = uuid4().replaceAll('-', '').slice(-16);
-  return { id, template: fingerprintOf(run.spec.server), done: [], made: {}, registered: [] };
+  return { id, template: templateFingerprint(run.spec.server), done: [], made: {}, registered: [] };
 }
 
 export function ownerOf(run: ServerRun): Owner {
@@ -93,10 +85,6 @@ export function ownerOf(run: ServerRun): Owner {
 
 export function stampOf(run: ServerRun, attempt: Attempt): Stamp {
   return { ...ownerOf(run), attempt: attempt.id, template: attempt.template };
-}
-
-export function kindsOf({ bootVolume, floatingIp }: ServerTemplate): ResourceKind[] {
-  return ['server', ...(bootVolume ? ['volume' as const] : []), ...(floatingIp ? ['address' as const] : [])];
 }
 
 /** Whether anything of the attempt is, or may be, in the cloud. */
@@ -120,7 +108,7 @@ export const describeServer: Describe<ServerSpec, ServerData> = ({ data, spec, s
   };
   if (!surveyed) return { status };
   const settled = attempt?.protected && !attempt.over && state.ending !== 'delete';
-  const kinds = new Set([...kindsOf(spec.server), ...(Object.keys(attempt?.made ?? {}) as ResourceKind[])]);
+  const kinds = new Set([...resourceKindsOf(spec.server), ...(Object.keys(attempt?.made ?? {}) as ResourceKind[])]);
   const ids = Object.fromEntries([...kinds].map((kind) => [kind, (settled && attempt.made[kind]?.id) || null]));
   const reported = namesakes?.map((namesake) => namesake.attempt);
   return { status, memo: { owns: { attempt: attempt?.id, ids, health: health?.cause.reason, reported } } };

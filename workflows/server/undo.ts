@@ -1,4 +1,5 @@
-import { isLiveServer, mayBeCopy, UNDO_ORDER, type Owned, type ResourceKind } from '../../model/ownership.js';
+import type { ResourceKind } from '../../model/template.js';
+import { DELETE_ORDER, isLiveServer, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import { releaseHold } from '../ledger/holds.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
 import { patchedInFormat2 } from '../patches.js';
@@ -35,7 +36,7 @@ async function hasLostItsServer(run: ServerRun, attempt: Attempt): Promise<boole
 }
 
 async function destroyParts(run: ServerRun, attempt: Attempt): Promise<void> {
-  for (const kind of UNDO_ORDER) {
+  for (const kind of DELETE_ORDER) {
     await resolveDoubt(run, attempt, kind);
     const made = attempt.made[kind];
     if (made?.id) await destroy(run, kind, made.id, made);
@@ -63,12 +64,14 @@ async function destroyTwins(run: ServerRun, kind: ResourceKind): Promise<void> {
 }
 
 async function unstampParts(run: ServerRun, attempt: Attempt): Promise<void> {
-  for (const kind of UNDO_ORDER) {
+  for (const kind of DELETE_ORDER) {
     await resolveDoubt(run, attempt, kind);
     const id = attempt.made[kind]?.id;
     if (id === undefined || isListed(run, kind, id)) continue;
     const target = { pin: run.pin, kind, id, owner: ownerOf(run) };
-    const { leftover, refusal } = await run.call(`Take the stamp off the ${kind}`, (steps) => steps.unstamp(target));
+    const { leftover, refusal } = await run.call(`Take the stamp off the ${kind}`, (steps) =>
+      steps.removeStamp(target),
+    );
     const { member } = run.data;
     if (refusal && member && member.poolEnding !== 'keep') {
       const message = `The stamp cannot be taken off ${kind} ${id}, so its pool would take it for a twin and delete it.`;
@@ -89,7 +92,7 @@ function isListed({ state }: ServerRun, kind: ResourceKind, id: string): boolean
 }
 
 /** Removes twins of its own attempt, and what another left half made. Another attempt's server is only reported. */
-export async function removeStrays(run: ServerRun, all: readonly Owned[]): Promise<void> {
+export async function removeStrays(run: ServerRun, all: readonly StampedResource[]): Promise<void> {
   const unknown = ofUnknownAttempts(run, all, true);
   const namesakes = unknown.filter(isLiveServer).map(({ id, stamp }) => ({ id, attempt: stamp.attempt }));
   run.data.namesakes = namesakes.length > 0 ? namesakes : undefined;
@@ -98,9 +101,9 @@ export async function removeStrays(run: ServerRun, all: readonly Owned[]): Promi
   await destroyAll(run, strays);
 }
 
-async function destroyAll(run: ServerRun, all: readonly Owned[]): Promise<void> {
+async function destroyAll(run: ServerRun, all: readonly StampedResource[]): Promise<void> {
   const ours = all.filter((owned) => !mayBeCopy(owned));
-  for (const kind of UNDO_ORDER) {
+  for (const kind of DELETE_ORDER) {
     for (const owned of ours) if (owned.kind === kind) await destroy(run, kind, owned.id, {});
   }
 }

@@ -1,22 +1,23 @@
 import { setHandler } from '@temporalio/workflow';
-import { nudgeSignal, type Nudge } from '../../model/audit.js';
 import type { Cause } from '../../model/reasons.js';
 import type { ServerSpec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
+import { nudgeSignal, type Nudge } from '../../protocol/audit.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Membership } from '../../protocol/membership.js';
 import { avoid } from '../choices.js';
 import { Controls, type Rules } from '../lifecycle/controls.js';
 import { AttemptFailed } from '../lifecycle/failures.js';
 import { Lifecycle } from '../lifecycle/lifecycle.js';
 import { openState, type Start } from '../lifecycle/state.js';
 import { requireObject, supervise } from '../lifecycle/supervise.js';
-import type { Membership } from '../membership.js';
 import { patchedInFormat2 } from '../patches.js';
 import { build, isUnwanted, resolve } from './build.js';
 import { watchOver } from './health.js';
 import { joinPool } from './member.js';
 import { cloudOutranksHistory, yieldToNewerServer } from './newer-server.js';
 import { pickUp, pickUpToRemove } from './pick-up.js';
-import { describeServer, fingerprintOf, hasNoServer, type ServerData, type ServerRun } from './state.js';
+import { describeServer, hasNoServer, type ServerData, type ServerRun } from './state.js';
 import { giveUp, undoAttempt } from './undo.js';
 
 export type ServerStart = Start<ServerData> & { member?: Membership };
@@ -76,7 +77,7 @@ async function rollBack(run: ServerRun): Promise<void> {
 /** A protected server of another template goes only with consent, and only once the new template has resolved. */
 async function replaceIfOutdated(run: ServerRun): Promise<boolean> {
   const { attempt, member } = run.data;
-  if (member || !attempt?.protected || attempt.template === fingerprintOf(run.spec.server)) return false;
+  if (member || !attempt?.protected || attempt.template === templateFingerprint(run.spec.server)) return false;
   if (!run.state.consent.replace) {
     const message = `Server ${attempt.made.server?.id} was built from a different spec.`;
     throw new AttemptFailed({ reason: 'ReplaceRequired', message });
@@ -110,7 +111,7 @@ function serverRules(run: ServerRun): Rules<ServerSpec> {
       if (data.member)
         return `${run.ref} is a member of pool/${data.member.pool}. Change the pool, or use another name.`;
       const built = data.attempt?.protected && !data.attempt.over ? data.attempt.template : undefined;
-      if (replace || built === undefined || built === fingerprintOf(spec.server)) return undefined;
+      if (replace || built === undefined || built === templateFingerprint(spec.server)) return undefined;
       return `${run.ref} has been Ready, and this change needs a new server. Apply with --replace to delete it and build again.`;
     },
     standing({ server }, { replace }) {
@@ -118,7 +119,7 @@ function serverRules(run: ServerRun): Rules<ServerSpec> {
       if (!surveyed) return undefined;
       const takesQuota = run.state.hold?.granted || attempt?.made.server?.id;
       const placed = attempt && !attempt.over && takesQuota ? 1 : 0;
-      const outdated = attempt?.template === fingerprintOf(server) ? 0 : placed;
+      const outdated = attempt?.template === templateFingerprint(server) ? 0 : placed;
       return { placed, outdated, replaces: replace === true || !attempt?.protected, avoided };
     },
     onApplied: () => void (data.nudge ??= data.health && {}),

@@ -1,19 +1,9 @@
-/** Where a resource lives, fixed at its first use, so that swapped credentials cannot redirect its work. */
-export interface Pin {
-  cloud: string;
-  installation: string;
-  projectId?: string;
-  region?: string;
-  /** Names the ledger and the audit that it shares: `project/ID/REGION` or `ironic/KEY`. */
-  scope: string;
-}
+// The stamp on servers, volumes and floating IPs, by which Muster proves that they are its own.
+import type { ResourceKind } from '../model/template.js';
 
-export type ResourceKind = 'server' | 'volume' | 'address';
+/** The reverse of the order of creation. A volume can only be deleted once its server is gone. */
+export const DELETE_ORDER: readonly ResourceKind[] = ['address', 'server', 'volume'];
 
-/** The reverse of the order in which they are made: a volume can only go once its server has. */
-export const UNDO_ORDER: readonly ResourceKind[] = ['address', 'server', 'volume'];
-
-/** The proof of ownership on a server, volume or address. */
 export interface Stamp {
   installation: string;
   pool?: string;
@@ -56,32 +46,32 @@ export function isSameOwner(found: Stamp | undefined, ours: Owner): boolean {
   return found?.installation === ours.installation && found.server === ours.server && found.pool === ours.pool;
 }
 
-/** A stamped server, volume or address, as the cloud last showed it. */
-export interface Owned {
+/** A server, volume or floating IP with any installation's stamp, as the cloud last showed it. */
+export interface StampedResource {
   kind: ResourceKind;
   id: string;
-  /** For an address, the address itself. */
+  /** For a floating IP, the address. */
   name: string;
   status: string;
   deleting: boolean;
-  /** Of a server, by the cloud's clock. */
+  /** Servers only, by the cloud's clock. */
   createdAt?: string;
   stamp: Stamp;
 }
 
-/** Metadata is easily copied, so under another name a stamp alone proves nothing. */
-export function mayBeCopy({ kind, name, stamp }: Owned): boolean {
+/** Metadata is easily copied, so the stamp proves nothing about a server whose name is not the stamped one. */
+export function mayBeCopy({ kind, name, stamp }: StampedResource): boolean {
   return kind === 'server' && name !== stamp.server;
 }
 
-/** The live servers that were made after that time, with their volumes and addresses. */
-export function madeAfter(own: readonly Owned[], ms = Infinity): Owned[] {
+/** The live servers that were made after `ms`, with their volumes and floating IPs. */
+export function madeAfter(own: readonly StampedResource[], ms = Infinity): StampedResource[] {
   const servers = own.filter((owned) => isLiveServer(owned) && Date.parse(owned.createdAt ?? '') > ms);
   const attempts = new Set(servers.map(({ stamp }) => stamp.attempt));
   return own.filter(({ stamp }) => attempts.has(stamp.attempt));
 }
 
-/** A server that is provably Muster's, and is not on its way out. */
-export function isLiveServer(owned: Owned): boolean {
+/** A server that is provably Muster's, and is not being deleted. */
+export function isLiveServer(owned: StampedResource): boolean {
   return owned.kind === 'server' && !owned.deleting && !mayBeCopy(owned);
 }

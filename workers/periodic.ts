@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Logger } from 'pino';
-import { messageOf } from '../model/errors.js';
+import { messageOf } from '../common/errors.js';
 
 /** A stop waits for the chore in flight, so its calls must end even while Temporal is down. */
 const TIMEOUT_MS = 15_000;

@@ -1,4 +1,4 @@
-import type { ServerTemplate } from './spec.js';
+import type { ServerTemplate } from '../model/schema/server.js';
 
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonicalJson(value: unknown): string {
@@ -26,8 +26,17 @@ export function fingerprint(value: unknown): string {
   return [high, low].map((half) => (half >>> 0).toString(16).padStart(8, '0')).join('');
 }
 
+/** Workflows ask for a template's fingerprint at every turn, and user data can be long. */
+const templateFingerprints = new WeakMap<ServerTemplate, string>();
+
 /** Equal for two templates exactly when a server built from one needs no replacing to match the other. */
 export function templateFingerprint(template: ServerTemplate): string {
+  const known = templateFingerprints.get(template) ?? computeTemplateFingerprint(template);
+  templateFingerprints.set(template, known);
+  return known;
+}
+
+function computeTemplateFingerprint(template: ServerTemplate): string {
   const { register, ...rest } = template;
   const ironic = register?.ironic && { ...register.ironic, driverInfo: undefined };
   const fixed = Object.entries({ ...rest, ...register, ironic })

@@ -1,9 +1,5 @@
 import { defineSearchAttributeKey, type SearchAttributePair } from '@temporalio/common';
-import type { Deployment } from './host.js';
-import type { Hold } from './ledger.js';
-import type { Pin, ResourceKind } from './ownership.js';
-import type { Reason } from './reasons.js';
-import type { Kind } from './ref.js';
+import type { Kind } from '../model/ref.js';
 
 export const SEARCH_ATTRIBUTES = {
   kind: defineSearchAttributeKey('MusterKind', 'KEYWORD'),
@@ -30,27 +26,7 @@ export function initialSearchAttributes(
   ];
 }
 
-/** A workflow's memo: what ledgers and audits must know of it, readable in one list and after a termination. */
-export interface Memo {
-  pin?: Pin;
-  hold?: Hold;
-  /** A server's. */
-  owns?: Holdings;
-  /** A host's. While it is idle, audit nudges it when the node looks different from how it was `seen`. */
-  node?: { uuid: string; seen?: string; deployed?: Deployment };
-}
-
-export interface Holdings {
-  attempt?: string;
-  /** The kinds that it uses, and the id of each once its attempt has got through. */
-  ids: Partial<Record<ResourceKind, string | null>>;
-  /** What it believes to be wrong with its server. */
-  health?: Reason;
-  /** The attempts of other servers with its name, which it has reported and leaves alone. */
-  reported?: string[];
-}
-
-/** A value for a visibility query. */
+/** Quotes a value for a visibility query. */
 export function quoted(text: string): string {
   return `'${text.replaceAll('\\', '\\\\').replaceAll("'", "\\'")}'`;
 }

@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
-import { freePort, isPortFree, LOOPBACK } from '../ports.js';
-import { StartupError } from '../startup-error.js';
+import { freePort, isPortFree, LOOPBACK } from '../common/ports.js';
+import { StartupError } from '../common/startup-error.js';
 import { findTemporal } from './binary.js';
-import { tether } from './tether.js';
+import { tether } from './kill-with-parent.js';
 
 export interface DevServerOptions {
   /** Default: any free port. */

@@ -1,23 +1,23 @@
 /** The proof of ownership on an Ironic node. It is kept under one key of `extra`, which one patch sets or removes. */
 export interface NodeStamp {
   installation: string;
-  /** The reference of its server or host. */
+  /** The reference of the server or host that owns the node. */
   owner: string;
   pool?: string;
-  /** The `instance_uuid` that its owner gives it. */
+  /** The `instance_uuid` that the owner gives the node. */
   instance?: string;
-  /** Muster made the node, as opposed to claiming one that was there. */
+  /** Muster made the node, as opposed to taking over an existing one. */
   enrolled?: boolean;
   /** The keys of `driver_info` that Muster set, and so may remove. */
   driverKeys?: string[];
-  /** A server's: a verification has been asked for, and its failure would be news. */
+  /** Servers only: a verification has been asked for, so an error on the node is not an old one. */
   verifying?: boolean;
-  /** A host's: the fingerprints of the settings, and of the driver and interfaces, that were last sent. */
+  /** Hosts only: the fingerprints of the settings, and of the driver and interfaces, that were last sent. */
   settings?: string;
   hardware?: string;
-  /** A host's: the fingerprint of what was deployed. */
+  /** Hosts only: the fingerprint of what was deployed. */
   image?: string;
-  /** A host's: its disks hold something that Muster must not erase, whatever state Ironic shows. */
+  /** Hosts only: the disks hold something that Muster must not erase, whatever state Ironic shows. */
   adoptOnly?: boolean;
 }
 
@@ -27,5 +27,5 @@ export function isStampOf(found: NodeStamp | undefined, ours: NodeOwner): boolea
   return found?.installation === ours.installation && found.owner === ours.owner;
 }
 
-/** Ironic's own guard against deleting a node in another state is off during maintenance, so this one is ours. */
+/** Ironic deletes a node in any state during maintenance, so Muster checks the state itself. */
 export const DELETABLE_STATES: readonly string[] = ['enroll', 'manageable', 'available', 'adopt failed'];

@@ -1,13 +1,13 @@
 // What a pool and its members tell each other.
-import { fingerprint } from '../model/fingerprint.js';
-import { signal } from '../model/messages.js';
-import type { Pin } from '../model/ownership.js';
 import type { Dimension } from '../model/quota.js';
 import type { Cause } from '../model/reasons.js';
-import type { ServerPlan } from '../model/server-plan.js';
 import type { IronicRegistration, ServerSpec, ServerTemplate } from '../model/spec.js';
 import type { Leftover } from '../model/status.js';
-import type { Ending } from './lifecycle/state.js';
+import { signal } from './define.js';
+import { fingerprint } from './fingerprint.js';
+import type { Ending } from './messages.js';
+import type { Pin } from './pin.js';
+import type { ResolvedTemplate } from './resolved-template.js';
 
 /** What a member is started with. */
 export interface Membership {
@@ -15,7 +15,7 @@ export interface Membership {
   slot: number;
   pin: Pin;
   /** With the one choice to try. Without a plan, the member only picks up what an earlier one left in its slot. */
-  plan?: ServerPlan;
+  plan?: ResolvedTemplate;
   /** What the pool last said of itself. */
   poolPaused?: boolean;
   poolEnding?: Ending;
@@ -24,7 +24,7 @@ export interface Membership {
 }
 
 /** All that changes in place. It is sent whole, so only the latest matters. */
-export interface Order {
+export interface PoolOrder {
   paused: boolean;
   ending?: Ending;
   /** Absent if the member alone is to go. */
@@ -65,5 +65,5 @@ export function ironicFingerprint({ register }: ServerTemplate): string | undefi
   return register?.ironic && fingerprint({ ...register.ironic, driverInfo: undefined });
 }
 
-export const orderSignal = signal<[Order]>('poolOrder');
-export const reportSignal = signal<[MemberReport]>('memberReport');
+export const poolOrderSignal = signal<[PoolOrder]>('poolOrder');
+export const memberReportSignal = signal<[MemberReport]>('memberReport');

@@ -4,8 +4,8 @@ import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { messageOf } from '../../model/errors.js';
-import { StartupError } from '../startup-error.js';
+import { messageOf } from '../common/errors.js';
+import { StartupError } from '../common/startup-error.js';
 
 /** Fetches Temporal's CLI into an empty folder, and gives the path of the program. */
 interface Source {

@@ -1,23 +1,11 @@
-import type { Amounts } from './quota.js';
+// What a server template asks for, besides the server itself.
 import type { ServerTemplate } from './spec.js';
 
-/** One way to build a server: a flavor in a zone. */
-export interface Choice {
-  /** Names it for people, and in the list of choices that failed. */
-  label: string;
-  flavorId: string;
-  zone?: string;
-  amounts: Amounts;
-}
+/** The kinds of cloud resource that make up a server. An `address` is a floating IP. */
+export type ResourceKind = 'server' | 'volume' | 'address';
 
-/** A template's names, resolved to ids. */
-export interface ServerPlan {
-  imageId: string;
-  networkIds: string[];
-  securityGroupIds: string[];
-  serverGroupId?: string;
-  /** In order of preference. */
-  choices: [Choice, ...Choice[]];
+export function resourceKindsOf({ bootVolume, floatingIp }: ServerTemplate): ResourceKind[] {
+  return ['server', ...(bootVolume ? ['volume' as const] : []), ...(floatingIp ? ['address' as const] : [])];
 }
 
 /** One entry under a template's `register`. */
@@ -26,6 +14,7 @@ export interface Registration {
   options: Record<string, unknown>;
 }
 
+/** In the order in which a server is registered: Ironic, the webhook, then custom registries by name. */
 export function registrationsOf({ register }: Pick<ServerTemplate, 'register'>): Registration[] {
   const { ironic, webhook, custom = {} } = register ?? {};
   const all = [...Object.entries({ ironic, webhook }), ...Object.entries(custom).sort(([a], [b]) => (a < b ? -1 : 1))];

@@ -1,0 +1,58 @@
+/**
+ * Each activity's name in the source, and the name that histories record and the Temporal UI shows.
+ * The name on the left may change. The name on the right never does.
+ */
+export const ACTIVITY_NAMES = {
+  checkSpec: 'checkSpec',
+
+  // A server's steps
+  resolveNames: 'resolveServer',
+  reserveQuota: 'reserve',
+  releaseQuota: 'release',
+  createBootVolume: 'createVolume',
+  awaitBootVolume: 'awaitVolume',
+  createServer: 'createServer',
+  pollForFault: 'awaitBuild',
+  readServer: 'readServer',
+  createFloatingIp: 'createAddress',
+  readFloatingIp: 'readAddress',
+  awaitTcpPort: 'awaitPort',
+  registerNode: 'register',
+  deregisterNode: 'deregister',
+  abandonRegistration: 'disownRegistration',
+
+  // Stamped servers, volumes and floating IPs
+  discoverServer: 'surveyServer',
+  findTerminatedRunPin: 'findFormerPin',
+  findOwned: 'findOwned',
+  deleteOwned: 'deleteOwned',
+  adoptResource: 'restamp',
+  removeStamp: 'unstamp',
+
+  // Pools
+  discoverPool: 'surveyPool',
+  checkMemberWorkflows: 'takeCensus',
+  probeCloud: 'probeCloud',
+
+  // Hosts
+  readEarlierHostRun: 'recallHost',
+  readHost: 'readHost',
+  enrollHost: 'enrollHost',
+  changeNode: 'changeNode',
+  awaitNode: 'awaitNode',
+
+  // The ledger and the audit
+  readUsage: 'readUsage',
+  findHolds: 'findHolds',
+  findOrphanedHolds: 'findUnclaimed',
+  findDrift: 'compareScope',
+  watchLostCreate: 'watchForLateArrival',
+
+  // Reports
+  readQuota: 'readQuota',
+  findOrphans: 'findOrphans',
+  runDoctorChecks: 'examineCloud',
+  gatherPlanFacts: 'gatherPlanFacts',
+} as const;
+
+export type ActivityName = keyof typeof ACTIVITY_NAMES;

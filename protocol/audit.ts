@@ -1,0 +1,40 @@
+// What an audit and the workflows that it watches say to each other.
+import type { ResourceKind } from '../model/template.js';
+import { query, signal } from './define.js';
+import type { Pin } from './pin.js';
+
+/** A create whose answer was lost and whose resource never showed. The resource may yet appear, after its owner has ended. */
+export interface LostCreate {
+  pin: Pin;
+  kind: ResourceKind;
+  attempt: string;
+  watchUntilMs: number;
+}
+
+/** From a server to its audit. */
+export const watchLostCreateSignal = signal<[LostCreate]>('watchFor');
+
+/** Why the audit wants a workflow to read the cloud again. */
+export interface Nudge {
+  /** The cloud may hold more under the owner's stamp than the owner knows of. */
+  strays?: boolean;
+  /** The cloud could not be read. */
+  unreachable?: boolean;
+  /** To a server workflow that has no server yet: the cloud holds a server of its name, made by this attempt. */
+  attempt?: string;
+  /** To a pool: slots that are taken, although the pool believes them free. */
+  found?: TakenSlots;
+}
+
+export interface TakenSlots {
+  /** Slots whose workflow is open. */
+  open: number[];
+  /** Slots that hold a cloud resource with this pool's stamp, or soon may. */
+  stamped: number[];
+}
+
+/** From the audit to a server, pool or host. The audit only points; the owner reads again and decides. */
+export const nudgeSignal = signal<[Nudge?]>('nudge');
+
+/** The slots that a pool believes taken. A pool has no answer until it has listed the cloud once. */
+export const slotsQuery = query<{ running: number[]; lost: number[] } | undefined>('slots');

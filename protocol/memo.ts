@@ -1,0 +1,31 @@
+// docs/architecture.md lists who writes and reads each key.
+import type { Reason } from '../model/reasons.js';
+import type { ResourceKind } from '../model/template.js';
+import type { Deployment } from './host.js';
+import type { Hold } from './ledger.js';
+import type { Pin } from './pin.js';
+
+/** What ledgers and audits must know of a workflow. A memo comes with a list of workflows, and outlives a termination. */
+export interface Memo {
+  pin?: Pin;
+  hold?: Hold;
+  owns?: ServerMemo;
+  node?: HostMemo;
+}
+
+export interface ServerMemo {
+  attempt?: string;
+  /** Each kind of cloud resource that the server uses. The id is null until the attempt has succeeded. */
+  ids: Partial<Record<ResourceKind, string | null>>;
+  /** What the workflow believes to be wrong with its server. */
+  health?: Reason;
+  /** The attempts that made other servers of this name, which the workflow has reported and leaves alone. */
+  reported?: string[];
+}
+
+export interface HostMemo {
+  uuid: string;
+  /** Set while the host is idle: the node's `seen` at the last read. The audit nudges the host when that changes. */
+  seen?: string;
+  deployed?: Deployment;
+}
