@@ -36,6 +36,11 @@ export function findShortages(needed: Amounts, usage: Usage, reserved: Amounts):
   });
 }
 
+/** No amount of waiting makes room for this. */
+export function exceedsWholeLimit({ needed, limit }: Shortage): boolean {
+  return needed > (limit ?? Infinity);
+}
+
 export function describeAmounts(amounts: Amounts): string {
   return entriesOf(amounts)
     .map(([dimension, amount]) => `${dimension} ${amount}`)

@@ -1,11 +1,11 @@
 interface ReasonInfo {
   /** `call`: nothing is undone, and the same call is made again. `attempt`: the attempt is over and backs off. */
   repeat: 'call' | 'attempt';
-  /** Shows as Blocked: it is still tried now and then, but will not pass by itself. */
+  /** Shows as Blocked. The work is still tried now and then, but the failure will not pass by itself. */
   needsPerson: boolean;
   /** Used when the failure has nothing more exact to say. */
   remedy: string;
-  /** For a reason that the first release lacks: the nearest one that it has. See `failureTypeOf`. */
+  /** For a reason that the first release lacks: the nearest reason that it has. See `failureTypeOf`. */
   sentAs?: string;
 }
 
@@ -141,15 +141,15 @@ export function needsPerson(cause: Cause): boolean {
 }
 
 /**
- * The cause with all that its reason implies. A workflow then decides the same on every release: on one that lacks the
- * reason, and on one whose table has changed.
+ * The cause with all that its reason implies. A workflow then decides the same on every release, even on a release that
+ * lacks the reason or whose table has changed.
  */
 export function withReasonDefaults(cause: Cause): Cause {
   const { remedy } = diagnose(cause);
   return { ...cause, remedy, repeat: endsAttempt(cause) ? 'attempt' : 'call', needsPerson: needsPerson(cause) };
 }
 
-/** The type of the Temporal failure that carries a cause. The first release reads no cause under a type that it lacks. */
+/** The type of the Temporal failure that carries a cause. The first release ignores a cause whose type it does not know. */
 export function failureTypeOf({ reason }: Cause): string {
   return REASONS[reason].sentAs ?? reason;
 }

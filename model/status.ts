@@ -44,7 +44,7 @@ export interface Status {
   paused: boolean;
   /** Set once a delete was asked for, also while that delete is Blocked. */
   deleting?: true;
-  /** What it is doing now, in a few words. */
+  /** What the resource is doing now, in a few words. */
   step?: string;
   /** Failures since the last success or change of spec. */
   failures: Partial<Record<Reason, number>>;

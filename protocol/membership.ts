@@ -1,69 +1,84 @@
 // What a pool and its members tell each other.
 import type { Dimension } from '../model/quota.js';
-import type { Cause } from '../model/reasons.js';
-import type { IronicRegistration, ServerSpec, ServerTemplate } from '../model/spec.js';
+import type { Cause, Reason } from '../model/reasons.js';
+import type { ServerSpec } from '../model/spec.js';
 import type { Leftover } from '../model/status.js';
 import { signal } from './define.js';
-import { fingerprint } from './fingerprint.js';
+import type { InPlaceSettings } from './in-place.js';
 import type { Ending } from './messages.js';
 import type { Pin } from './pin.js';
 import type { ResolvedTemplate } from './resolved-template.js';
 
-/** What a member is started with. */
+export const poolOrderSignal = signal<[PoolOrder]>('poolOrder');
+export const memberReportSignal = signal<[MemberReport]>('memberReport');
+
+/** What a member's workflow is started with. */
 export interface Membership {
   pool: string;
   slot: number;
   pin: Pin;
-  /** With the one choice to try. Without a plan, the member only picks up what an earlier one left in its slot. */
+  /** Has the one choice to try. Without it, the member only picks up what an earlier member left in the slot. */
   plan?: ResolvedTemplate;
   /** What the pool last said of itself. */
   poolPaused?: boolean;
   poolEnding?: Ending;
-  /** For one that is started in an ending pool: when that ending was asked for. */
+  /** For a member that is started in an ending pool: when that ending was asked for. */
   askedAtMs?: number;
 }
 
-/** All that changes in place. It is sent whole, so only the latest matters. */
-export interface PoolOrder {
+/** From a pool to a member. An order is always sent whole, so only the latest matters. */
+export interface PoolOrder extends InPlaceSettings {
   paused: boolean;
+  /** Tells the member to go. */
   ending?: Ending;
   /** Absent if the member alone is to go. */
   poolEnding?: Ending;
   policy: ServerSpec['policy'];
-  driverInfo: IronicRegistration['driverInfo'];
-  /** The `ironicFingerprint` of the members that `driverInfo` suits. */
-  driverInfoFor?: string;
-  /** As the member had last reported it when the pool decided. */
+  /** Echoes the member's last report, so that the member can tell whether the pool knew of its newer server. */
   foundNewerAtMs?: number;
-  /** Look again now, and with this consent. */
+  /** Tells the member to try again now, with this consent, and to send a report. */
   retry?: { adopt?: boolean };
 }
 
+/** `waiting` is for quota. `leaving` is a rollback or a delete, and `gone` the end of either. */
 export type MemberState = 'building' | 'waiting' | 'ready' | 'degraded' | 'leaving' | 'gone';
 
+/** One fact about a member's server, from one source. */
+export interface Condition {
+  /** `Launched`: the build is over. `Healthy`: the server runs. `Registered`: a registry has accepted the server. */
+  type: 'Launched' | 'Healthy' | 'Registered';
+  /** `nova`, or a registry's name. */
+  source: string;
+  ok: boolean;
+  /** What is wrong and since when, if the source says. */
+  reason?: Reason;
+  sinceMs?: number;
+}
+
+/** From a member to its pool. */
 export interface MemberReport {
   slot: number;
-  /** Tells it from a member of an earlier pool of that name, in another project. */
+  /**
+   * Tells this member's server from others that have had the slot. It is the id of the attempt, which is stamped on the
+   * server and so outlives a termination. Absent before and after the attempt, and from workers of the first release.
+   */
+  uid?: string;
+  /** Tells the member from a member of an earlier pool with the same name, in another project. */
   scope?: string;
-  /** When it came upon a server that its history did not know. */
+  /** When the member found a server that its history did not know. */
   foundNewerAtMs?: number;
   state: MemberState;
-  /** The fingerprint of the template that its server has. */
+  /** As they stood when the report was sent. Absent from workers of the first release. */
+  conditions?: Condition[];
+  /** The fingerprint of the template that the member's server has. */
   template: string;
   paused: boolean;
-  /** Gone, or in ERROR for longer than `unhealthyAfter`. */
+  /** The server is gone, or has been in ERROR for longer than `unhealthyAfter`. */
   replaceable: boolean;
   problem?: Cause;
   limitedBy?: Dimension[];
-  /** Why its one attempt failed. */
+  /** Why the member's one attempt failed. */
   failure?: Cause;
+  /** The leftovers of a member that is gone. */
   kept?: Leftover[];
 }
-
-/** Of a template's registration with Ironic, without the part that changes in place. */
-export function ironicFingerprint({ register }: ServerTemplate): string | undefined {
-  return register?.ironic && fingerprint({ ...register.ironic, driverInfo: undefined });
-}
-
-export const poolOrderSignal = signal<[PoolOrder]>('poolOrder');
-export const memberReportSignal = signal<[MemberReport]>('memberReport');

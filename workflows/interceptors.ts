@@ -3,7 +3,7 @@ import type { WorkflowInterceptorsFactory } from '@temporalio/workflow';
 /**
  * Temporal's Reset delivers the later signals and updates again, all in one task. The SDK runs them in their original
  * order, but replays the signals first, and the workflow could then never be replayed. So updates always come second.
- * In any other task they do already.
+ * In any other task, updates come second already.
  */
 export const interceptors: WorkflowInterceptorsFactory = () => ({
   internals: [

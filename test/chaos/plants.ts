@@ -17,7 +17,7 @@ export interface Plant {
 
 export const PLANTS: Record<string, Plant> = {
   'no-settle': {
-    patch: { file: BUNDLE, find: /(doubtUntilMs = result\.sentByMs) \+ run\.policy\.settleMs/g, replace: '$1' },
+    patch: { file: BUNDLE, find: /(doubtUntilMs = sentByMs) \+ policy\.settleMs/g, replace: '$1' },
     breaks: 'twin',
     async scene(stage) {
       // The first create lands as soon as a second is sent, and in any case well within `settle`.
@@ -52,7 +52,7 @@ export const PLANTS: Record<string, Plant> = {
   },
 
   'skipped-release': {
-    patch: { file: BUNDLE, find: /await step\(['"]handover['"],/g, replace: 'if (false) $&' },
+    patch: { file: BUNDLE, find: /(doneAs: ['"]handover['"],)/g, replace: '$1 appliesTo: () => false,' },
     breaks: 'reservation',
     scene: (stage) => stage.add(castOf(stage.t.cloud).web).apply(),
   },

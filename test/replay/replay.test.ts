@@ -92,7 +92,7 @@ describe('recorded histories', () => {
     before(async () => {
       outcomes = await replay(RECORDINGS, [
         ['.pollForFault(', '.readServer('],
-        ['function newAttempt(run) {', 'function newAttempt(run) { Math.random();'],
+        ['function newAttempt(server) {', 'function newAttempt(server) { Math.random();'],
       ]);
     });
 

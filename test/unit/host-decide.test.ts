@@ -4,16 +4,16 @@ import { derivedUuid } from '../../activities/ironic/stamp.js';
 import { bootMacOf, MAC_PATTERN } from '../../model/mac-address.js';
 import { hardwareFingerprint, imageFingerprint, settingsFingerprint } from '../../protocol/host.js';
 import {
-  stepToKeep,
-  stepToRemove,
-  stepToRollBack,
-  stepTowardsSpec,
+  decideAbandon,
+  decideRemoval as stepToRemove,
+  decideRollback,
+  decideTowardsSpec,
   type Situation,
 } from '../../workflows/host/decide.js';
 
 const RUNS = { seed: 20_250_104, numRuns: 5000 };
 const ERASING = ['clean', 'deploy', 'undeploy'];
-const DECISIONS = [stepTowardsSpec, stepToRollBack, stepToRemove, stepToKeep];
+const DECISIONS = [decideTowardsSpec, decideRollback, stepToRemove, decideAbandon];
 const STATES = ['enroll', 'manageable', 'available', 'active', 'error', 'rescue', 'a state of the future'];
 const FAILED = ['inspect failed', 'clean failed', 'deploy failed', 'adopt failed'];
 const IMAGE = { url: 'https://images.example/os.qcow2', checksum: 'c' };
@@ -113,7 +113,7 @@ describe("A host's next step", () => {
       let situation = inUse ? { ...start, deployed: start.deployed ?? { image: start.node?.image } } : start;
       for (let count = 0; count < 25; count++) {
         if (count === forgetsAt) situation = { ...situation, node: undefined };
-        const step = stepTowardsSpec(situation);
+        const step = decideTowardsSpec(situation);
         if (step.do === 'done' || step.do === 'stop') return;
         if (inUse && !start.consent.replace) assert.ok(![...ERASING, 'inspect'].includes(step.do), step.do);
         situation = after(situation, step);

@@ -6,10 +6,10 @@ import {
   addHolds,
   emptyBook,
   grantedAmounts,
-  reapUnclaimed,
+  releaseOrphaned,
   releaseHolds,
   serve,
-  settle,
+  clearSpent,
 } from '../../workflows/ledger/book.js';
 
 const SEEDED = { seed: 20_261_225, numRuns: 400 };
@@ -55,7 +55,7 @@ describe("the ledger's decisions", () => {
         }
         if (type === 'begin') reading ??= { used: sum(counted), spent: book.spent };
         if (type === 'finish' && reading) {
-          settle(book, reading.spent);
+          clearSpent(book, reading.spent);
           [usage, reading] = [cores(limit, reading.used), undefined];
         }
         for (const granted of usage ? serve(book, usage).granted : []) {
@@ -66,7 +66,7 @@ describe("the ledger's decisions", () => {
       }
 
       releaseHolds(book, ids(book.holds));
-      settle(book, book.spent);
+      clearSpent(book, book.spent);
       assert.deepEqual([book.holds, book.turns, book.spent.cores ?? 0], [[], [], 0]);
     });
     fc.assert(property, SEEDED);
@@ -102,10 +102,10 @@ describe("the ledger's decisions", () => {
 
   it('reap a hold only when it has gone unclaimed for the whole of its grace', () => {
     const book = bookOf(hold('lost', { cores: 1 }), hold('slow', { cores: 1 }));
-    reapUnclaimed(book, ['lost', 'slow'], 0);
-    reapUnclaimed(book, ['lost'], 999);
+    releaseOrphaned(book, ['lost', 'slow'], 0);
+    releaseOrphaned(book, ['lost'], 999);
     assert.deepEqual(ids(book.holds), ['lost', 'slow']);
-    reapUnclaimed(book, ['lost', 'slow'], 1000);
+    releaseOrphaned(book, ['lost', 'slow'], 1000);
     assert.deepEqual(ids(book.holds), ['slow']);
   });
 });

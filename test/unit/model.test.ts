@@ -4,7 +4,7 @@ import { formatDuration, parseDuration } from '../../model/duration.js';
 import { resolvePolicy } from '../../model/policy.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { stampFromDescription, stampToDescription } from '../../protocol/stamp.js';
-import { backoffDelayMs } from '../../workflows/lifecycle/backoff.js';
+import { backoffDelayMs } from '../../workflows/runtime/backoff.js';
 
 describe('backoff', () => {
   it('is jittered, grows until its cap, and never passes it', () => {

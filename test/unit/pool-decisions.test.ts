@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { decide, narrowed, type Situation } from '../../workflows/pool/decide.js';
+import { decide as decidePool } from '../../workflows/pool/decide.js';
+import { halveWidth as narrowed } from '../../workflows/pool/launch.js';
 import { isInFlight, isLeaving, isUnsure, listMembers, type Member } from '../../workflows/pool/members.js';
+import type { Situation } from '../../workflows/pool/situation.js';
 
 const SEEDED = { seed: 20_261_225, numRuns: 400 };
 
@@ -19,6 +21,10 @@ const policy = fc
   .record({ maxSurge: fc.nat(3), maxUnavailable: fc.nat(3) })
   .filter((p) => p.maxSurge + p.maxUnavailable > 0);
 
+function decide(situation: Situation) {
+  const { start, remove, tooManyInError } = decidePool(situation);
+  return { start, surplus: remove.surplus, makeRoom: remove.outdated, heal: remove.unhealthy, tooManyInError };
+}
 type Decide = typeof decide;
 
 /** A pool whose members do what the events say, checking each decision before it is carried out. */
@@ -39,7 +45,7 @@ class World {
       rolling: false,
       width: 8,
       members: {},
-      resting: this.resting,
+      slotsBackingOff: this.resting,
     };
   }
 
@@ -76,7 +82,7 @@ class World {
 
   decideAndCheck() {
     const { members, replicas, policy, rolling, template, width } = this.pool;
-    const { start, surplus, makeRoom, heal, holdingOff } = this.decide(this.pool);
+    const { start, surplus, makeRoom, heal, tooManyInError } = this.decide(this.pool);
     const all = listMembers(members);
     const live = all.filter((member) => !isLeaving(member));
     const removed = [...surplus, ...makeRoom, ...heal];
@@ -107,7 +113,7 @@ class World {
     for (const slot of removed) members[slot].dismissed = true;
     for (const slot of heal) this.resting.add(slot);
     for (const slot of start) members[slot] = { state: 'building', template, born: this.births++ };
-    return holdingOff;
+    return tooManyInError;
   }
 
   /** No more faults. No member gets well by itself, but for as many as keep the brake on mass replacement on. */

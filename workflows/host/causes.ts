@@ -12,7 +12,7 @@ const FAILED_STATES: Record<string, [Reason, string]> = {
   error: ['UndeployFailed', 'undeploy'],
 };
 
-/** How the work that Ironic has just finished went wrong, if it did. `action` is absent for work that another began. */
+/** How the work that Ironic has just finished went wrong, if it did. `action` is absent for work that another party began. */
 export function failureOf(node: NodeView, action: NodeChange | undefined): Cause | undefined {
   const fault = node.lastError;
   if (action?.do === 'power') {

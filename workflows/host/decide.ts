@@ -1,4 +1,4 @@
-// Which step a host takes next. It is pure, so that tests can try every path for one that erases without consent.
+// What a host does next. It is pure, so that tests can search all paths for a path that erases without consent.
 import type { Consent } from '../../model/consent.js';
 import type { Cause } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
@@ -17,30 +17,28 @@ import * as causes from './causes.js';
 export interface Situation {
   spec: HostSpec;
   consent: Consent;
-  /** One that is not stamped is here only with consent to adopt it, or to be left behind. */
+  /** A node without this host's stamp gets here only with `--adopt`, or when the host is ending and will leave the node. */
   node?: NodeView;
   deployed?: Deployment;
-  /** The files of its secrets may have changed since they were last sent. */
+  /** The files of the host's secrets may have changed since the secrets were last sent. */
   staleSecrets?: boolean;
 }
 
-export type Step =
-  | ((NodeChange | { do: 'enroll'; marks: DiskMarks }) & {
-      /** From here on, what the disks hold may be lost. */
-      abandons?: boolean;
-    })
-  | { do: 'wait' }
-  | { do: 'done' }
-  | { do: 'stop'; cause: Cause };
+export type Change = (NodeChange | { do: 'enroll'; marks: DiskMarks }) & {
+  /** From this change on, what the disks hold may be lost. The key is a stored name, and has nothing to do with `delete --keep`. */
+  abandons?: boolean;
+};
 
-/** From these, the only way on is to undeploy. */
+export type Decision = Change | { do: 'wait' } | { do: 'done' } | { do: 'stop'; cause: Cause };
+
+/** From these states, the only way on is to undeploy. */
 const BROKEN_DEPLOYS = ['deploy failed', 'error'];
 /** In any other state, known or not, the machine is taken to be in use. */
 const IDLE_STATES = [...UNUSED_STATES, ...BROKEN_DEPLOYS, 'inspect failed', 'clean failed'];
 
-const stop = (cause: Cause): Step => ({ do: 'stop', cause });
+const stop = (cause: Cause): Decision => ({ do: 'stop', cause });
 
-/** A machine is adopt-only if it runs, or may run, anything but what this host deployed and Ironic still knows of. */
+/** A machine is adopt-only if it may run anything other than a deployment that this host made and Ironic still knows. */
 function marksOf({ spec, node, deployed }: Situation): DiskMarks {
   const ownDeploy = node?.stamped && node.state === 'active' && node.image !== undefined;
   const inUse = deployed !== undefined || (node !== undefined && !IDLE_STATES.includes(node.state));
@@ -50,15 +48,15 @@ function marksOf({ spec, node, deployed }: Situation): DiskMarks {
   return { image: node?.stamped && !UNUSED_STATES.includes(node.state) ? node.image : undefined };
 }
 
-/** The mark goes only for `--replace` with `erase`, and only where adopting cannot give what the spec asks for. */
-function liftsMark({ spec, consent, node, deployed }: Situation, marks: DiskMarks): boolean {
+/** The adopt-only mark is cleared only for `--replace` with `erase`, and only where adopting cannot give what the spec asks for. */
+function mayClearAdoptOnly({ spec, consent, node, deployed }: Situation, marks: DiskMarks): boolean {
   if (!marks.adoptOnly || !spec.erase || !consent.replace || spec.externallyProvisioned) return false;
   if (marks.image !== imageFingerprint(spec)) return true;
   if (!node) return deployed?.foreign === true && !consent.adopt;
   return IDLE_STATES.includes(node.state) && !['enroll', 'manageable'].includes(node.state);
 }
 
-function owesSecrets({ spec, staleSecrets }: Situation): boolean {
+function mustResendSecrets({ spec, staleSecrets }: Situation): boolean {
   return staleSecrets === true && Object.values(spec.driverInfo ?? {}).some((value) => typeof value === 'object');
 }
 
@@ -72,38 +70,38 @@ function isConfigured(situation: Situation, node: NodeView, marks: DiskMarks): b
     node.image === marks.image &&
     node.settings === settingsFingerprint(spec) &&
     (node.hardware === hardwareFingerprint(spec) || !UNUSED_STATES.includes(node.state)) &&
-    !owesSecrets(situation)
+    !mustResendSecrets(situation)
   );
 }
 
-/** Ironic's mark of a failed clean, and Muster's own, are Muster's to take off. */
-function outOfMaintenance(node: NodeView): Step | undefined {
+/** Muster ends a maintenance only if a failed clean or Muster itself began it. */
+function decideOnMaintenance(node: NodeView): Decision | undefined {
   if (!node.maintenance) return undefined;
   const ours = node.maintenance.by === 'cleaning' || node.maintenance.by === 'removal';
   return ours ? { do: 'end maintenance' } : stop(causes.inMaintenance(node));
 }
 
-export function stepTowardsSpec(situation: Situation): Step {
+export function decideTowardsSpec(situation: Situation): Decision {
   const { spec, consent, node, deployed } = situation;
   if (node?.moving || node?.switchingPower) return { do: 'wait' };
   const marks = marksOf(situation);
-  if (liftsMark(situation, marks)) {
+  if (mayClearAdoptOnly(situation, marks)) {
     const image = node?.state === 'active' ? marks.image : undefined;
-    // In a state such as rescue it would only be marked again.
+    // A node in a state such as rescue would only be marked again.
     if (!node || image || IDLE_STATES.includes(node.state)) {
       return { do: node ? 'configure' : 'enroll', marks: { image }, abandons: true };
     }
   }
   if (!node) {
-    const inDoubt = deployed?.foreign && !consent.adopt && !spec.externallyProvisioned;
-    return inDoubt ? stop(causes.VANISHED) : { do: 'enroll', marks };
+    const mayStillRun = deployed?.foreign && !consent.adopt && !spec.externallyProvisioned;
+    return mayStillRun ? stop(causes.VANISHED) : { do: 'enroll', marks };
   }
   if (!isConfigured(situation, node, marks)) return { do: 'configure', marks };
-  const next = outOfMaintenance(node) ?? (marks.adoptOnly ? towardsAdopted : towardsDeployed)(situation, node);
+  const next = decideOnMaintenance(node) ?? (marks.adoptOnly ? towardsAdopted : towardsDeployed)(situation, node);
   return next ?? towardsPower(spec, node);
 }
 
-function towardsAdopted({ spec }: Situation, node: NodeView): Step | undefined {
+function towardsAdopted({ spec }: Situation, node: NodeView): Decision | undefined {
   const { state } = node;
   if (state === 'enroll') return { do: 'verify' };
   if (state === 'manageable' || state === 'adopt failed') return { do: 'adopt' };
@@ -117,8 +115,8 @@ function towardsAdopted({ spec }: Situation, node: NodeView): Step | undefined {
   return stop(IDLE_STATES.includes(state) ? causes.notAdoptable(node) : causes.unexpectedState(node));
 }
 
-function towardsDeployed({ spec, consent }: Situation, node: NodeView): Step | undefined {
-  const erasing = (step: Step): Step => (spec.erase ? step : stop(causes.needsErase(node)));
+function towardsDeployed({ spec, consent }: Situation, node: NodeView): Decision | undefined {
+  const ifMayErase = (decision: Decision): Decision => (spec.erase ? decision : stop(causes.needsErase(node)));
   switch (node.state) {
     case 'enroll':
       return { do: 'verify' };
@@ -128,29 +126,29 @@ function towardsDeployed({ spec, consent }: Situation, node: NodeView): Step | u
       return { do: 'manage' };
     case 'manageable':
       if (spec.inspect && !node.inspected) return { do: 'inspect' };
-      return spec.erase || spec.image ? erasing({ do: 'clean' }) : undefined;
+      return spec.erase || spec.image ? ifMayErase({ do: 'clean' }) : undefined;
     case 'available':
-      return spec.image && erasing({ do: 'deploy' });
+      return spec.image && ifMayErase({ do: 'deploy' });
     case 'active':
       if (node.image === imageFingerprint(spec)) return undefined;
-      return consent.replace ? erasing({ do: 'undeploy', abandons: true }) : stop(causes.outdated(node));
+      return consent.replace ? ifMayErase({ do: 'undeploy', abandons: true }) : stop(causes.outdated(node));
     default:
-      return erasing({ do: 'undeploy' });
+      return ifMayErase({ do: 'undeploy' });
   }
 }
 
-function towardsPower({ online, externallyProvisioned }: HostSpec, { state, power }: NodeView): Step {
+function towardsPower({ online, externallyProvisioned }: HostSpec, { state, power }: NodeView): Decision {
   const on = online ?? (state === 'active' && !externallyProvisioned ? true : undefined);
   return on === undefined || power === (on ? 'power on' : 'power off') ? { do: 'done' } : { do: 'power', on };
 }
 
-/** What comes between a failed deploy and its backoff. */
-export function stepToRollBack(situation: Situation): Step {
-  const step = stepTowardsSpec({ ...situation, staleSecrets: false });
-  return step.do === 'wait' || step.do === 'undeploy' ? step : { do: 'done' };
+/** Undeploys a failed deploy, before the backoff. */
+export function decideRollback(situation: Situation): Decision {
+  const decision = decideTowardsSpec({ ...situation, staleSecrets: false });
+  return decision.do === 'wait' || decision.do === 'undeploy' ? decision : { do: 'done' };
 }
 
-export function stepToRemove(situation: Situation): Step {
+export function decideRemoval(situation: Situation): Decision {
   const { spec, node } = situation;
   if (!node?.stamped) return { do: 'done' };
   if (node.moving || node.switchingPower) return { do: 'wait' };
@@ -159,14 +157,14 @@ export function stepToRemove(situation: Situation): Step {
   const deployed = node.state === 'active' || BROKEN_DEPLOYS.includes(node.state);
   const marks = marksOf(situation);
   if (deployed && spec.erase && !marks.adoptOnly) {
-    // It takes no new spec any more, so a corrected secret's file is the way to reach the BMC again.
-    if (node.maintenance?.by === 'fault' && owesSecrets(situation)) return { do: 'configure', marks };
-    return outOfMaintenance(node) ?? { do: 'undeploy', abandons: true };
+    // A host that is ending takes no new spec, so correcting a secret's file is the only way to reach the BMC again.
+    if (node.maintenance?.by === 'fault' && mustResendSecrets(situation)) return { do: 'configure', marks };
+    return decideOnMaintenance(node) ?? { do: 'undeploy', abandons: true };
   }
   return { do: node.enrolled ? 'remove' : 'release' };
 }
 
 /** `delete --keep` is the way out of a wait, so it leaves the stamp on a node that Ironic is still working on. */
-export function stepToKeep({ node }: Situation): Step {
+export function decideAbandon({ node }: Situation): Decision {
   return { do: node?.stamped && !node.moving ? 'release' : 'done' };
 }

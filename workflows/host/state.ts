@@ -1,32 +1,38 @@
+// What a host's workflow remembers. The keys are stored names: they are carried from run to run.
 import type { HostSpec } from '../../model/spec.js';
+import type { Status } from '../../model/status.js';
 import { NODE_MISSING, type Deployment, type NodeChange, type NodeView } from '../../protocol/host.js';
-import type { Describe, Lifecycle } from '../lifecycle/lifecycle.js';
+import type { Memo } from '../../protocol/memo.js';
+import type { ResourceContext } from '../runtime/resource.js';
+
+export type HostContext = ResourceContext<HostSpec, HostData>;
 
 export interface HostData {
-  /** Of the node that it has or last had; at first, the one that follows from its name. Set once it has looked back. */
+  /** Of the node that the host has or last had. A new host's follows from its name. Set by discovery. */
   uuid?: string;
   /** As last read. */
   node?: NodeView;
   deployed?: Deployment;
+  /** The files of the host's secrets may have changed since the secrets were last sent to Ironic. */
   staleSecrets?: boolean;
-  /** Ironic is at work, and the outcome is still to be judged. */
+  /** Ironic is working on the node, and the outcome is still to be judged. `action` is absent if another party began the work. */
   awaited?: { action?: NodeChange; sinceMs: number };
-  /** A deploy has failed, and is undeployed before the backoff. */
+  /** A deploy has failed, and the node is to be undeployed before the backoff. */
   rollBack?: boolean;
-  /** It has nothing to do until the node changes, which is for audit to notice. */
+  /** The host is idle until its node changes, which is for the audit to notice. */
   resting?: boolean;
   nudged?: boolean;
-  /** The image of the spec that it last changed the node by. The answer to that change may have been lost. */
+  /** The image fingerprint of the spec behind the last change. The answer to that change may have been lost. */
   sentImage?: string;
   /** The node is newer than the history that is deleting it, and so is left as it is. */
   spared?: boolean;
 }
 
-export type HostRun = Lifecycle<HostSpec, HostData>;
-
-export const describeHost: Describe<HostSpec, HostData> = ({ data: { uuid, node, deployed, resting } }) => {
+/** What a host adds to the status and the memo that every resource has. */
+export function describeHost({ data }: HostContext): { status: Partial<Status>; memo?: Memo } {
+  const { uuid, node, deployed, resting } = data;
   const own = node?.stamped ? node : undefined;
   const status = { nodeUuid: own?.uuid, provisionState: own?.state, powerState: own?.power };
   if (uuid === undefined) return { status };
   return { status, memo: { node: { uuid, deployed, seen: resting ? (node?.seen ?? NODE_MISSING) : undefined } } };
-};
+}

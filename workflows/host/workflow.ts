@@ -1,122 +1,76 @@
-import { setHandler } from '@temporalio/workflow';
-import type { EarlierHostRun } from '../../activities/index.js';
 import { describeCause, type Cause } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
-import { nudgeSignal } from '../../protocol/audit.js';
-import { imageFingerprint } from '../../protocol/host.js';
-import { Controls, type Rules } from '../lifecycle/controls.js';
-import { lookBeforeEnding } from '../lifecycle/first-look.js';
-import { Lifecycle } from '../lifecycle/lifecycle.js';
-import { openState, type Start } from '../lifecycle/state.js';
-import { requireObject, supervise } from '../lifecycle/supervise.js';
-import { stepToKeep, stepToRemove, stepToRollBack, stepTowardsSpec } from './decide.js';
-import { drive } from './drive.js';
-import { withdrawConsent } from './newer-node.js';
-import { giveBackSlot } from './slot.js';
-import { describeHost, type HostData, type HostRun } from './state.js';
-
-const RECALL = 'See what earlier runs knew';
+import type { Verdict } from '../runtime/resource.js';
+import type { Start } from '../runtime/state.js';
+import { supervise } from '../runtime/supervise.js';
+import { converge } from './converge.js';
+import { decideAbandon, decideRemoval, decideRollback, decideTowardsSpec } from './decide.js';
+import { discover, discoverForRemoval } from './discover.js';
+import { releasePermit } from './permit.js';
+import { startHost } from './start.js';
+import type { HostContext, HostData } from './state.js';
 
 /** Owns one bare-metal host, from its enrollment until its node is gone. */
 export async function provisionHost(spec: HostSpec, start?: Start<HostData>): Promise<Status> {
-  requireObject(spec);
-  const run = new Lifecycle(spec, openState(start ?? {}, { staleSecrets: true }), describeHost);
-  const controls = new Controls(run, hostRules(run));
-
-  setHandler(nudgeSignal, () => void (run.data.nudged = true), { description: 'From audit: read the node again' });
-  return supervise(run, controls, {
+  const { host, controls } = startHost(spec, start);
+  return supervise(host, controls, {
     kind: 'Host',
-    trusted: start?.carried !== undefined,
-    maintain: () => maintain(run),
-    onFailure: (cause) => recordFailure(run, cause),
-    remove: () => remove(run),
+    specIsChecked: start?.carried !== undefined,
+    maintain: () => maintain(host),
+    onFailedAttempt: (cause) => recordFailedAttempt(host, cause),
+    remove: () => remove(host),
   });
 }
 
-async function maintain(run: HostRun): Promise<void> {
-  const { data } = run;
-  if (data.rollBack) await drive(run, stepToRollBack);
+async function maintain(host: HostContext): Promise<void> {
+  const { data } = host;
+  if (data.rollBack) await converge(host, decideRollback);
   data.rollBack = false;
-  await run.awaitNextAttempt();
-  if (!run.state.pin)
-    inherit(run, await run.call(RECALL, (steps) => steps.readEarlierHostRun(run.spec.cloud, run.ref)));
+  await host.waitOutBackoff();
+  if (!host.knownPin) await discover(host);
   data.nudged = false;
-  await rest(run, await drive(run, stepTowardsSpec));
+  await idleUntilNudged(host, await converge(host, decideTowardsSpec));
 }
 
-/** Ironic may have forgotten the node while no workflow was open, and then only an earlier run knows that it is in use. */
-function inherit(run: HostRun, { pin, uuid, deployed, hold, reset }: EarlierHostRun): void {
-  const { state, data } = run;
-  if (reset) withdrawConsent(run, 'The workflow was reset.');
-  Object.assign(data, { uuid, deployed });
-  // Taking over a terminated run's slot frees it sooner than the ledger would.
-  Object.assign(state, { pin, hold: hold ? { ...hold, granted: false } : undefined });
+/** Shows how the host is doing, and idles, adding nothing to the history, until the audit or a person asks for another read. */
+async function idleUntilNudged(host: HostContext, blocker: Cause | undefined): Promise<void> {
+  host.conclude(() => (blocker ? blockedBy(host, blocker) : 'converged'));
+  host.retries.clearFailedCall();
+  host.data.resting = true;
+  await host.waitUntil(() => host.data.nudged === true);
 }
 
-/** Idles, adding nothing to the history, until audit or a person asks for another look. */
-async function rest(run: HostRun, obstacle: Cause | undefined): Promise<void> {
-  const { data, state } = run;
-  // A new spec may have come during the last call.
-  await run.wait(() => true);
-  if (obstacle) {
-    if (state.problem?.message !== obstacle.message) run.note(describeCause(obstacle), obstacle.reason);
-    const wasReady = state.startedAtMs === undefined && !state.ending;
-    run.show(wasReady && obstacle.reason === 'NodeInMaintenance' ? 'Degraded' : 'Blocked', obstacle);
-  } else run.ready();
-  run.step = run.obstacle = undefined;
-  data.resting = true;
-  await run.wait(() => data.nudged === true);
+function blockedBy({ progress, intent }: HostContext, cause: Cause): Verdict {
+  if (progress.problem?.message !== cause.message) progress.addEvent(describeCause(cause), cause.reason);
+  const stillServes = progress.hasBeenReady && !intent.ending && cause.reason === 'NodeInMaintenance';
+  return { phase: stillServes ? 'Degraded' : 'Blocked', cause };
 }
 
-function recordFailure(run: HostRun, cause: Cause): void {
-  const rollBack = cause.reason === 'DeployFailed' && run.data.node?.state === 'deploy failed';
-  Object.assign(run.data, { rollBack, staleSecrets: true, resting: false });
-  run.fail(cause);
+function recordFailedAttempt({ data, retries }: HostContext, cause: Cause): void {
+  const rollBack = cause.reason === 'DeployFailed' && data.node?.state === 'deploy failed';
+  Object.assign(data, { rollBack, staleSecrets: true, resting: false });
+  retries.recordFailedAttempt(cause);
 }
 
-async function remove(run: HostRun): Promise<void> {
-  const { data, state } = run;
-  if (!state.pin) {
-    const past = await lookBeforeEnding(run, RECALL, (steps) => steps.readEarlierHostRun(run.spec.cloud, run.ref));
-    if (!past) return;
-    inherit(run, past);
-  }
-  await giveBackSlot(run);
-  const keeping = state.ending === 'keep';
+async function remove(host: HostContext): Promise<void> {
+  const { data } = host;
+  if (!host.knownPin) await discoverForRemoval(host);
+  if (!host.knownPin) return;
+  await releasePermit(host);
+  const abandoning = host.intent.ending === 'keep';
   for (;;) {
     data.nudged = false;
-    const obstacle = await drive(run, keeping ? stepToKeep : stepToRemove);
-    if (!obstacle) break;
-    await rest(run, obstacle);
+    const blocker = await converge(host, abandoning ? decideAbandon : decideRemoval);
+    if (!blocker) break;
+    await idleUntilNudged(host, blocker);
   }
   const { node } = data;
   if (node && node.uuid === data.uuid) {
     const why = data.spared ? 'It is newer than this history' : 'Ironic is still working on it';
     const note = node.stamped ? `${why}, so it still bears the stamp.` : undefined;
-    run.keep({ kind: 'node', id: node.uuid, name: run.spec.name, note });
+    host.progress.addLeftover({ kind: 'node', id: node.uuid, name: host.spec.name, note });
   }
-  // A delete is the end of this host's story: a later one of the same name starts afresh.
-  if (!keeping && !data.spared) data.deployed = undefined;
-}
-
-function hostRules(run: HostRun): Rules<HostSpec> {
-  const { data } = run;
-  const isOutdatedBy = (spec: HostSpec): boolean =>
-    data.deployed?.image !== undefined &&
-    !data.deployed.foreign &&
-    !spec.externallyProvisioned &&
-    data.deployed.image !== imageFingerprint(spec);
-  const lookAfresh = (): void => void Object.assign(data, { staleSecrets: true, nudged: true });
-  return {
-    refuse(spec, { replace }) {
-      if (!isOutdatedBy(spec) || (replace && spec.erase)) return undefined;
-      return `${run.ref} is deployed, and this change would erase it. Apply with erase: true and --replace to deploy it again.`;
-    },
-    onApplied: lookAfresh,
-    onRetry() {
-      lookAfresh();
-      if (data.resting && run.phase !== 'Ready') run.show('Provisioning');
-    },
-  };
+  // After a delete, a later host of the same name must not take the machine to be deployed.
+  if (!abandoning && !data.spared) data.deployed = undefined;
 }

@@ -1,19 +1,27 @@
 // The ledger's decisions. They are pure, and change only the book that they are given.
-import { addAmounts, findShortages, type Amounts, type Shortage, type Usage } from '../../model/quota.js';
+import {
+  addAmounts,
+  exceedsWholeLimit,
+  findShortages,
+  type Amounts,
+  type Shortage,
+  type Usage,
+} from '../../model/quota.js';
 import type { Hold } from '../../protocol/ledger.js';
 
-/** Enough to cover any call that is still on its way. One later than that is caught as an unclaimed hold. */
+/** Enough to cover any call that is still on its way. A reservation that comes later still is released as orphaned. */
 const REMEMBERED_RELEASES = 2000;
 
 export interface Book {
   /** Granted and waiting, in order of arrival. */
   holds: Hold[];
-  /** Released, but perhaps not yet in the usage that was last read. */
+  /** Quota that was released, but that the last reading of the usage may not count yet. */
   spent: Amounts;
+  /** The ids of recently released holds, which are never granted again. */
   released: string[];
-  /** Owners, the next to be served first. */
+  /** Owners, in the order in which they will be served. */
   turns: string[];
-  /** When each hold was first seen without a holder that claims it. */
+  /** When each orphaned hold was first seen. A hold is orphaned if no open workflow has it in its memo. */
   unclaimedSinceMs: Record<string, number>;
 }
 
@@ -40,14 +48,14 @@ export function releaseHolds(book: Book, ids: readonly string[]): void {
   book.turns = book.turns.filter((owner) => owners.has(owner));
 }
 
-/** A reading covers what was spent before it began, and nothing later. */
-export function settle(book: Book, spentBeforeReading: Amounts): void {
+/** A reading of the usage counts what was spent before the reading began, and nothing later. */
+export function clearSpent(book: Book, spentBeforeReading: Amounts): void {
   book.spent = addAmounts(book.spent, spentBeforeReading, -1);
 }
 
-/** Releases the holds that nobody has claimed for longer than their grace. */
-export function reapUnclaimed(book: Book, unclaimed: readonly string[], nowMs: number): void {
-  const since = Object.fromEntries(unclaimed.map((id) => [id, book.unclaimedSinceMs[id] ?? nowMs]));
+/** Releases the holds that have been orphaned for longer than their grace. */
+export function releaseOrphaned(book: Book, orphaned: readonly string[], nowMs: number): void {
+  const since = Object.fromEntries(orphaned.map((id) => [id, book.unclaimedSinceMs[id] ?? nowMs]));
   const expired = book.holds.filter(({ id, graceMs }) => nowMs - (since[id] ?? Infinity) >= graceMs);
   book.unclaimedSinceMs = since;
   releaseHolds(
@@ -62,13 +70,13 @@ export function grantedAmounts(holds: readonly Hold[]): Amounts {
 
 export interface Round {
   granted: Hold[];
-  /** Why each of the others still waits. */
+  /** By hold id: why each hold that was not granted still waits. */
   shortages: Map<string, Shortage[]>;
 }
 
 /**
- * Serves the waiting holds, one for each owner in turn. One that does not fit keeps later ones from what it lacks,
- * so that small servers cannot starve a large one; but one too big for the whole limit steps aside.
+ * Serves the waiting holds, one for each owner in turn. If a hold does not fit, later holds get none of the quota that it
+ * lacks, so that small servers cannot starve a large server. A hold that exceeds the whole limit holds up nobody.
  */
 export function serve(book: Book, usage: Usage): Round {
   const round: Round = { granted: [], shortages: new Map() };
@@ -85,7 +93,7 @@ export function serve(book: Book, usage: Usage): Round {
       const ahead = awaited.filter(({ dimension }) => amounts[dimension]);
       if (lacking.length > 0 || ahead.length > 0) {
         round.shortages.set(hold.id, lacking.length > 0 ? lacking : ahead);
-        const tooBig = lacking.some(({ needed, limit }) => needed > (limit ?? Infinity));
+        const tooBig = lacking.some(exceedsWholeLimit);
         if (!tooBig && ahead.length === 0) awaited.push(...lacking);
         continue;
       }

@@ -1,63 +1,64 @@
 // A holder's side of the ledger.
 import { setHandler } from '@temporalio/workflow';
-import { describeAmounts, type Shortage } from '../../model/quota.js';
+import { describeAmounts, exceedsWholeLimit, type Shortage } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
 import type { Spec } from '../../model/spec.js';
 import { holdGrantedSignal, type Hold } from '../../protocol/ledger.js';
-import type { Lifecycle } from '../lifecycle/lifecycle.js';
+import { CallFailed } from '../runtime/failures.js';
+import type { ResourceContext } from '../runtime/resource.js';
 
-/** The ledger signals when there is room. Asking again only matters if it was terminated meanwhile. */
+/** The ledger signals when there is room. Asking again only matters if the ledger was terminated meanwhile. */
 const ASK_AGAIN_MS = 60_000;
 
-export function describeShortages(shortages: readonly Shortage[]): string {
-  return shortages
-    .map(({ dimension, needed, limit, used, reserved }) =>
-      needed > (limit ?? Infinity)
-        ? `${dimension} (needs ${needed}, but the whole limit is ${limit})`
-        : `${dimension} (needs ${needed}; ${used} used and ${reserved} reserved of ${limit})`,
-    )
-    .join(', ');
-}
-
-const quotaCause = (shortages: readonly Shortage[]): Cause => ({
-  reason: 'QuotaExceeded',
-  message: `Waiting for quota, limited by ${describeShortages(shortages)}.`,
-});
-
-/** Returns once the hold is granted, showing Waiting meanwhile. It stays in `state.hold` until `releaseHold`. */
+/** Returns once the hold is granted, and shows Waiting meanwhile. The hold stays in the memo until `releaseHold`. */
 export async function acquireHold<S extends Spec, Data>(
-  run: Lifecycle<S, Data>,
+  resource: ResourceContext<S, Data>,
   wanted: Pick<Hold, 'id' | 'owner' | 'amounts' | 'graceMs'>,
-  explain: (shortages: readonly Shortage[]) => Cause = quotaCause,
+  explainWait: (shortages: readonly Shortage[]) => Cause = quotaCause,
 ): Promise<void> {
-  const hold = (run.state.hold ??= { ...wanted, holder: run.ref, granted: false });
+  const { progress, reservation } = resource;
+  const hold = reservation.open({ ...wanted, holder: resource.ref, granted: false });
   setHandler(holdGrantedSignal, (id) => void (hold.granted ||= id === hold.id), { description: 'From the ledger' });
-  let waitedFor: Cause | undefined;
-  while (!hold.granted) {
-    const summary = `Reserve ${describeAmounts(hold.amounts)}`;
-    const answer = await run.callLocally(summary, (steps) => steps.reserveQuota(run.pin, hold));
-    if (answer.outcome === 'granted') hold.granted = true;
-    // The ledger took it for lost, and will never grant that id again.
-    else if (answer.outcome === 'released') hold.id += '+';
-    // The ledger has retried its reading already, and more retries here would keep the status from being read.
-    else if (answer.outcome === 'unreadable') await run.overcome({ ...answer.cause, repeat: 'call' });
-    else {
-      const cause = explain(answer.shortages);
-      if (!waitedFor) run.note(cause.message);
-      waitedFor = cause;
-      run.state.limitedBy = answer.shortages.map(({ dimension }) => dimension);
-      run.show('Waiting', cause);
-      await run.wait(() => hold.granted, { untilMs: Date.now() + ASK_AGAIN_MS, summary: 'Wait for room' });
+  let hasWaited = false;
+  await resource.retrying(async () => {
+    while (!hold.granted) {
+      const summary = `Reserve ${describeAmounts(hold.amounts)}`;
+      const answer = await resource.call(summary, (activities) => activities.reserveQuota(resource.pin, hold), 'local');
+      if (answer.outcome === 'granted') hold.granted = true;
+      // The ledger took the holder for lost, and will never grant that id again.
+      else if (answer.outcome === 'released') hold.id += '+';
+      // The ledger has retried its reading already. More retries in the activity would keep the status from being read.
+      else if (answer.outcome === 'unreadable') throw new CallFailed({ ...answer.cause, repeat: 'call' });
+      else {
+        const cause = explainWait(answer.shortages);
+        if (!hasWaited) progress.addEvent(cause.message);
+        hasWaited = true;
+        reservation.setLimitedBy(answer.shortages.map(({ dimension }) => dimension));
+        progress.setPhase('Waiting', cause);
+        await resource.waitUntil(() => hold.granted, { untilMs: Date.now() + ASK_AGAIN_MS, summary: 'Wait for room' });
+      }
     }
-  }
-  if (run.state.limitedBy) run.withdraw(explain([]).reason);
-  run.state.limitedBy = undefined;
-  run.show('Provisioning');
+  });
+  if (reservation.limitedBy) progress.clearProblem(explainWait([]).reason);
+  reservation.setLimitedBy(undefined);
+  progress.setPhase('Provisioning');
 }
 
-/** Harmless to repeat. With no hold left, it still tells the ledger that there may be room. */
-export async function releaseHold<S extends Spec, Data>(run: Lifecycle<S, Data>, id: string): Promise<void> {
-  const holdId = run.state.hold?.id ?? id;
-  await run.undo(() => run.callLocally('Release the reservation', (steps) => steps.releaseQuota(run.pin, holdId)));
-  run.state.hold = run.state.limitedBy = undefined;
+/** Harmless to repeat. With no hold left, the release still tells the ledger that there may be room. */
+export async function releaseHold<S extends Spec, Data>(resource: ResourceContext<S, Data>, id: string): Promise<void> {
+  const holdId = resource.reservation.hold?.id ?? id;
+  await resource.uninterruptible(() =>
+    resource.call('Release the reservation', (activities) => activities.releaseQuota(resource.pin, holdId), 'local'),
+  );
+  resource.reservation.close();
+}
+
+function quotaCause(shortages: readonly Shortage[]): Cause {
+  const lines = shortages.map((shortage) => {
+    const { dimension, needed, limit, used, reserved } = shortage;
+    return exceedsWholeLimit(shortage)
+      ? `${dimension} (needs ${needed}, but the whole limit is ${limit})`
+      : `${dimension} (needs ${needed}; ${used} used and ${reserved} reserved of ${limit})`;
+  });
+  return { reason: 'QuotaExceeded', message: `Waiting for quota, limited by ${lines.join(', ')}.` };
 }

@@ -3,26 +3,28 @@ import { addAmounts, describeAmounts, entriesOf, type Amounts, type Usage } from
 import type { Cause } from '../../model/reasons.js';
 import type { Hold, LedgerAnswer } from '../../protocol/ledger.js';
 import type { Pin } from '../../protocol/pin.js';
-import { causeOf } from '../lifecycle/failures.js';
-import { quickly, steps } from '../steps.js';
-import { addHolds, grantedAmounts, reapUnclaimed, serve, settle, type Book, type Round } from './book.js';
+import { activities, localThenRegular } from '../runtime/activities.js';
+import { causeOf } from '../runtime/failures.js';
+import { retryUntilDone } from '../runtime/retry-until-done.js';
+import { addHolds, clearSpent, grantedAmounts, releaseOrphaned, serve, type Book, type Round } from './book.js';
 
-/** Others use the project too, so nothing is granted on an older reading. */
+/** Others use the project too, so nothing is granted on a reading of the usage that is older than this. */
 const READING_LIFE_MS = 5000;
 
 export interface LedgerState {
   version: number;
-  /** The credentials of whoever asked last. */
+  /** Names the credentials of the holder that asked last. */
   pin: Pin;
   book: Book;
+  /** When to look for orphaned holds, and to read the usage again. */
   checkAtMs: number;
   /** The holders could not be listed yet, so nothing is granted. */
   recovering?: boolean;
 }
 
-/** The book, with what it takes to read the cloud's usage and the holders' claims. */
+/** The book, with what it takes to read the cloud's usage and the holders' memos. */
 export class Ledger {
-  /** Something was released since the last reading, so there may be more room than it shows. */
+  /** Something was released since the last reading, so there may be more room than the reading shows. */
   released = false;
   private reading?: { usage: Usage; begunAtMs: number };
   private unreadable?: Cause;
@@ -30,35 +32,33 @@ export class Ledger {
 
   constructor(readonly state: LedgerState) {}
 
-  /** A ledger that starts empty may follow one that was terminated. Holders keep their holds in their memos. */
-  async recover(): Promise<void> {
-    for (;;) {
-      try {
-        const { holds, intervalMs } = await quickly('Get the holds back', (steps) =>
-          steps.findHolds(this.state.pin.scope),
+  /** A ledger that starts empty may follow a terminated ledger, so it gets the holds back from the holders' memos. */
+  recover(): Promise<void> {
+    return retryUntilDone(
+      async (lastFailure) => {
+        if (lastFailure && patched('recover-when-asked')) {
+          // The waiting holders show the failure, and their backoff decides when the recovery is tried again.
+          [this.state.recovering, this.unreadable] = [true, lastFailure];
+          return;
+        }
+        const { holds, intervalMs } = await localThenRegular('Get the holds back', (activities) =>
+          activities.findHolds(this.state.pin.scope),
         );
         addHolds(this.state.book, holds);
         this.state.checkAtMs = Date.now() + intervalMs;
         this.state.recovering = this.unreadable = undefined;
-        return;
-      } catch (error) {
-        const cause = causeOf(error);
-        setCurrentDetails(`Cannot list the holders yet: ${cause.reason}`);
-        if (!patched('recover-when-asked')) continue;
-        // The holders show the cause, and their backoff decides when it is tried again.
-        [this.state.recovering, this.unreadable] = [true, cause];
-        return;
-      }
-    }
+      },
+      ({ reason }) => setCurrentDetails(`Cannot list the holders yet: ${reason}`),
+    );
   }
 
-  async reap(): Promise<void> {
+  async releaseOrphanedHolds(): Promise<void> {
     const { book, pin } = this.state;
     const holds = book.holds.map(({ id, holder }) => ({ id, holder }));
-    const found = await steps('Look for lost holders')
+    const found = await activities('Look for lost holders')
       .findOrphanedHolds(pin.scope, holds)
       .catch((error: unknown) => void causeOf(error));
-    if (found) reapUnclaimed(book, found.unclaimed, Date.now());
+    if (found) releaseOrphaned(book, found.unclaimed, Date.now());
     this.state.checkAtMs = Date.now() + (found?.intervalMs ?? READING_LIFE_MS);
     this.reading = undefined;
   }
@@ -66,8 +66,8 @@ export class Ledger {
   async serve(): Promise<Hold[]> {
     if (this.state.recovering && this.waiting().length > 0) await this.recover();
     if (this.state.recovering) return [];
-    const granted = this.readingServes() ? this.grant() : [];
-    if (this.waiting().length === 0 || (this.readingServes() && !this.released)) return granted;
+    const granted = this.readingIsUsable() ? this.grant() : [];
+    if (this.waiting().length === 0 || (this.readingIsUsable() && !this.released)) return granted;
     await this.read();
     return [...granted, ...this.grant()];
   }
@@ -97,7 +97,7 @@ export class Ledger {
     return entriesOf(this.wanted()).every(([dimension]) => dimension in usage);
   }
 
-  private readingServes(): boolean {
+  private readingIsUsable(): boolean {
     const { reading } = this;
     return reading !== undefined && Date.now() - reading.begunAtMs < READING_LIFE_MS && this.covers(reading.usage);
   }
@@ -121,9 +121,9 @@ export class Ledger {
         const request = { pin, dimensions, holders, reserved: grantedAmounts(book.holds) };
         this.reading = {
           begunAtMs,
-          usage: await quickly("Read the cloud's usage", (steps) => steps.readUsage(request)),
+          usage: await localThenRegular("Read the cloud's usage", (activities) => activities.readUsage(request)),
         };
-        settle(book, spent);
+        clearSpent(book, spent);
       } while (!this.covers(this.reading.usage));
       this.unreadable = undefined;
     } catch (error) {

@@ -8,11 +8,12 @@ import {
 } from '@temporalio/workflow';
 import { holdGrantedSignal, ledgerQuery, transactUpdate, type Hold } from '../../protocol/ledger.js';
 import type { Pin } from '../../protocol/pin.js';
-import { historyIsLong, openCarried, signalIfOpen, STATE_VERSION } from '../history.js';
+import { historyIsLong, openCarried, STATE_VERSION } from '../runtime/history.js';
+import { signalIfOpen } from '../runtime/signal-if-open.js';
 import { addHolds, emptyBook, grantedAmounts, releaseHolds } from './book.js';
 import { Ledger, type LedgerState } from './ledger.js';
 
-/** An empty ledger ends after this long. The next hold starts a new one. */
+/** An empty ledger ends after this long. The next hold starts a new ledger. */
 const IDLE_MS = 10 * 60_000;
 /** Temporal fails a workflow task that would leave more than 2,000 signals pending. */
 const SIGNALS_AT_ONCE = 500;
@@ -24,6 +25,7 @@ export async function keepLedger(pin: Pin, carried?: LedgerState): Promise<void>
   );
   const { state } = ledger;
   const { book } = state;
+  /** How many updates have come, and how many of them a round of `serve` has covered. */
   let [asked, answered] = [0, 0];
   /** Holds whose holders will hear through an update, and so need no signal. */
   const asking = new Set<string>();
@@ -52,7 +54,7 @@ export async function keepLedger(pin: Pin, carried?: LedgerState): Promise<void>
 
   for (;;) {
     const serving = asked;
-    if (book.holds.length > 0 && Date.now() >= state.checkAtMs) await ledger.reap();
+    if (book.holds.length > 0 && Date.now() >= state.checkAtMs) await ledger.releaseOrphanedHolds();
     const granted = await ledger.serve();
     const unaware = granted.filter(({ id }) => !asking.has(id));
     answered = serving;
@@ -73,7 +75,7 @@ export async function keepLedger(pin: Pin, carried?: LedgerState): Promise<void>
   }
 }
 
-/** A holder that has ended hears nothing; its hold is then reaped like any other that nobody claims. */
+/** A holder that has ended hears nothing; its hold is later released as orphaned. */
 async function tellHolders(granted: Hold[]): Promise<void> {
   const size = granted.length > SIGNALS_AT_ONCE && patched('grant-in-batches') ? SIGNALS_AT_ONCE : granted.length;
   for (let from = 0; from < granted.length; from += size) {

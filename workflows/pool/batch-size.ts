@@ -1,4 +1,4 @@
-/** Temporal terminates a workflow whose commands in one task pass 4 MB; and many at once starve the pool's own tasks. */
+/** Temporal terminates a workflow whose commands in one task pass 4 MB. And many members at once starve the pool's own tasks. */
 const MAX_BATCH_BYTES = 1_000_000;
 const MAX_BATCH = 50;
 

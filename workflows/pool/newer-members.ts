@@ -1,43 +1,43 @@
-// After a restore or a reset, a pool may come upon members that its history does not know. It picks them up. But its spec
-// may be as old as that history, so it builds and removes nothing by it until the spec is applied again.
+// After a restore or a reset, a pool may find members that its history does not know. It picks those members up. But its
+// spec may be as old as its history, so it builds and removes nothing by that spec until the spec is applied again.
 import type { Consent } from '../../model/consent.js';
 import type { Cause } from '../../model/reasons.js';
 import { memberName } from '../../model/ref.js';
 import type { TakenSlots } from '../../protocol/audit.js';
-import { patchedInFormat2 } from '../patches.js';
-import { RECOUNT_MS } from './census.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
+import { CHECK_AGAIN_MS } from './check-members.js';
 import { isLeaving, listMembers, type Member } from './members.js';
-import { takeSlot, type PoolRun } from './state.js';
+import { addMember, type PoolContext } from './state.js';
 
 const NAMES_SHOWN = 5;
 
-/** Histories of the first release took any member for granted. Ask only where that would differ. */
-export function doubtsItsSpec(): boolean {
+/** The first release took any member for granted. Ask only where the outcome would differ, as asking adds a marker. */
+export function distrustsOutdatedSpec(): boolean {
   return patchedInFormat2('doubt-outdated-spec');
 }
 
-/** Takes the slots that it did not know of, and gives their members. */
-export function enterSlots({ data }: PoolRun, { open, stamped }: TakenSlots): Member[] {
-  const enter = (slots: number[], member: Omit<Member, 'born'>): Member[] =>
-    slots.flatMap((slot) => (data.members[slot] ? [] : takeSlot(data, slot, member)));
-  const entered = [
-    ...enter(open, { state: 'unknown', template: '', owed: 'retry' }),
-    ...enter(stamped, { state: 'lost', template: '' }),
+/** Adds a member for each taken slot that the pool did not know of, and gives the added members. */
+export function addFoundMembers({ data }: PoolContext, { open, stamped }: TakenSlots): Member[] {
+  const addAll = (slots: number[], member: Omit<Member, 'born'>): Member[] =>
+    slots.flatMap((slot) => (data.members[slot] ? [] : addMember(data, slot, member)));
+  const added = [
+    ...addAll(open, { state: 'unknown', template: '', owed: 'retry' }),
+    ...addAll(stamped, { state: 'lost', template: '' }),
   ];
-  if (entered.length > 0) data.censusAtMs ??= Date.now() + RECOUNT_MS;
-  return entered;
+  if (added.length > 0) data.censusAtMs ??= Date.now() + CHECK_AGAIN_MS;
+  return added;
 }
 
-/** For the slots that audit has found. */
-export function enterUnexpected(run: PoolRun, found: TakenSlots): void {
-  if (!run.data.surveyed || run.state.ending || !doubtsItsSpec()) return;
-  const entered = enterSlots(run, found);
-  for (const member of entered) member.unexpected = true;
-  if (entered.length > 0) run.note(`Found ${entered.length} members that this history does not know.`);
+/** For slots that the audit has found taken. */
+export function addUnexpectedMembers(pool: PoolContext, found: TakenSlots): void {
+  if (!pool.data.surveyed || pool.intent.ending || !distrustsOutdatedSpec()) return;
+  const added = addFoundMembers(pool, found);
+  for (const member of added) member.unexpected = true;
+  if (added.length > 0) pool.progress.addEvent(`Found ${added.length} members that this history does not know.`);
 }
 
-/** The spec is current: somebody has just sent it, or it matches what is there. */
-export function confirmSpec({ data }: PoolRun, consent?: Consent): void {
+/** Takes the spec to be current: somebody has just sent it, with this consent, or it matches what the cloud holds. */
+export function confirmSpec({ data }: PoolContext, consent?: Consent): void {
   if (consent) data.confirmedAtMs = Date.now();
   const unexpected = Object.values(data.members).filter((member) => member.unexpected);
   if (unexpected.length === 0) return;
@@ -47,10 +47,10 @@ export function confirmSpec({ data }: PoolRun, consent?: Consent): void {
   if (consent) data.news = true;
 }
 
-export function specInDoubt({ data, spec }: PoolRun): Cause {
-  const slots = listMembers(data.members).filter((member) => member.unexpected && !isLeaving(member));
-  const names = slots.slice(0, NAMES_SHOWN).map(({ slot }) => memberName(spec.name, slot));
-  const more = slots.length > NAMES_SHOWN ? ` and ${slots.length - NAMES_SHOWN} more` : '';
+export function outdatedSpecCause({ data, spec }: PoolContext): Cause {
+  const unexpected = listMembers(data.members).filter((member) => member.unexpected && !isLeaving(member));
+  const names = unexpected.slice(0, NAMES_SHOWN).map(({ slot }) => memberName(spec.name, slot));
+  const more = unexpected.length > NAMES_SHOWN ? ` and ${unexpected.length - NAMES_SHOWN} more` : '';
   return {
     reason: 'HistoryOutdated',
     message: `The cloud is newer than this pool's history (${names.join(', ')}${more}), so its spec may be outdated too. It builds and removes nothing by that spec.`,

@@ -1,41 +1,38 @@
-// What a pool tells its members.
+// What a pool tells its members. An order is first queued on the member, and is sent at the end of a pass.
 import { memberRef } from '../../model/ref.js';
-import { ironicFingerprint, poolOrderSignal, type PoolOrder } from '../../protocol/membership.js';
-import { signalIfOpen } from '../history.js';
+import { inPlaceSettingsOf, inPlaceValuesOf } from '../../protocol/in-place.js';
+import { poolOrderSignal, type PoolOrder } from '../../protocol/membership.js';
+import { signalIfOpen } from '../runtime/signal-if-open.js';
 import { batchSize } from './batch-size.js';
-import type { Member } from './members.js';
-import { awaitNewVerdicts, type PoolRun } from './state.js';
+import { clearBlockedFlags, type Member } from './members.js';
+import type { PoolContext } from './state.js';
 
-export function owe(run: PoolRun, owed: 'order' | 'retry', which: (member: Member) => boolean = () => true): void {
-  for (const member of Object.values(run.data.members))
-    if (which(member) && member.owed !== 'retry') member.owed = owed;
-  run.data.news = true;
+export function queueOrders(
+  { data }: PoolContext,
+  kind: 'order' | 'retry',
+  isAddressed: (member: Member) => boolean = () => true,
+): void {
+  for (const member of Object.values(data.members)) {
+    if (isAddressed(member) && member.owed !== 'retry') member.owed = kind;
+  }
+  data.news = true;
 }
 
-export async function sendOrders(run: PoolRun): Promise<void> {
-  const { data, state, spec } = run;
-  const telling = `${state.paused},${state.ending}`;
-  if (data.told !== telling) {
-    owe(run, 'order');
-    if (state.ending) awaitNewVerdicts(data);
+/** Sends as many queued orders as one workflow task should. The next pass sends the rest. */
+export async function sendOrders(pool: PoolContext): Promise<void> {
+  const { data, intent, spec } = pool;
+  const pauseAndEnding = `${intent.paused},${intent.ending}`;
+  if (data.told !== pauseAndEnding) {
+    queueOrders(pool, 'order');
+    if (intent.ending) clearBlockedFlags(data.members);
   }
-  data.told = telling;
+  data.told = pauseAndEnding;
 
-  const driverInfo = spec.server.register?.ironic?.driverInfo;
   const due = Object.entries(data.members).filter(
     ([, { owed, state }]) => owed && state !== 'lost' && state !== 'unconfirmed',
   );
-  const signals = due.slice(0, due.length && batchSize([driverInfo])).map(async ([slot, member]) => {
-    const order: PoolOrder = {
-      paused: state.paused,
-      ending: state.ending ?? (member.dismissed ? 'delete' : undefined),
-      poolEnding: state.ending,
-      policy: spec.policy,
-      driverInfo: spec.server.register?.ironic && (driverInfo ?? {}),
-      driverInfoFor: ironicFingerprint(spec.server),
-      foundNewerAtMs: member.foundNewerAtMs,
-      retry: member.owed === 'retry' ? { adopt: state.consent.adopt } : undefined,
-    };
+  const signals = due.slice(0, due.length && batchSize(inPlaceValuesOf(spec.server))).map(async ([slot, member]) => {
+    const order = orderFor(pool, member);
     member.owed = undefined;
     data.news = true;
     if (await signalIfOpen(memberRef(spec.name, Number(slot)), poolOrderSignal, order)) return;
@@ -43,4 +40,16 @@ export async function sendOrders(run: PoolRun): Promise<void> {
     data.censusAtMs = 0;
   });
   await Promise.all(signals);
+}
+
+function orderFor({ intent, spec }: PoolContext, member: Member): PoolOrder {
+  return {
+    paused: intent.paused,
+    ending: intent.ending ?? (member.dismissed ? 'delete' : undefined),
+    poolEnding: intent.ending,
+    policy: spec.policy,
+    ...inPlaceSettingsOf(spec.server),
+    foundNewerAtMs: member.foundNewerAtMs,
+    retry: member.owed === 'retry' ? { adopt: intent.consent.adopt } : undefined,
+  };
 }

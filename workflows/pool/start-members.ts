@@ -1,68 +1,73 @@
-// Starting the members' workflows.
+// Starts the members' workflows, as children of the pool.
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild } from '@temporalio/workflow';
 import { memberName, memberRef } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Membership } from '../../protocol/membership.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { initialSearchAttributes } from '../../protocol/search-attributes.js';
 import { WORKFLOWS } from '../../protocol/workflows.js';
-import { choose } from '../choices.js';
 import type { provisionServer } from '../server/workflow.js';
 import { batchSize } from './batch-size.js';
+import { withOneChoice } from './launch.js';
 import type { Member } from './members.js';
-import { takeSlot, type PoolRun } from './state.js';
+import { addMember, type PoolContext } from './state.js';
 
-/** Starts as many as one workflow task should; the next pass takes the rest. */
-export async function fillSlots(run: PoolRun, slots: readonly number[], resolved: ResolvedTemplate): Promise<void> {
-  const { data } = run;
-  const choice = choose(resolved, data.avoided, Date.now());
-  const plan: ResolvedTemplate = { ...resolved, choices: [choice] };
-  const fresh = {
+/** Starts as many members as one workflow task should. The next pass starts the rest. */
+export async function startMembers(
+  pool: PoolContext,
+  slots: readonly number[],
+  resolved: ResolvedTemplate,
+): Promise<void> {
+  const { data, spec } = pool;
+  const plan = withOneChoice(pool, resolved);
+  const member = {
     state: 'building',
-    template: templateFingerprint(run.spec.server),
+    template: templateFingerprint(spec.server),
     batch: data.batch,
-    choice: choice.label,
+    choice: plan.choices[0].label,
   } as const;
-  const batch = slots.slice(0, batchSize(run.spec));
-  await Promise.all(batch.map((slot) => startMember(run, slot, takeSlot(data, slot, fresh), plan)));
+  const batch = slots.slice(0, batchSize(spec));
+  await Promise.all(batch.map((slot) => startMember(pool, slot, addMember(data, slot, member), plan)));
 }
 
-/** Gives a workflow to slots that have none, to pick up whatever is there. */
-export async function recoverLost(run: PoolRun): Promise<void> {
-  const lost = Object.entries(run.data.members).filter(([, { state }]) => state === 'lost');
-  const starts = lost.slice(0, lost.length && batchSize(run.spec)).map(([slot, member]) => {
+/** Gives a workflow to each slot that has lost its own. That workflow builds nothing, and picks up what the slot holds. */
+export async function restartLostMembers(pool: PoolContext): Promise<void> {
+  const lost = Object.entries(pool.data.members).filter(([, { state }]) => state === 'lost');
+  const starts = lost.slice(0, lost.length && batchSize(pool.spec)).map(([slot, member]) => {
     Object.assign(member, { state: 'unknown', owed: 'order', batch: undefined, choice: undefined });
-    return startMember(run, Number(slot), member);
+    return startMember(pool, Number(slot), member);
   });
   await Promise.all(starts);
 }
 
-async function startMember(run: PoolRun, slot: number, member: Member, plan?: ResolvedTemplate): Promise<void> {
-  const { name: pool, cloud, server, policy } = run.spec;
-  const spec: ServerSpec = { kind: 'Server', name: memberName(pool, slot), cloud, server, policy };
-  const membership = {
-    pool,
+async function startMember(pool: PoolContext, slot: number, member: Member, plan?: ResolvedTemplate): Promise<void> {
+  const { data, intent, pin } = pool;
+  const { name, cloud, server, policy } = pool.spec;
+  const spec: ServerSpec = { kind: 'Server', name: memberName(name, slot), cloud, server, policy };
+  const membership: Membership = {
+    pool: name,
     slot,
-    pin: run.pin,
+    pin,
     plan,
-    ...(!plan && { poolEnding: run.state.ending, askedAtMs: run.state.endingAskedAtMs }),
+    ...(!plan && { poolEnding: intent.ending, askedAtMs: intent.endingAskedAtMs }),
   };
-  run.data.news = true;
+  data.news = true;
   try {
-    // The id is the fence against a double, and ABANDON lets a member outlive this run of its pool.
+    // The workflow id keeps a slot from having two members, and ABANDON lets a member outlive this run of its pool.
     await startChild<typeof provisionServer>(WORKFLOWS.Server.type, {
-      workflowId: memberRef(pool, slot),
+      workflowId: memberRef(name, slot),
       taskQueue: WORKFLOWS.Server.taskQueue,
-      args: [spec, { member: membership, adopt: plan ? undefined : run.state.consent.adopt }],
+      args: [spec, { member: membership, adopt: plan ? undefined : intent.consent.adopt }],
       parentClosePolicy: ParentClosePolicy.ABANDON,
       cancellationType: ChildWorkflowCancellationType.ABANDON,
-      typedSearchAttributes: initialSearchAttributes(spec, { pool, scope: run.pin.scope }),
-      memo: { pin: run.pin },
-      staticSummary: `Member ${slot} of pool ${pool}`,
+      typedSearchAttributes: initialSearchAttributes(spec, { pool: name, scope: pin.scope }),
+      memo: { pin },
+      staticSummary: `Member ${slot} of pool ${name}`,
     });
   } catch (error) {
     if (!(error instanceof Error) || error.name !== 'WorkflowExecutionAlreadyStartedError') throw error;
     Object.assign(member, { state: 'unconfirmed', batch: undefined, choice: undefined });
-    run.data.censusAtMs = 0;
+    data.censusAtMs = 0;
   }
 }

@@ -1,46 +1,61 @@
-// Turns the members into the pool's own phase and leading problem.
+// Turns the members into the pool's own counts, phase and leading problem.
 import type { Cause } from '../../model/reasons.js';
 import { memberRef } from '../../model/ref.js';
-import type { ReplicaCounts } from '../../model/status.js';
+import type { ReplicaCounts, Status } from '../../model/status.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Verdict } from '../runtime/resource.js';
 import type { Decision } from './decide.js';
 import { countMembers, isInFlight, listMembers } from './members.js';
-import { confirmSpec, specInDoubt } from './newer-members.js';
-import { pausedMembersStepAside, type PoolRun } from './state.js';
+import { confirmSpec, outdatedSpecCause } from './newer-members.js';
+import { pausedMembersStepAside, type PoolContext } from './state.js';
+import { targetOf } from './target.js';
 
-export function summarize(run: PoolRun, { holdingOff, inDoubt }: Decision): void {
-  const { data, state, spec } = run;
-  const counts = countMembers(data.members, spec.replicas, templateFingerprint(spec.server));
+export function describePool({ spec, data }: PoolContext): { status: Partial<Status> } {
+  // A spec typed into the Temporal UI may not have been checked yet, but then there are no members either.
+  const template = data.surveyed ? templateFingerprint(spec.server) : '';
+  return { status: { replicas: countMembers(data.members, targetOf(spec), template) } };
+}
+
+/** Gives no verdict while the pool backs off, as the backoff shows its own phase. */
+export function summarize(pool: PoolContext, { tooManyInError, needsSpecConfirmed }: Decision): Verdict | undefined {
+  const { data, intent, progress, retries, spec } = pool;
+  const counts = countMembers(data.members, targetOf(spec), templateFingerprint(spec.server));
   if (counts.outdated === 0 && counts.building === 0) data.rollTo = undefined;
-  run.step = undefined;
-  if (run.backingOff()) return;
+  if (retries.advanceBackoff()) return undefined;
 
   const troubled = Object.values(data.members).filter(({ reason, state }) => reason && state !== 'waiting');
   const worst = troubled.find(({ blocked }) => blocked) ?? troubled[0];
-  const trouble = worst?.reason && data.troubles[worst.reason];
-  const active = counts.building > 0 || (counts.deleting > 0 && worst?.reason !== 'DeleteStuck');
+  const memberProblem = worst?.reason && data.troubles[worst.reason];
+  const working = counts.building > 0 || (counts.deleting > 0 && worst?.reason !== 'DeleteStuck');
   const complete =
     counts.ready === counts.wanted && counts.waiting + counts.degraded === 0 && data.rollTo === undefined;
-  // A failed attempt's problem stays in view until one succeeds. Any other lasts only as long as its cause.
-  const failing = state.attempts > 0 && !state.ending;
-  const pausedAlone = state.paused ? undefined : awaitedButPaused(run);
-  if (!pausedAlone) run.withdraw('MemberPaused');
+  // A failed attempt's problem stays in view until an attempt succeeds. Any other problem lasts only as long as its cause.
+  const failing = retries.failedAttempts > 0 && !intent.ending;
+  const pausedMember = intent.paused ? undefined : pausedMemberCause(pool);
+  if (!pausedMember) progress.clearProblem('MemberPaused');
 
-  if (inDoubt && !state.ending) run.show('Blocked', specInDoubt(run));
-  else if (worst?.blocked) run.show('Blocked', trouble);
-  else if (holdingOff) run.show('Degraded', tooManyInError(holdingOff, counts, data.troubles.ServerError));
-  else if (counts.waiting > 0 && !active) run.show('Waiting', limited(run, counts));
-  else if (trouble) run.show(active ? 'Provisioning' : 'Degraded', failing && active ? undefined : trouble);
-  else if (pausedAlone) run.show('Waiting', pausedAlone);
-  else if (complete && !active && !state.ending) settle(run);
-  else {
-    if (!failing) state.problem = undefined;
-    run.show('Provisioning');
-  }
+  if (needsSpecConfirmed && !intent.ending) return { phase: 'Blocked', cause: outdatedSpecCause(pool) };
+  if (worst?.blocked) return { phase: 'Blocked', cause: memberProblem };
+  if (tooManyInError) return { phase: 'Degraded', cause: tooManyInErrorCause(pool, tooManyInError, counts) };
+  if (counts.waiting > 0 && !working) return { phase: 'Waiting', cause: quotaCause(pool, counts) };
+  if (memberProblem && !working) return { phase: 'Degraded', cause: memberProblem };
+  if (memberProblem) return { phase: 'Provisioning', cause: failing ? undefined : memberProblem };
+  if (pausedMember) return { phase: 'Waiting', cause: pausedMember };
+  if (complete && !working && !intent.ending) return concludeComplete(pool);
+  if (!failing) progress.clearProblem();
+  return { phase: 'Provisioning' };
 }
 
-/** Set if the only members that are still to come have been paused. */
-function awaitedButPaused({ data, spec }: PoolRun): Cause | undefined {
+function concludeComplete(pool: PoolContext): Verdict {
+  confirmSpec(pool);
+  // The members are all there, but the failed call stays in view until the cloud answers.
+  if (pool.retries.failedCall) return { phase: 'Ready' };
+  Object.assign(pool.data, { width: undefined, troubles: {}, limitedBy: undefined });
+  return 'converged';
+}
+
+/** Set if every member that the pool is still waiting for has been paused. */
+function pausedMemberCause({ data, spec }: PoolContext): Cause | undefined {
   const awaited = listMembers(data.members).filter(
     (it) => isInFlight(it) || (it.state === 'leaving' && it.paused && !it.dismissed && pausedMembersStepAside(data)),
   );
@@ -50,14 +65,7 @@ function awaitedButPaused({ data, spec }: PoolRun): Cause | undefined {
   return { reason: 'MemberPaused', message: `${ref} was paused before it was Ready.`, remedy };
 }
 
-function settle(run: PoolRun): void {
-  confirmSpec(run);
-  if (run.obstacle) return run.show('Ready');
-  Object.assign(run.data, { width: undefined, troubles: {}, limitedBy: undefined });
-  run.ready();
-}
-
-function limited({ data, policy }: PoolRun, { ready, wanted, outdated }: ReplicaCounts): Cause {
+function quotaCause({ data, policy }: PoolContext, { ready, wanted, outdated }: ReplicaCounts): Cause {
   const limit = `limited by ${data.limitedBy?.join(' and ') || 'quota'}`;
   if (data.rollTo === undefined) return { reason: 'QuotaExceeded', message: `${ready} of ${wanted} ready, ${limit}.` };
   return {
@@ -67,7 +75,7 @@ function limited({ data, policy }: PoolRun, { ready, wanted, outdated }: Replica
   };
 }
 
-function tooManyInError(count: number, { wanted }: ReplicaCounts, example: Cause | undefined): Cause {
+function tooManyInErrorCause({ data }: PoolContext, count: number, { wanted }: ReplicaCounts): Cause {
   const message = `${count} of ${wanted} members are in ERROR. That points at the cloud, so none is replaced.`;
-  return { reason: 'TooManyUnhealthy', message, fault: example?.fault };
+  return { reason: 'TooManyUnhealthy', message, fault: data.troubles.ServerError?.fault };
 }

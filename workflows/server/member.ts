@@ -1,127 +1,85 @@
-// A server's side of being in a pool.
+// A server's side of being in a pool: it follows the pool's orders, and reports its changes.
 import { CancellationScope, condition, setHandler } from '@temporalio/workflow';
-import { withReasonDefaults } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
-import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
-import {
-  ironicFingerprint,
-  memberReportSignal,
-  poolOrderSignal,
-  type MemberReport,
-  type Membership,
-  type MemberState,
-  type PoolOrder,
-} from '../../protocol/membership.js';
-import { signalIfOpen } from '../history.js';
-import type { Controls } from '../lifecycle/controls.js';
-import { patchedInFormat2 } from '../patches.js';
-import type { ServerData, ServerRun } from './state.js';
+import { canonicalJson } from '../../protocol/fingerprint.js';
+import { suitsTemplate, withInPlaceSettings } from '../../protocol/in-place.js';
+import { memberReportSignal, poolOrderSignal, type Membership, type PoolOrder } from '../../protocol/membership.js';
+import type { Controls } from '../runtime/controls.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
+import { signalIfOpen } from '../runtime/signal-if-open.js';
+import { memberReportOf, reportKey } from './member-report.js';
+import type { ServerContext, ServerData } from './state.js';
 
-/** Takes the pool's orders and reports each change to it. Returns a function that waits until the pool knows all. */
-export function joinPool(
-  run: ServerRun,
-  controls: Controls<ServerSpec, ServerData>,
-  member: Membership,
-): () => Promise<void> {
-  const pool = refOf({ kind: 'Pool', name: member.pool });
-  const news = (): string => gist(reportOf(run, member.slot));
-  // The pool takes a new member to be building, so that needs no signal.
-  let told = member.plan && !run.data.attempt ? news() : undefined;
+type ServerControls = Controls<ServerSpec, ServerData>;
+
+/** Starts listening and reporting. Gives a function that waits until the pool has been sent the latest report. */
+export function joinPool(server: ServerContext, controls: ServerControls, member: Membership): () => Promise<void> {
+  const { data } = server;
+  const poolRef = refOf({ kind: 'Pool', name: member.pool });
+  const currentKey = (): string => reportKey(memberReportOf(server, member.slot));
+  // The pool takes a new member to be building, so that needs no report.
+  let reportedKey = member.plan && !data.attempt ? currentKey() : undefined;
   let sending = false;
 
   setHandler(
     poolOrderSignal,
     (order) => {
-      const troubled = run.problem !== undefined || run.data.failure !== undefined;
-      obey(run, controls, member, order);
-      // The pool knows that it is leaving, having said so, but not what becomes of its problem.
-      if (order.ending && !troubled && run.phase === 'Deleting' && told !== undefined) told = news();
-      else if (order.ending || order.retry) told = undefined;
+      const hadProblem = server.shownProblem !== undefined || data.failure !== undefined;
+      applyPoolOrder(server, controls, member, order);
+      // A pool that has told a member to go knows that the member is leaving, but not what becomes of its problem.
+      const poolKnows = order.ending && !hadProblem && server.shownPhase === 'Deleting' && reportedKey !== undefined;
+      if (poolKnows) reportedKey = currentKey();
+      else if (order.ending || order.retry) reportedKey = undefined;
     },
     { description: 'From its pool' },
   );
 
   void CancellationScope.nonCancellable(async () => {
     for (;;) {
-      // Until it has looked, one that picks up has nothing to say, unless something keeps it from looking.
-      await condition(() => told !== news() && (run.data.surveyed || run.problem !== undefined));
-      [told, sending] = [news(), true];
+      // A member that is still discovering sends no report until its first list of the cloud has succeeded or failed.
+      await condition(() => reportedKey !== currentKey() && (data.surveyed || server.shownProblem !== undefined));
+      [reportedKey, sending] = [currentKey(), true];
       // A pool that was terminated hears nothing. Its successor asks again.
-      await signalIfOpen(pool, memberReportSignal, reportOf(run, member.slot));
+      await signalIfOpen(poolRef, memberReportSignal, memberReportOf(server, member.slot));
       sending = false;
     }
   });
-  return () => condition(() => told === news() && !sending);
+  return () => condition(() => reportedKey === currentKey() && !sending);
 }
 
-function obey(run: ServerRun, controls: Controls<ServerSpec, ServerData>, member: Membership, order: PoolOrder): void {
+function applyPoolOrder(server: ServerContext, controls: ServerControls, member: Membership, order: PoolOrder): void {
+  const { data, intent } = server;
   member.poolEnding = order.poolEnding;
-  const { foundNewerAtMs } = run.data;
-  if (order.ending === 'delete' && !run.state.ending && foundNewerAtMs && order.foundNewerAtMs !== foundNewerAtMs) {
-    run.data.spared = true;
-  }
+  const poolMissedNewerServer = data.foundNewerAtMs && order.foundNewerAtMs !== data.foundNewerAtMs;
+  if (order.ending === 'delete' && !intent.ending && poolMissedNewerServer) data.spared = true;
   if (order.ending) return controls.end(order.ending);
-  if (run.state.ending) return;
-  const { server } = run.spec;
-  const ironic = server.register?.ironic && {
-    ...server.register.ironic,
-    driverInfo: (isForAnotherDriver(order, run) ? undefined : order.driverInfo) ?? server.register.ironic.driverInfo,
-  };
+  if (intent.ending) return;
+
+  const template = server.spec.server;
+  const keepsSettings = !suitsTemplate(order, template) && patchedInFormat2('keep-driver-info');
   const spec = {
-    ...run.spec,
+    ...server.spec,
     policy: order.policy,
-    server: ironic ? { ...server, register: { ...server.register, ironic } } : server,
+    server: keepsSettings ? template : withInPlaceSettings(template, order),
   };
-  if (order.retry?.adopt && run.problem) run.state.consent.adopt = true;
-  if (canonicalJson(spec) !== canonicalJson(run.spec)) {
-    run.spec = spec;
-    controls.revision++;
+  if (order.retry?.adopt && server.shownProblem) intent.setConsent({ ...intent.consent, adopt: true });
+  if (canonicalJson(spec) !== canonicalJson(server.spec)) {
+    intent.setSpec(spec);
+    intent.restartPass();
   }
-  // One that was paused on its own stays so until its pool is resumed.
+  // Only a change in the pool's pause is followed, so a member that was paused on its own stays paused through other orders.
   if (order.paused !== (member.poolPaused ?? false)) controls.setPaused(order.paused);
   member.poolPaused = order.paused;
-  if (order.retry && run.problem) controls.retry();
+  if (order.retry && server.shownProblem) controls.retry();
 }
 
-function isForAnotherDriver({ driverInfoFor }: PoolOrder, { spec }: ServerRun): boolean {
-  return (
-    driverInfoFor !== undefined &&
-    driverInfoFor !== ironicFingerprint(spec.server) &&
-    patchedInFormat2('keep-driver-info')
-  );
-}
-
-function stateOf({ state, data }: ServerRun): MemberState {
-  if (state.phase === 'Deleted') return 'gone';
-  if (state.ending || data.attempt?.over) return 'leaving';
-  if (state.phase === 'Ready') return 'ready';
-  if (state.phase === 'Waiting') return 'waiting';
-  return data.health || (data.attempt?.protected && state.problem) ? 'degraded' : 'building';
-}
-
-function reportOf(run: ServerRun, slot: number): MemberReport {
-  const { data, state, problem } = run;
-  const report: MemberReport = {
-    slot,
-    scope: state.pin?.scope,
-    foundNewerAtMs: data.foundNewerAtMs,
-    state: stateOf(run),
-    template: data.attempt?.template ?? templateFingerprint(run.spec.server),
-    paused: state.paused,
-    replaceable: data.health?.replaceable ?? false,
-    limitedBy: state.limitedBy,
-    failure: data.failure && withReasonDefaults(data.failure),
-    kept: state.phase === 'Deleted' ? state.kept : undefined,
-  };
-  // The failure is already told, and is no further trouble.
-  if (!problem || problem.reason === data.failure?.reason) return report;
-  const { reason, message, remedy, fault, requestId } = problem;
-  return { ...report, problem: { reason, message, remedy, fault, requestId, needsPerson: run.phase === 'Blocked' } };
-}
-
-/** What is worth a signal when it changes. */
-function gist({ state, template, paused, replaceable, problem, failure, foundNewerAtMs }: MemberReport): string {
-  const trouble = [problem?.reason, problem?.needsPerson, failure?.reason];
-  return [state, template, paused, replaceable, ...trouble, foundNewerAtMs].join();
+/** After a rollback. A member has one attempt, so it loses its resolved template and then retires. */
+export function endMemberAttempt({ data, intent, progress }: ServerContext, member: Membership): void {
+  const wasOnlyPaused = intent.paused && !member.poolPaused && !intent.ending && !data.failure;
+  // A member that was paused before its create keeps its slot. If it ended, its pool would start an unpaused member there.
+  if (wasOnlyPaused && member.plan !== undefined && patchedInFormat2('member-stays-paused')) {
+    progress.clearProblem('QuotaExceeded');
+    progress.setPhase('Provisioning');
+  } else member.plan = undefined;
 }

@@ -1,76 +1,93 @@
 // After a restore or a reset, the cloud may hold a server of this name that the history does not know. That server is
-// newer than the history, so it is picked up or reported, and never deleted or built beside.
+// newer than the history, so it is picked up or reported. It is never deleted, and no server is built beside it.
 import type { ServerDiscovery } from '../../activities/index.js';
 import type { Cause } from '../../model/reasons.js';
 import type { ResourceKind } from '../../model/template.js';
 import { DELETE_ORDER, isLiveServer, madeAfter, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import { releaseHold } from '../ledger/holds.js';
-import { patchedInFormat2 } from '../patches.js';
-import { ownerOf, type ServerRun } from './state.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
+import { hasNoServer, ownerOf, type ServerContext } from './state.js';
 
-export function findAll(run: ServerRun, kinds: readonly ResourceKind[] = DELETE_ORDER): Promise<StampedResource[]> {
-  return run.call('List what bears its stamp', (steps) => steps.findOwned(run.pin, kinds, ownerOf(run)));
-}
-
-/** Histories of the first release removed whatever bore the stamp. Ask only where that would differ. */
+/** The first release deleted whatever bore the stamp. Ask only where the outcome would differ, as asking adds a marker. */
 export function cloudOutranksHistory(): boolean {
   return patchedInFormat2('cloud-outranks-history');
 }
 
-/** For a workflow without a live server of its own. Says whether the cloud has one, which is then to be picked up. */
-export async function yieldToNewerServer(run: ServerRun): Promise<boolean> {
-  const found = (await findAll(run, ['server'])).find(isLiveServer);
-  if (found) await startOver(run, found);
-  return found !== undefined;
+/** All that bears this server's stamp, from any attempt. */
+export function listOwned(
+  server: ServerContext,
+  kinds: readonly ResourceKind[] = DELETE_ORDER,
+): Promise<StampedResource[]> {
+  return server.call('List what bears its stamp', (activities) =>
+    activities.findOwned(server.pin, kinds, ownerOf(server)),
+  );
 }
 
-/** Forgets the attempt without undoing it: whoever made the newer server has done that, or has finished it. */
-export async function startOver(run: ServerRun, found: StampedResource): Promise<void> {
-  const { data, state } = run;
-  if (state.hold) await releaseHold(run, state.hold.id);
-  run.note(`Found server ${found.id}, which is newer than this history.`);
+/** Follows up what the audit has seen, unless the workflow has made a server of its own meanwhile. */
+export async function checkForNewerServer(server: ServerContext): Promise<void> {
+  const { data } = server;
+  if (data.surveyed && hasNoServer(data)) await yieldToNewerServer(server);
+  data.newerSeen = undefined;
+}
+
+/** For a workflow without a live server. If the cloud has a live server with its stamp, starts over and gives true. */
+export async function yieldToNewerServer(server: ServerContext): Promise<boolean> {
+  const newer = (await listOwned(server, ['server'])).find(isLiveServer);
+  if (newer) await startOverFrom(server, newer);
+  return newer !== undefined;
+}
+
+/**
+ * Goes back to Discovering, which picks up the newer server. The attempt is forgotten without a rollback: the run that
+ * made the newer server has finished that attempt, or undone it.
+ */
+export async function startOverFrom(server: ServerContext, newer: StampedResource): Promise<void> {
+  const { data, progress, reservation } = server;
+  if (reservation.hold) await releaseHold(server, reservation.hold.id);
+  progress.addEvent(`Found server ${newer.id}, which is newer than this history.`);
   data.attempt = data.health = data.nudge = data.namesakes = data.failure = undefined;
   Object.assign(data, { surveyed: false, foundNewerAtMs: Date.now() });
   if (data.member) data.member.plan = undefined;
   // The consent was for a server that the history knows.
-  state.consent.replace = state.problem = undefined;
-  run.lookAgain();
-  run.show('Provisioning');
+  server.intent.withdrawConsentToReplace();
+  progress.clearProblem();
+  server.retries.skipBackoff();
+  progress.setPhase('Provisioning');
 }
 
-/** What in a list belongs to a live server of another attempt. Without the servers in it, any part may. */
+/** The cloud resources that belong to another attempt's live server. In a list without servers, any of another attempt may. */
 export function ofUnknownAttempts(
-  run: ServerRun,
-  listed: readonly StampedResource[],
-  hasServers: boolean,
+  { data }: ServerContext,
+  owned: readonly StampedResource[],
+  { includesServers }: { includesServers: boolean },
 ): StampedResource[] {
-  const live = new Set(listed.filter((it) => it.kind === 'server' && !it.deleting).map(({ stamp }) => stamp.attempt));
-  const unknown = listed.filter(
-    ({ stamp }) => stamp.attempt !== run.data.attempt?.id && (!hasServers || live.has(stamp.attempt)),
+  const live = new Set(owned.filter((it) => it.kind === 'server' && !it.deleting).map(({ stamp }) => stamp.attempt));
+  const unknown = owned.filter(
+    ({ stamp }) => stamp.attempt !== data.attempt?.id && (!includesServers || live.has(stamp.attempt)),
   );
   return unknown.length > 0 && cloudOutranksHistory() ? unknown : [];
 }
 
-/** A delete that has yet to look is not for a server that was made after it was asked for. Gives the rest. */
-export function sparingNewer(run: ServerRun, survey: ServerDiscovery): ServerDiscovery {
-  const { own, quietAtMs, terminatedAtMs = 0 } = survey;
-  const { ending, endingAskedAtMs = Infinity } = run.state;
+/** A delete is not meant for a server that was made after the delete was asked for. Gives the discovery without such servers. */
+export function withoutServersNewerThanDelete(server: ServerContext, discovery: ServerDiscovery): ServerDiscovery {
+  const { own, quietAtMs, terminatedAtMs = 0 } = discovery;
+  const { ending, endingAskedAtMs = Infinity } = server.intent;
   const newer = ending === 'delete' ? madeAfter(own, Math.max(endingAskedAtMs, quietAtMs, terminatedAtMs)) : [];
-  if (newer.length === 0 || !cloudOutranksHistory()) return survey;
-  listAsNewer(run, newer);
-  // Whoever made that server has seen to any create that was on its way.
-  return { ...survey, quietAtMs: 0, own: own.filter((owned) => !newer.includes(owned)) };
+  if (newer.length === 0 || !cloudOutranksHistory()) return discovery;
+  leaveAsNewer(server, newer);
+  // The run that made the newer server has already waited out any create that was on its way.
+  return { ...discovery, quietAtMs: 0, own: own.filter((resource) => !newer.includes(resource)) };
 }
 
-/** After a rollback the next attempt picks them up, and after a member its pool does. Otherwise a person must. */
-export function listAsNewer(run: ServerRun, newer: readonly StampedResource[]): void {
-  if (!run.state.ending || run.data.member) return;
-  for (const { kind, id, name } of newer.filter((owned) => !mayBeCopy(owned))) {
-    run.keep({ kind, id, name, note: 'It is newer than this history. Apply the spec to pick it up.' });
+/** Lists newer cloud resources as leftovers, unless the next attempt or the member's pool will pick them up. */
+export function leaveAsNewer({ intent, data, progress }: ServerContext, newer: readonly StampedResource[]): void {
+  if (!intent.ending || data.member) return;
+  for (const { kind, id, name } of newer.filter((resource) => !mayBeCopy(resource))) {
+    progress.addLeftover({ kind, id, name, note: 'It is newer than this history. Apply the spec to pick it up.' });
   }
 }
 
-export function namesakesCause({ data, spec }: ServerRun): Cause | undefined {
+export function namesakesCause({ data, spec }: ServerContext): Cause | undefined {
   if (!data.namesakes) return undefined;
   const others = data.namesakes.map(({ id }) => id).join(', ');
   return {

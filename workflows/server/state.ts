@@ -1,115 +1,90 @@
-import { uuid4 } from '@temporalio/workflow';
+// What a server's workflow remembers. The keys are stored names: they are carried from run to run.
 import type { Cause } from '../../model/reasons.js';
 import type { ServerSpec } from '../../model/spec.js';
 import type { Address } from '../../model/status.js';
-import { resourceKindsOf, type Registration, type ResourceKind } from '../../model/template.js';
+import type { Registration, ResourceKind } from '../../model/template.js';
 import type { Nudge } from '../../protocol/audit.js';
-import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { Membership } from '../../protocol/membership.js';
 import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
 import type { Owner, Stamp } from '../../protocol/stamp.js';
-import type { Avoided } from '../choices.js';
-import type { Describe, Lifecycle } from '../lifecycle/lifecycle.js';
+import type { ResourceContext } from '../runtime/resource.js';
+import type { AvoidedChoices } from './choices.js';
 
-/** One thing in the cloud. It is recorded before its create is sent, so its undo is never forgotten. */
-export interface Made {
+export type ServerContext = ResourceContext<ServerSpec, ServerData>;
+
+export interface ServerData {
+  /** Set if the server is a member of a pool. */
+  member?: Membership;
+  /** Discovery is done: a complete list of the cloud has shown what was already there. */
+  surveyed: boolean;
+  attempt?: Attempt;
+  avoided: AvoidedChoices;
+  /** What is wrong with a protected server. Absent while the server is healthy. */
+  health?: { cause: Cause; sinceMs: number; replaceable: boolean };
+  /** The audit or a person wants the server read again. With `rebuild`, a server that is gone is built again. */
+  nudge?: Nudge & { rebuild?: boolean };
+  /** Why a member's one attempt failed. */
+  failure?: Cause;
+  /** The audit has seen a server of this name, from an attempt that this history does not know. */
+  newerSeen?: boolean;
+  /** When this workflow found such a server, and set out to pick it up. */
+  foundNewerAtMs?: number;
+  /** The pool told this member to go before it heard of that newer server. The member ends, and leaves the server. */
+  spared?: boolean;
+  /** Servers of other attempts, beside this workflow's own server. Only a person can say which is to stay. */
+  namesakes?: { id: string; attempt: string }[];
+}
+
+/** One try at building the server. */
+export interface Attempt {
+  id: string;
+  /** The fingerprint of the template that the attempt builds. */
+  template: string;
+  plan?: ResolvedTemplate;
+  choice?: Choice;
+  /** The `doneAs` of each finished step. */
+  done: string[];
+  made: Partial<Record<ResourceKind, CreateRecord>>;
+  registered: RegistrationRecord[];
+  addresses?: Address[];
+  nodeUuid?: string;
+  /** The deadline of the readiness check. */
+  reachableByMs?: number;
+  /** The server has been Ready, or was picked up or adopted. A failure no longer rolls it back. */
+  protected?: boolean;
+  /** The attempt is to be rolled back. */
+  over?: boolean;
+}
+
+/** A server, volume or floating IP. The record is made before the create is sent, so the undo is never forgotten. */
+export interface CreateRecord {
   id?: string;
   createdAtMs?: number;
-  /** When it was accepted, by the cloud's clock. */
+  /** When the create was accepted, by the cloud's clock. */
   cloudTimeMs?: number;
-  /** A create's answer was lost. Only a list begun after this time shows that it made nothing. */
+  /** The create's answer was lost. Only a list that begins after this time can show that the create made nothing. */
   doubtUntilMs?: number;
-  /** A create was given up for lost, so there may be a twin. */
+  /** A lost create never showed and was given up, so a twin may still appear. */
   lost?: boolean;
   deletingSinceMs?: number;
 }
 
-export interface Registered extends Registration {
+export interface RegistrationRecord extends Registration {
   done: boolean;
-  /** What the registry gave back, for its undo. */
+  /** What the registry gave back, for the undo. */
   receipt?: Record<string, unknown>;
   drainUntilMs?: number;
 }
 
-export type Step = 'reserve' | 'volume' | 'boot' | 'address' | 'handover' | 'readiness';
-
-export interface Attempt {
-  id: string;
-  /** The fingerprint of the template that it builds. */
-  template: string;
-  plan?: ResolvedTemplate;
-  choice?: Choice;
-  done: Step[];
-  made: Partial<Record<ResourceKind, Made>>;
-  registered: Registered[];
-  addresses?: Address[];
-  nodeUuid?: string;
-  reachableByMs?: number;
-  /** Picked up, adopted or once Ready: a failure no longer rolls it back. */
-  protected?: boolean;
-  /** Being undone. */
-  over?: boolean;
+export function ownerOf(server: ServerContext): Owner {
+  return { installation: server.pin.installation, pool: server.data.member?.pool, server: server.spec.name };
 }
 
-export interface ServerData {
-  member?: Membership;
-  /** A complete list has shown what was already there. */
-  surveyed: boolean;
-  attempt?: Attempt;
-  avoided: Avoided;
-  /** What is wrong with a protected server. */
-  health?: { cause: Cause; sinceMs: number; replaceable: boolean };
-  nudge?: Nudge & { rebuild?: boolean };
-  /** Why a member's one attempt failed. */
-  failure?: Cause;
-  /** Audit has seen a server of its name from an attempt that it does not know. */
-  newerSeen?: boolean;
-  /** When it came upon such a server, and set out to pick it up. */
-  foundNewerAtMs?: number;
-  /** Its pool told it to go before hearing of that server, so it ends and leaves the server. */
-  spared?: boolean;
-  /** Such servers beside its own. Only a person can say which is to stay. */
-  namesakes?: { id: string; attempt: string }[];
+export function stampOf(server: ServerContext, attempt: Attempt): Stamp {
+  return { ...ownerOf(server), attempt: attempt.id, template: attempt.template };
 }
 
-export type ServerRun = Lifecycle<ServerSpec, ServerData>;
-
-export function newAttempt(run: ServerRun): Attempt {
-  const id = uuid4().replaceAll('-', '').slice(-16);
-  return { id, template: templateFingerprint(run.spec.server), done: [], made: {}, registered: [] };
-}
-
-export function ownerOf(run: ServerRun): Owner {
-  return { installation: run.pin.installation, pool: run.data.member?.pool, server: run.spec.name };
-}
-
-export function stampOf(run: ServerRun, attempt: Attempt): Stamp {
-  return { ...ownerOf(run), attempt: attempt.id, template: attempt.template };
-}
-
-/** Whether anything of the attempt is, or may be, in the cloud. */
-export function hasTouchedCloud({ made }: Attempt): boolean {
-  return Object.values(made).some(({ id, doubtUntilMs }) => id !== undefined || doubtUntilMs !== undefined);
-}
-
+/** No server has been created, and no create of a server has been lost. */
 export function hasNoServer({ attempt }: ServerData): boolean {
   return attempt?.made.server?.id === undefined && attempt?.made.server?.doubtUntilMs === undefined;
 }
-
-export const describeServer: Describe<ServerSpec, ServerData> = ({ data, spec, state }) => {
-  const { attempt, member, surveyed, health, namesakes } = data;
-  const { server, volume } = attempt?.made ?? {};
-  const status = {
-    pool: member?.pool,
-    serverId: server?.id,
-    addresses: attempt?.addresses,
-    volumeId: volume?.id,
-    nodeUuid: attempt?.nodeUuid,
-  };
-  if (!surveyed) return { status };
-  const settled = attempt?.protected && !attempt.over && state.ending !== 'delete';
-  const kinds = new Set([...resourceKindsOf(spec.server), ...(Object.keys(attempt?.made ?? {}) as ResourceKind[])]);
-  const ids = Object.fromEntries([...kinds].map((kind) => [kind, (settled && attempt.made[kind]?.id) || null]));
-  const reported = namesakes?.map((namesake) => namesake.attempt);
-  return { status, memo: { owns: { attempt: attempt?.id, ids, health: health?.cause.reason, reported } } };
-};

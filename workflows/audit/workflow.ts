@@ -1,0 +1,75 @@
+import { continueAsNew, patched, setCurrentDetails, setHandler, sleep } from '@temporalio/workflow';
+import type { Activities } from '../../activities/index.js';
+import { describeCause, type Cause } from '../../model/reasons.js';
+import { nudgeSignal, watchLostCreateSignal, type LostCreate } from '../../protocol/audit.js';
+import { activities } from '../runtime/activities.js';
+import { verbatim } from '../runtime/display.js';
+import { isoTime } from '../runtime/failures.js';
+import { historyIsLong, openCarried, STATE_VERSION } from '../runtime/history.js';
+import { retryUntilDone } from '../runtime/retry-until-done.js';
+import { signalIfOpen } from '../runtime/signal-if-open.js';
+
+/** For workers of the first release, which look for terminated members by the time at which the members closed. */
+const OVERLAP_MS = 10_000;
+const RETRY_AFTER_MS = 5000;
+
+interface AuditState {
+  version: number;
+  /** The lost creates to watch for. */
+  lateArrivals: LostCreate[];
+  terminatedSinceMs?: number;
+}
+
+type Audit = Awaited<ReturnType<Activities['findDrift']>> & { beganAtMs: number };
+
+/** One for each project and each Ironic. It compares the cloud with the open workflows, and nudges a workflow that is wrong. */
+export async function auditScope(scope: string, carried?: AuditState): Promise<void> {
+  const state: AuditState = carried ? openCarried(carried) : { version: STATE_VERSION, lateArrivals: [] };
+  setHandler(
+    watchLostCreateSignal,
+    (lost) => {
+      const others = state.lateArrivals.filter(({ attempt, kind }) => attempt !== lost.attempt || kind !== lost.kind);
+      state.lateArrivals = [...others, lost];
+    },
+    { description: 'Watch for a create that may still arrive' },
+  );
+
+  for (;;) {
+    const audit = await retryUntilDone(() => auditUnlessHistoryIsLong(scope, state), waitToRetry);
+    if (!audit) return continueAsNew<typeof auditScope>(scope, state);
+    await Promise.all(audit.nudges.map(({ ref, nudge }) => signalIfOpen(ref, nudgeSignal, nudge)));
+    state.terminatedSinceMs = audit.beganAtMs - OVERLAP_MS;
+    state.lateArrivals = state.lateArrivals.filter((lost) => !isWatchOver(lost, audit));
+    if (audit.watching === 0 && state.lateArrivals.length === 0) return;
+    setCurrentDetails(describeAudit(audit, state));
+    await sleep(audit.intervalMs, { summary: 'Until the next audit' });
+  }
+}
+
+async function auditUnlessHistoryIsLong(scope: string, state: AuditState): Promise<Audit | undefined> {
+  if (historyIsLong()) return undefined;
+  const { lateArrivals, terminatedSinceMs } = state;
+  const beganAtMs = Date.now();
+  const request = { scope, lateArrivals, terminatedSinceMs };
+  return { ...(await activities('Compare the cloud with the open workflows').findDrift(request)), beganAtMs };
+}
+
+function waitToRetry(failure: Cause): Promise<void> {
+  setCurrentDetails(`The last audit failed: ${verbatim(describeCause(failure))}`);
+  return sleep(RETRY_AFTER_MS, { summary: 'Try the audit again' });
+}
+
+/** A watch ends only after its time, and only on a successful reading of its own cloud. */
+function isWatchOver({ pin, watchUntilMs }: LostCreate, { beganAtMs, problem, unread }: Audit): boolean {
+  if (watchUntilMs > beganAtMs) return false;
+  return !problem || (unread?.includes(pin.cloud) === false && patched('end-watches-by-cloud'));
+}
+
+function describeAudit({ beganAtMs, watching, nudges, problem }: Audit, { lateArrivals }: AuditState): string {
+  return [
+    `- **Last audit:** ${isoTime(beganAtMs)}`,
+    `- **Watching:** ${watching} workflows and ${lateArrivals.length} lost creates`,
+    `- **Nudged:** ${nudges.length}`,
+    ...(problem ? [`- **Problem:** ${verbatim(describeCause(problem))}`] : []),
+  ].join('\n');
+}

@@ -1,0 +1,44 @@
+// Opens a host's state, and sets up how it answers people and the audit.
+import { setHandler } from '@temporalio/workflow';
+import type { HostSpec } from '../../model/spec.js';
+import { nudgeSignal } from '../../protocol/audit.js';
+import { imageFingerprint } from '../../protocol/host.js';
+import { requireObject } from '../runtime/check-spec.js';
+import { Controls, type ControlHooks } from '../runtime/controls.js';
+import { ResourceContext } from '../runtime/resource.js';
+import type { Start } from '../runtime/state.js';
+import { describeHost, type HostContext, type HostData } from './state.js';
+
+export function startHost(
+  spec: HostSpec,
+  start: Start<HostData> | undefined,
+): { host: HostContext; controls: Controls<HostSpec, HostData> } {
+  requireObject(spec);
+  const host = new ResourceContext<HostSpec, HostData>(spec, start, {
+    data: { staleSecrets: true },
+    describe: describeHost,
+  });
+  setHandler(nudgeSignal, () => void (host.data.nudged = true), { description: 'From audit: read the node again' });
+  return { host, controls: new Controls(host, controlHooks(host)) };
+}
+
+function controlHooks(host: HostContext): ControlHooks<HostSpec> {
+  const { data } = host;
+  const needsRedeploy = (spec: HostSpec): boolean =>
+    data.deployed?.image !== undefined &&
+    !data.deployed.foreign &&
+    !spec.externallyProvisioned &&
+    data.deployed.image !== imageFingerprint(spec);
+  const readAgainAndResendSecrets = (): void => void Object.assign(data, { staleSecrets: true, nudged: true });
+  return {
+    refuse(spec, { replace }) {
+      if (!needsRedeploy(spec) || (replace && spec.erase)) return undefined;
+      return `${host.ref} is deployed, and this change would erase it. Apply with erase: true and --replace to deploy it again.`;
+    },
+    onChanged: readAgainAndResendSecrets,
+    onRetry() {
+      readAgainAndResendSecrets();
+      if (data.resting && host.shownPhase !== 'Ready') host.progress.setPhase('Provisioning');
+    },
+  };
+}

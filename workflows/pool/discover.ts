@@ -1,0 +1,45 @@
+// A pool acts only after one complete list of the cloud and of the open workflows, as an earlier run may have left members.
+import type { Activities, PoolDiscovery } from '../../activities/index.js';
+import { resourceKindsOf } from '../../model/template.js';
+import { discoverBeforeEnding } from '../runtime/discover-before-ending.js';
+import { AttemptFailed } from '../runtime/failures.js';
+import { foreignOwnerCause } from '../server/foreign-owner.js';
+import { addFoundMembers, distrustsOutdatedSpec } from './newer-members.js';
+import type { PoolContext } from './state.js';
+
+const SUMMARY = 'See what is already there';
+
+/** Gives true if it found a member that the pool did not know. */
+export async function discoverMembers(pool: PoolContext): Promise<boolean> {
+  const { data, intent, progress } = pool;
+  const discovery = await pool.call(SUMMARY, listCloudFor(pool));
+  pool.setPin(discovery.pin);
+  if (discovery.foreign.length > 0 && !intent.consent.adopt && !intent.ending) {
+    throw new AttemptFailed(foreignOwnerCause(discovery.foreign));
+  }
+  const stamped = [...discovery.stamped, ...(intent.consent.adopt ? discovery.foreignSlots : [])];
+  const count = addFoundMembers(pool, { open: discovery.open, stamped }).length;
+  const members = Object.values(data.members);
+  if (discovery.reset && !data.surveyed && members.length > 0 && distrustsOutdatedSpec()) {
+    for (const member of members) member.unexpected = true;
+  }
+  // Only the last discovery of a delete lists the newer servers, so that none is listed twice.
+  if (count === 0) for (const leftover of discovery.newer ?? []) progress.addLeftover(leftover);
+  if (count > 0 && !intent.ending) progress.addEvent(`Found ${count} members from before.`);
+  data.surveyed = true;
+  return count > 0;
+}
+
+export async function discoverForRemoval(pool: PoolContext): Promise<void> {
+  if (!pool.knownPin) pool.setPin((await discoverBeforeEnding(pool, SUMMARY, listCloudFor(pool)))?.pin);
+  if (pool.knownPin && !pool.data.surveyed) await discoverMembers(pool);
+}
+
+function listCloudFor(pool: PoolContext): (activities: Activities) => Promise<PoolDiscovery> {
+  return (activities) => {
+    const { spec, data, intent, knownPin: pin } = pool;
+    const deleteAskedAtMs = data.surveyed ? intent.endingAskedAtMs : undefined;
+    const kinds = resourceKindsOf(spec.server);
+    return activities.discoverPool({ cloud: spec.cloud, pin, name: spec.name, kinds, deleteAskedAtMs });
+  };
+}

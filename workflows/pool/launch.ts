@@ -1,0 +1,97 @@
+// How a pool starts members: how many at once (the width), with which flavor and zone, and how it backs off after failures.
+import { describeCause, type Cause } from '../../model/reasons.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
+import { backoffDelayMs } from '../runtime/backoff.js';
+import { avoidChoice, pickChoice } from '../server/choices.js';
+import { isInFlight, type Member } from './members.js';
+import { stepsAside, type Roster, type Situation } from './situation.js';
+import type { PoolContext } from './state.js';
+
+/** Members that start within this time share one resolution of the template's names. */
+const RESOLUTION_LIFE_MS = 60_000;
+
+// Width
+
+export function launchWidth({ data, retries, policy }: PoolContext): number {
+  return retries.advanceBackoff() || retries.failedCall ? 0 : Math.min(data.width ?? Infinity, policy.maxInFlight);
+}
+
+/** The lowest free slots: as many as are wanted, and as the width allows. */
+export function slotsToLaunch(situation: Situation, { staying }: Roster, wanted: number): number[] {
+  const inFlight = staying.filter((member) => isInFlight(member) && !stepsAside(situation, member)).length;
+  const count = Math.min(wanted, situation.width - inFlight);
+  const slots: number[] = [];
+  for (let slot = 0; slots.length < count; slot++) if (!(slot in situation.members)) slots.push(slot);
+  return slots;
+}
+
+/** Halves what was really in flight, down to a single member that probes the cloud. */
+export function halveWidth(width: number, inFlight: number): number {
+  return Math.max(1, Math.floor(Math.min(width, inFlight) / 2));
+}
+
+// Choices
+
+export function freshResolvedTemplate({ data: { plan } }: PoolContext): ResolvedTemplate | undefined {
+  return plan && Date.now() < plan.freshUntilMs ? plan.resolved : undefined;
+}
+
+export async function resolveNames(pool: PoolContext): Promise<void> {
+  const template = pool.spec.server;
+  const resolved = await pool.tryCall('Resolve names to ids', (activities) =>
+    activities.resolveNames({ pin: pool.pin, template }),
+  );
+  if (!resolved || template !== pool.spec.server) return;
+  pool.data.plan = { resolved, freshUntilMs: Date.now() + RESOLUTION_LIFE_MS };
+}
+
+/** A member is given a single flavor and zone, so that the pool learns from every failure which choice to avoid. */
+export function withOneChoice({ data }: PoolContext, resolved: ResolvedTemplate): ResolvedTemplate {
+  return { ...resolved, choices: [pickChoice(resolved, data.avoided, Date.now())] };
+}
+
+/** What the pool has learned of one template does not hold for the next. */
+export function forgetTemplate({ data }: PoolContext): void {
+  Object.assign(data, { plan: undefined, width: undefined, avoided: {}, batch: data.batch + 1 });
+}
+
+// Backoff
+
+/** A member has become Ready: the width grows by one. */
+export function recordLaunchSuccess({ data, spec, retries, progress }: PoolContext, member: Member): void {
+  if (member.template !== templateFingerprint(spec.server)) return;
+  if (data.width !== undefined) data.width++;
+  // Only a member that was started since the last failure shows that the fault is over.
+  if (member.batch === data.batch && !retries.backoff) {
+    retries.resetCounts();
+    progress.clearProblem();
+  }
+}
+
+/** A member's attempt has failed: the width halves, its choice is avoided, and the pool backs off once for each batch. */
+export function recordLaunchFailure(pool: PoolContext, member: Member, cause: Cause): void {
+  const { data, progress } = pool;
+  const stillWanted =
+    member.template === templateFingerprint(pool.spec.server) && !member.dismissed && !pool.intent.ending;
+  if (!stillWanted) return progress.addEvent(describeCause(cause), cause.reason);
+  data.width = halveWidth(data.width ?? Infinity, Object.values(data.members).filter(isInFlight).length);
+  const delayMs = avoidChoice(data.avoided, data.plan?.resolved, member.choice, cause, Date.now());
+  if (data.plan) data.plan.freshUntilMs = 0;
+  if (member.batch !== data.batch) return progress.addEvent(describeCause(cause), cause.reason);
+  data.batch++;
+  pool.retries.recordFailedAttempt(cause, { delayMs });
+}
+
+/** A slot whose replacements keep failing waits longer each time. A slot whose member has lasted starts afresh. */
+export function backOffSlot({ data, policy: { backoff } }: PoolContext, slot: number): void {
+  const recent = Object.entries(data.healed).filter(([, { restUntilMs }]) => Date.now() < restUntilMs + backoff.maxMs);
+  data.healed = Object.fromEntries(recent);
+  const count = (data.healed[slot]?.count ?? 0) + 1;
+  data.healed[slot] = { count, restUntilMs: Date.now() + backoffDelayMs(backoff, count, Math.random()) };
+}
+
+export function slotsBackingOff({ data }: PoolContext): Set<number> {
+  const waiting = Object.entries(data.healed).filter(([, { restUntilMs }]) => Date.now() < restUntilMs);
+  return new Set(waiting.map(([slot]) => Number(slot)));
+}

@@ -1,0 +1,53 @@
+import { describeCause } from '../../model/reasons.js';
+import { memberName } from '../../model/ref.js';
+import type { MemberReport } from '../../protocol/membership.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
+import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
+import type { Member } from './members.js';
+import { distrustsOutdatedSpec } from './newer-members.js';
+import { addMember, type PoolContext } from './state.js';
+
+/** Updates the pool's record of a member from what the member says of itself. */
+export function applyMemberReport(pool: PoolContext, report: MemberReport): void {
+  const { data, progress } = pool;
+  const { slot, state, template, problem, failure } = report;
+  const name = memberName(pool.spec.name, slot);
+  const known = data.members[slot];
+  // A pool of this name in another project has members with the same ids. A pool without a pin asks its members again later.
+  if (report.scope && report.scope !== pool.knownPin?.scope && patchedInFormat2('ignore-other-projects')) return;
+  data.news = true;
+
+  if (known?.batch !== undefined && (failure || state === 'ready')) {
+    if (failure) recordLaunchFailure(pool, known, { ...failure, message: `${name}: ${failure.message}` });
+    else recordLaunchSuccess(pool, known);
+    known.batch = known.choice = undefined;
+  }
+  if (state === 'gone') {
+    if (known) for (const leftover of report.kept ?? []) progress.addLeftover(leftover);
+    return void delete data.members[slot];
+  }
+
+  // A member that an earlier run of this pool started may report before it is asked to.
+  const member = known ?? addMember(data, slot, { state, template, owed: 'order' });
+  if (isNewerThanHistory(pool, known, report) && distrustsOutdatedSpec()) member.unexpected = true;
+  if (!member.dismissed) member.foundNewerAtMs = report.foundNewerAtMs;
+  if (problem && problem.reason !== member.reason && state !== 'waiting') {
+    progress.addEvent(`${name}: ${describeCause(problem)}`, problem.reason);
+  }
+  if (problem) data.troubles[problem.reason] = { ...problem, message: `${name}: ${problem.message}` };
+  data.limitedBy = report.limitedBy ?? data.limitedBy;
+  Object.assign(member, {
+    state,
+    template,
+    reason: problem?.reason,
+    paused: report.paused || undefined,
+    replaceable: report.replaceable || undefined,
+    blocked: problem?.needsPerson || undefined,
+  });
+}
+
+function isNewerThanHistory({ data, intent }: PoolContext, known: Member | undefined, report: MemberReport): boolean {
+  if (!known) return data.surveyed && !intent.ending;
+  const { foundNewerAtMs = 0 } = report;
+  return foundNewerAtMs !== known.foundNewerAtMs && foundNewerAtMs > (data.confirmedAtMs ?? 0);
+}

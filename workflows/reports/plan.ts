@@ -1,0 +1,91 @@
+// What an apply would do, as a pure function of the specs and of what was found.
+import type { PlanFacts, SpecFacts } from '../../activities/index.js';
+import type { Consent } from '../../model/consent.js';
+import { resolvePolicy } from '../../model/policy.js';
+import { diagnose } from '../../model/reasons.js';
+import { refOf } from '../../model/ref.js';
+import type { PlanItem, PlanReport } from '../../model/reports.js';
+import type { PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { CurrentPlacement } from '../../protocol/messages.js';
+import { targetOf } from '../pool/target.js';
+import { pickChoice } from '../server/choices.js';
+import { foreignOwnerCause } from '../server/foreign-owner.js';
+import { fitAll, type Demand } from './plan-fit.js';
+import { planHost } from './plan-host.js';
+
+export function workOutPlan(specs: Spec[], consent: Consent, facts: PlanFacts, nowMs: number): PlanReport {
+  const demands = new Map<string, Demand[]>();
+  const items = specs.map((spec, index) => {
+    const found = facts.specs[index] ?? {};
+    const item = itemOf(spec, consent, found);
+    const { pin, resolution, preview, formerAmounts } = found;
+    if (spec.kind === 'Host' || !pin || !resolution || item.problem) return item;
+    const { amounts } = pickChoice(resolution.plan, preview?.standing?.avoided ?? {}, nowMs);
+    const mustSurge = spec.kind === 'Pool' && resolvePolicy(spec.policy).maxUnavailable === 0;
+    const demand = { item, wanted: wantedOf(spec), amounts, formerAmounts: formerAmounts ?? amounts, mustSurge };
+    demands.set(pin.scope, [...(demands.get(pin.scope) ?? []), demand]);
+    return item;
+  });
+
+  for (const [scope, quota] of Object.entries(facts.rooms)) {
+    const inScope = demands.get(scope) ?? [];
+    if ('problem' in quota) for (const { item } of inScope) item.problem = diagnose(quota.problem);
+    else fitAll(inScope, quota);
+  }
+  const isFine = ({ action, problem, fit }: PlanItem): boolean =>
+    action !== 'refused' && !problem && fit?.fits === fit?.wanted;
+  return { ok: items.every(isFine), items };
+}
+
+function itemOf(spec: Spec, consent: Consent, facts: SpecFacts): PlanItem {
+  const { preview, resolution, foreign = [], problem } = facts;
+  const item: PlanItem = {
+    ref: refOf(spec),
+    action: !preview ? 'create' : preview.changed ? 'update' : 'none',
+    create: preview ? 0 : 1,
+    replace: 0,
+    delete: 0,
+    resolved: resolution?.names ?? [],
+    notes: preview?.paused ? ['It is paused, so nothing would happen until muster resume.'] : [],
+    problem: problem && diagnose(problem),
+  };
+  if (preview?.refusal) return { ...item, action: 'refused', notes: [preview.refusal] };
+  if (foreign.length > 0) return { ...item, create: 0, problem: diagnose(foreignOwnerCause(foreign)) };
+  if (spec.kind !== 'Host') count(item, spec, preview?.standing ?? discoveredPlacement(spec, consent, facts, item));
+  else if (facts.host) {
+    const blocker = planHost(item, spec, consent, facts.host);
+    item.problem = blocker && diagnose(blocker);
+  }
+  return item;
+}
+
+/** For a spec whose workflow does not exist or has not discovered yet: what the workflow would find and pick up. */
+function discoveredPlacement(
+  spec: ServerSpec | PoolSpec,
+  consent: Consent,
+  { found = [] }: SpecFacts,
+  item: PlanItem,
+): CurrentPlacement {
+  const template = templateFingerprint(spec.server);
+  if (found.length > 0) item.notes.push(`${found.length} already in the cloud would be picked up.`);
+  const outdated = found.filter((each) => each !== template).length;
+  return { placed: found.length, outdated, replaces: consent.replace === true };
+}
+
+function count(item: PlanItem, spec: ServerSpec | PoolSpec, { placed, outdated, replaces }: CurrentPlacement): void {
+  const wanted = wantedOf(spec);
+  item.create = Math.max(0, wanted - placed);
+  item.delete = Math.max(0, placed - wanted);
+  // A rollout takes the surplus from among the outdated members.
+  item.replace = replaces ? Math.max(0, outdated - item.delete) : 0;
+  if (item.replace > 0) item.action = 'replace';
+  if (outdated === 0 || replaces || wanted === 0) return;
+  if (spec.kind === 'Pool')
+    item.notes.push(`${outdated} built from another template would stay; --replace rolls them.`);
+  else item.problem ??= diagnose({ reason: 'ReplaceRequired', message: 'Its server was built from a different spec.' });
+}
+
+function wantedOf(spec: ServerSpec | PoolSpec): number {
+  return spec.kind === 'Pool' ? targetOf(spec) : 1;
+}

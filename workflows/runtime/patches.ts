@@ -1,0 +1,17 @@
+// Temporal's `patched()` can wrongly answer no in a live task: when a query loads a run while one of the run's tasks is
+// due, the SDK runs that task as a replay. A server, pool or host would then act as the first release did, and might
+// destroy something. No query overtakes a run's first task, so one marker there vouches for all of a release's patches.
+import { patched } from '@temporalio/workflow';
+
+/** Module state belongs to one run. */
+let beganInFormat2 = false;
+
+/** Call this once, before the run's first wait. */
+export function markFormat(): void {
+  beganInFormat2 = patched('format-2');
+}
+
+/** False only while replaying a history of format 1, the first release. A later format needs a marker of its own. */
+export function patchedInFormat2(id: string): boolean {
+  return patched(id) || beganInFormat2;
+}

@@ -1,0 +1,126 @@
+import { log, metricMeter } from '@temporalio/workflow';
+import { formatDuration } from '../../model/duration.js';
+import type { Cause, Reason } from '../../model/reasons.js';
+import type { Spec } from '../../model/spec.js';
+import type { Leftover, Phase, Problem, StoryEntry } from '../../model/status.js';
+import { isoTime, logFields, toProblem } from './failures.js';
+import type { Intent } from './intent.js';
+import type { ProgressState } from './state.js';
+
+const STORY_LENGTH = 60;
+/** Leftovers are carried beside a pool's members, and Temporal takes no payload over 2 MB. This fits 10,000 servers. */
+const MAX_LEFTOVER_BYTES = 900_000;
+
+/** What a resource tells people: its phase, its problem, its story and what it has left behind. Nothing here waits. */
+export class Progress {
+  readonly #intent: Intent<Spec>;
+  readonly #state: ProgressState;
+  #doing?: string;
+  #leftoverBytes?: number;
+
+  constructor(intent: Intent<Spec>, state: ProgressState) {
+    this.#intent = intent;
+    this.#state = state;
+  }
+
+  get phase(): Phase {
+    return this.#state.phase;
+  }
+
+  get problem(): Problem | undefined {
+    return this.#state.problem;
+  }
+
+  /** What the resource is doing now, in a few words. The status has it as `step`. */
+  get doing(): string | undefined {
+    return this.#doing;
+  }
+
+  get story(): StoryEntry[] {
+    return [...this.#state.story];
+  }
+
+  get leftovers(): Leftover[] {
+    return this.#state.kept;
+  }
+
+  get unlistedLeftovers(): number | undefined {
+    return this.#state.keptUnlisted;
+  }
+
+  /** The resource has been Ready since its last apply or rebuild. */
+  get hasBeenReady(): boolean {
+    return this.#state.startedAtMs === undefined;
+  }
+
+  setDoing(text: string | undefined): void {
+    this.#doing = text;
+  }
+
+  /** Sets the phase, and the problem if a cause is given. A resource that is ending shows only Deleting or Blocked. */
+  setPhase(phase: Phase, cause?: Cause): void {
+    this.#state.phase = this.#intent.ending && phase !== 'Blocked' ? 'Deleting' : phase;
+    if (!cause) return;
+    if ((phase === 'Degraded' || phase === 'Blocked') && cause.reason !== this.problem?.reason) {
+      log.warn(`It is ${phase}.`, logFields(this.#intent.ref, cause));
+    }
+    this.setProblem(cause);
+  }
+
+  setProblem(cause: Cause): void {
+    this.#state.problem = toProblem(cause, this.problem);
+  }
+
+  /** With a reason, clears the problem only if it has that reason. */
+  clearProblem(reason?: Reason): void {
+    if (reason === undefined || this.problem?.reason === reason) this.#state.problem = undefined;
+  }
+
+  /** Adds a line to the story that `muster explain` shows. */
+  addEvent(text: string, reason?: Reason): void {
+    const { story } = this.#state;
+    story.push({ at: isoTime(Date.now()), text, reason });
+    story.splice(0, story.length - STORY_LENGTH);
+  }
+
+  /** Lists something that is left behind or, when the list is full, logs it. */
+  addLeftover(leftover: Leftover): void {
+    const state = this.#state;
+    this.#leftoverBytes = (this.#leftoverBytes ?? bytesOf(state.kept)) + bytesOf(leftover) + 1;
+    if (this.#leftoverBytes <= MAX_LEFTOVER_BYTES) return void state.kept.push(leftover);
+    if (!state.keptUnlisted) this.addEvent(`Only the first ${state.kept.length} that are left behind are listed.`);
+    state.keptUnlisted = (state.keptUnlisted ?? 0) + 1;
+    log.warn('Left behind, and not listed, as the list is full.', { ref: this.#intent.ref, leftover });
+  }
+
+  /** Starts the clock that measures the time to Ready. */
+  startClock(): void {
+    this.#state.startedAtMs = Date.now();
+  }
+
+  markReady(): void {
+    const { startedAtMs } = this.#state;
+    if (startedAtMs !== undefined) {
+      const tookMs = Date.now() - startedAtMs;
+      const { kind, cloud } = this.#intent.spec;
+      this.addEvent(`Ready after ${formatDuration(tookMs)}.`);
+      metricMeter
+        .createHistogram('muster_time_to_ready', 'float', 's', 'Seconds from an apply to Ready')
+        .record(tookMs / 1000, { kind, cloud });
+    }
+    this.#state.startedAtMs = undefined;
+    this.clearProblem();
+    this.setPhase('Ready');
+  }
+
+  markDeleted(): void {
+    this.#state.phase = 'Deleted';
+    this.#doing = undefined;
+    const left = this.leftovers.length + (this.unlistedLeftovers ?? 0);
+    this.addEvent(left > 0 ? `Ended, leaving ${left} behind.` : 'Deleted; nothing remains.');
+  }
+}
+
+function bytesOf(value: unknown): number {
+  return new TextEncoder().encode(JSON.stringify(value)).length;
+}

@@ -1,0 +1,285 @@
+import { allHandlersFinished, condition, isCancellation, makeContinueAsNewFunc } from '@temporalio/workflow';
+import type { Activities } from '../../activities/index.js';
+import { formatDuration } from '../../model/duration.js';
+import type { Policy } from '../../model/policy.js';
+import { endsAttempt, type Cause } from '../../model/reasons.js';
+import type { Spec } from '../../model/spec.js';
+import type { Phase, Problem, Status } from '../../model/status.js';
+import type { Memo } from '../../protocol/memo.js';
+import type { Pin } from '../../protocol/pin.js';
+import { activities, cancelWhen, localThenRegular } from './activities.js';
+import { publish } from './display.js';
+import { AttemptFailed, causeOf, Interrupted, isoTime } from './failures.js';
+import { historyIsLong } from './history.js';
+import { Intent } from './intent.js';
+import { Progress } from './progress.js';
+import { Reservation } from './reservation.js';
+import { Retries } from './retries.js';
+import { retryUntilDone } from './retry-until-done.js';
+import { openState, type CarriedState, type Start } from './state.js';
+
+export interface Timer {
+  untilMs: number;
+  /** Shown beside the timer in the Temporal UI. */
+  summary: string;
+}
+
+/**
+ * - `regular`: an activity that is let finish, whatever happens meanwhile.
+ * - `local`: the same for an activity that is nearly always quick. See `localThenRegular`.
+ * - `cancellable`: an activity that waits for the cloud. An interruption cancels it.
+ */
+type CallMode = 'regular' | 'local' | 'cancellable';
+
+/** How a pass ends: the resource matches its spec, or it shows this phase and cause. */
+export type Verdict = 'converged' | { phase: Phase; cause?: Cause };
+
+interface ResourceOptions<S extends Spec, Data> {
+  /** The data of a workflow that has no carried state. */
+  data: Data;
+  /** What this kind of resource adds to the status and the memo. */
+  describe(resource: ResourceContext<S, Data>): { status: Partial<Status>; memo?: Memo };
+  /** Gives false while replaying a history whose worker concluded a pass without looking for a new spec. */
+  heedsLateChange?(): boolean;
+}
+
+/**
+ * What the code of a server, pool or host works with: its state, and every way in which it waits or calls an activity.
+ *
+ * Any wait or call may throw `Interrupted` or continue as new, and either way the workflow starts again from its top.
+ * So record in `data` what is about to be done, and skip what is done.
+ */
+export class ResourceContext<S extends Spec, Data> {
+  readonly intent: Intent<S>;
+  readonly progress: Progress;
+  readonly retries: Retries;
+  readonly reservation: Reservation;
+  readonly #state: CarriedState<Data>;
+  readonly #options: ResourceOptions<S, Data>;
+  #scope = { interruptions: [] as (() => boolean)[], uninterruptible: false };
+  #wantsNewRun = false;
+
+  constructor(spec: S, start: Start<Data> | undefined, options: ResourceOptions<S, Data>) {
+    this.#state = openState(start ?? {}, options.data);
+    this.#options = options;
+    this.intent = new Intent(spec, this.#state);
+    this.progress = new Progress(this.intent, this.#state);
+    this.retries = new Retries(this.intent, this.progress, this.#state);
+    this.reservation = new Reservation(this.#state);
+  }
+
+  // State
+
+  get spec(): S {
+    return this.intent.spec;
+  }
+
+  get ref(): string {
+    return this.intent.ref;
+  }
+
+  get policy(): Policy {
+    return this.intent.policy;
+  }
+
+  get data(): Data {
+    return this.#state.data;
+  }
+
+  /** Absent until the resource has reached its cloud once. */
+  get knownPin(): Pin | undefined {
+    return this.#state.pin;
+  }
+
+  get pin(): Pin {
+    if (!this.#state.pin) throw new Error(`${this.ref} was used before it was pinned to a cloud`);
+    return this.#state.pin;
+  }
+
+  setPin(pin: Pin | undefined): void {
+    this.#state.pin = pin;
+  }
+
+  // What people see
+
+  /** The resource's own phase, unless a failed call blocks it. */
+  get shownPhase(): Phase {
+    return this.retries.failedCall?.blocking ? 'Blocked' : this.progress.phase;
+  }
+
+  /** The problem of a failed call, or else the resource's own. */
+  get shownProblem(): Problem | undefined {
+    const { failedCall, backoff } = this.retries;
+    const problem = failedCall?.problem ?? this.progress.problem;
+    const nextMs = this.intent.paused ? undefined : (failedCall ?? backoff)?.untilMs;
+    return problem && { ...problem, nextAttemptAt: nextMs === undefined ? undefined : isoTime(nextMs) };
+  }
+
+  get status(): Status {
+    const { ref, spec, intent, progress, shownPhase } = this;
+    return {
+      ref,
+      kind: spec.kind,
+      name: spec.name,
+      cloud: spec.cloud,
+      phase: shownPhase,
+      paused: intent.paused,
+      deleting: intent.ending && shownPhase !== 'Deleted' ? true : undefined,
+      step: progress.doing,
+      failures: this.retries.failures,
+      problem: this.shownProblem,
+      kept: progress.leftovers.length > 0 ? progress.leftovers : undefined,
+      keptUnlisted: progress.unlistedLeftovers,
+      ...this.#options.describe(this).status,
+    };
+  }
+
+  /** Brings the search attributes, the memo and the Temporal UI's details up to date. */
+  publish(): void {
+    publish(this.status, this.#memo());
+  }
+
+  #memo(): Memo {
+    return { pin: this.knownPin, hold: this.reservation.hold, ...this.#options.describe(this).memo };
+  }
+
+  // Waiting
+
+  /** Waits until `done` holds or the timer fires. Every other wait, and every call but `tryCall`, goes through here. */
+  async waitUntil(done: () => boolean, timer?: Timer): Promise<void> {
+    const runIsOver = (): boolean => this.#wantsNewRun || historyIsLong();
+    const awake = (): boolean => done() || this.interrupted || runIsOver();
+    const leftMs = timer ? timer.untilMs - Date.now() : Infinity;
+    if (!awake() && leftMs > 0) {
+      this.publish();
+      await (timer ? condition(awake, leftMs, { summary: timer.summary }) : condition(awake));
+    }
+    if (runIsOver()) {
+      await condition(allHandlersFinished);
+      // Temporal would start the next run without the memo, and a ledger or an audit may look before that run sets it.
+      const memo = Object.fromEntries(Object.entries(this.#memo()).filter(([, value]) => value !== undefined));
+      await makeContinueAsNewFunc({ memo })(this.spec, { carried: this.#state });
+    }
+    if (this.interrupted) throw new Interrupted();
+  }
+
+  /** Comes before any work is started, and then shows `doing`. Uninterruptible work goes on through a pause. */
+  async waitWhilePaused(doing: string): Promise<void> {
+    await this.waitUntil(() => this.#scope.uninterruptible || !this.intent.paused);
+    this.progress.setDoing(doing);
+    this.publish();
+  }
+
+  /** Returns when the backoff after a failed attempt is over. */
+  async waitOutBackoff(): Promise<void> {
+    const { retries, progress } = this;
+    while (retries.advanceBackoff()) {
+      const { backoff } = retries;
+      const summary = `Back off ${formatDuration(backoff?.delayMs ?? 0)} after ${progress.problem?.reason}`;
+      const timer = backoff?.untilMs ? { untilMs: backoff.untilMs, summary } : undefined;
+      progress.setDoing(undefined);
+      await this.waitUntil(() => retries.backoff !== backoff, timer);
+    }
+  }
+
+  continueAsNewAtNextWait(): void {
+    this.#wantsNewRun = true;
+  }
+
+  // Calling activities
+
+  /** Calls an activity until it succeeds, or fails in a way that ends the attempt. */
+  call<T>(summary: string, call: (activities: Activities) => Promise<T>, mode: CallMode = 'regular'): Promise<T> {
+    const regular = (): Promise<T> => call(activities(summary));
+    const start = {
+      regular,
+      local: () => localThenRegular(summary, call),
+      cancellable: () => cancelWhen(() => this.interrupted, regular),
+    }[mode];
+    return this.retrying(async () => {
+      await this.waitWhilePaused(summary);
+      try {
+        const result = await start();
+        this.retries.clearFailedCall();
+        return result;
+      } catch (error) {
+        throw isCancellation(error) && this.interrupted ? new Interrupted() : error;
+      }
+    });
+  }
+
+  /** Retries as `call` does, for work that is more than one activity or that throws `CallFailed` itself. */
+  retrying<T>(work: (lastFailure?: Cause) => Promise<T>): Promise<T> {
+    return retryUntilDone(work, (cause) => {
+      // An undo has no attempt to end, and can only be tried again.
+      if (endsAttempt(cause) && !this.#scope.uninterruptible) throw new AttemptFailed(cause);
+      const untilMs = this.retries.recordFailedCall(cause);
+      const timer = { untilMs, summary: `Call again after ${cause.reason}` };
+      return this.waitUntil(() => this.retries.failedCall?.untilMs !== untilMs, timer);
+    });
+  }
+
+  /** One try, for a resource that has other work to do meanwhile. A failure is recorded, and gives undefined. */
+  async tryCall<T>(summary: string, call: (activities: Activities) => Promise<T>): Promise<T | undefined> {
+    try {
+      const result = await call(activities(summary));
+      this.retries.clearFailedCall();
+      return result;
+    } catch (error) {
+      const cause = causeOf(error);
+      if (this.interrupted) return undefined;
+      if (endsAttempt(cause)) this.retries.recordFailedAttempt(cause);
+      else this.retries.recordFailedCall(cause);
+      return undefined;
+    }
+  }
+
+  // Interruptions
+
+  /** What is wanted has changed since this pass began. */
+  get interrupted(): boolean {
+    return this.#scope.interruptions.some((applies) => applies());
+  }
+
+  /**
+   * A call in flight is let finish, so the spec may have changed by the time it returns. The next wait or call notices
+   * that, and so does `conclude`. This is for code that commits to the old spec before reaching any of them.
+   */
+  restartIfInterrupted(): void {
+    if (this.interrupted && (this.#options.heedsLateChange?.() ?? true)) throw new Interrupted();
+  }
+
+  /** Shows what a pass has come to. It is the only way to Ready, which uses up the consent that came with the spec. */
+  conclude(judge: () => Verdict | undefined): void {
+    this.restartIfInterrupted();
+    this.progress.setDoing(undefined);
+    const verdict = judge();
+    if (verdict === 'converged') {
+      this.intent.setConsent({});
+      this.retries.reset();
+      this.progress.markReady();
+    } else if (verdict) this.progress.setPhase(verdict.phase, verdict.cause);
+  }
+
+  /** Runs `work` with one more reason to interrupt it. */
+  interruptibleBy<T>(interruption: () => boolean, work: () => Promise<T>): Promise<T> {
+    return this.#within([...this.#scope.interruptions, interruption], this.#scope.uninterruptible, work);
+  }
+
+  /** Runs `work` to its end through a pause, a new spec or a delete. Only a change to `delete --keep` interrupts it. */
+  uninterruptible<T>(work: () => Promise<T>): Promise<T> {
+    const isAbandoning = (): boolean => this.intent.ending === 'keep';
+    const wasAbandoning = isAbandoning();
+    return this.#within([() => !wasAbandoning && isAbandoning()], true, work);
+  }
+
+  async #within<T>(interruptions: (() => boolean)[], uninterruptible: boolean, work: () => Promise<T>): Promise<T> {
+    const outer = this.#scope;
+    this.#scope = { interruptions, uninterruptible };
+    try {
+      return await work();
+    } finally {
+      this.#scope = outer;
+    }
+  }
+}

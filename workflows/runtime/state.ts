@@ -1,0 +1,73 @@
+import type { Consent } from '../../model/consent.js';
+import type { Dimension } from '../../model/quota.js';
+import type { Leftover, Phase, Problem, Status, StoryEntry } from '../../model/status.js';
+import type { Hold } from '../../protocol/ledger.js';
+import type { Ending } from '../../protocol/messages.js';
+import type { Pin } from '../../protocol/pin.js';
+import { openCarried, STATE_VERSION } from './history.js';
+
+/**
+ * All that a server, pool or host remembers. It is carried through continue-as-new, so it is plain JSON and its keys are
+ * stored names. Each part belongs to one class of the runtime, and other code goes through that class.
+ */
+export interface CarriedState<Data> extends IntentState, ProgressState, RetriesState, ReservationState {
+  version: number;
+  pin?: Pin;
+  /** What only this kind of resource needs. */
+  data: Data;
+}
+
+export interface IntentState {
+  paused: boolean;
+  ending?: Ending;
+  endingAskedAtMs?: number;
+  /** Lasts until the next success, or the next change of spec. */
+  consent: Consent;
+}
+
+export interface ProgressState {
+  phase: Phase;
+  /** A failed attempt's problem stays visible through the next attempt. */
+  problem?: Problem;
+  /** When the work towards Ready began. Absent once the resource is Ready. */
+  startedAtMs?: number;
+  story: StoryEntry[];
+  /** The leftovers, and how many more there were than the list has room for. */
+  kept: Leftover[];
+  keptUnlisted?: number;
+}
+
+export interface RetriesState {
+  failures: Status['failures'];
+  /** Failed attempts that count towards `maxAttempts`. */
+  attempts: number;
+  /** Set from a failure until the next attempt. `untilMs` is set once the rollback is over. */
+  backoff?: { phase: Phase; delayMs: number; untilMs?: number };
+}
+
+export interface ReservationState {
+  hold?: Hold;
+  /** The quotas that the hold is waiting for. */
+  limitedBy?: Dimension[];
+}
+
+/** A workflow's second argument. */
+export interface Start<Data> extends Consent {
+  carried?: CarriedState<Data>;
+}
+
+export function openState<Data>({ carried, adopt, replace }: Start<Data>, data: Data): CarriedState<Data> {
+  if (carried) return openCarried(carried);
+  return {
+    version: STATE_VERSION,
+    phase: 'Provisioning',
+    paused: false,
+    consent: { adopt, replace },
+    failures: {},
+    attempts: 0,
+    startedAtMs: Date.now(),
+    story: [],
+    kept: [],
+    data,
+  };
+}

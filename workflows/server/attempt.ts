@@ -1,0 +1,61 @@
+// How an attempt begins, and the three ways in which it comes to be rolled back: it fails, it is unwanted, or it is replaced.
+import { uuid4 } from '@temporalio/workflow';
+import type { Cause } from '../../model/reasons.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { AttemptFailed } from '../runtime/failures.js';
+import { avoidChoice } from './choices.js';
+import { endMemberAttempt } from './member.js';
+import { resolveNames } from './resolve-names.js';
+import type { Attempt, ServerContext } from './state.js';
+
+export function newAttempt(server: ServerContext): Attempt {
+  const id = uuid4().replaceAll('-', '').slice(-16);
+  return { id, template: templateFingerprint(server.spec.server), done: [], made: {}, registered: [] };
+}
+
+/** Marks the attempt for rollback, unless its server is protected. A protected server stays, and shows as Degraded. */
+export function recordFailedAttempt({ data, retries }: ServerContext, cause: Cause): void {
+  const { attempt, member, avoided } = data;
+  if (!attempt || attempt.protected) return retries.recordFailedAttempt(cause, { phase: attempt && 'Degraded' });
+  attempt.over = true;
+  if (member) data.failure = cause;
+  const delayMs = avoidChoice(avoided, attempt.plan, attempt.choice?.label, cause, Date.now());
+  retries.recordFailedAttempt(cause, { delayMs, last: member !== undefined });
+}
+
+/** An unprotected attempt is dropped for a new template, and for a pause that finds it with nothing but a reservation. */
+export function isUnwanted({ spec, intent }: ServerContext, attempt: Attempt): boolean {
+  if (attempt.protected) return false;
+  return attempt.template !== templateFingerprint(spec.server) || (intent.paused && !hasTouchedCloud(attempt));
+}
+
+export function dropAttemptIfUnwanted(server: ServerContext): void {
+  const { attempt } = server.data;
+  if (attempt && isUnwanted(server, attempt)) attempt.over = true;
+}
+
+function hasTouchedCloud({ made }: Attempt): boolean {
+  return Object.values(made).some(({ id, doubtUntilMs }) => id !== undefined || doubtUntilMs !== undefined);
+}
+
+export function requireConsentToReplace({ data }: ServerContext): never {
+  const message = `Server ${data.attempt?.made.server?.id} was built from a different spec.`;
+  throw new AttemptFailed({ reason: 'ReplaceRequired', message });
+}
+
+/** Marks an outdated server for rollback, but only once the new template is known to resolve. */
+export async function replaceServer(server: ServerContext): Promise<void> {
+  const { attempt } = server.data;
+  if (!attempt) throw new Error('There is no server to replace');
+  await resolveNames(server);
+  await server.waitWhilePaused('Replace the server');
+  server.progress.addEvent(`Replacing server ${attempt.made.server?.id}.`);
+  attempt.over = true;
+}
+
+/** For an attempt whose steps have all been undone. */
+export function forgetAttempt(server: ServerContext): void {
+  const { data } = server;
+  data.attempt = data.health = data.nudge = data.namesakes = undefined;
+  if (data.member) endMemberAttempt(server, data.member);
+}

@@ -1,0 +1,57 @@
+// Which state a server is in. `maintain` in workflow.ts has the action for each.
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { ServerContext, ServerData } from './state.js';
+
+/** In order of precedence: a server is in the first state that applies. */
+export type ServerState =
+  /** The attempt has failed or is no longer wanted, and its steps are being undone. */
+  | 'RollingBack'
+  /** The audit has seen a server of this name that the history does not know, as after a restore. */
+  | 'CheckingForNewerServer'
+  /** The last attempt failed, and the next is not due yet. */
+  | 'BackingOff'
+  /** The cloud has not been listed yet, and an earlier workflow may have left a server there. */
+  | 'Discovering'
+  /** A pool's member has used its one attempt, or found nothing to pick up. It ends, and the pool decides what follows. */
+  | 'Retiring'
+  /** The server was built from another template, and nobody has given `--replace`. */
+  | 'Outdated'
+  /** The same, with `--replace`. */
+  | 'Replacing'
+  /** The server is protected from rollback, but is in ERROR, stopped, gone or no longer Muster's. */
+  | 'Unhealthy'
+  /** The server is protected from rollback: it has been Ready, or was picked up. */
+  | 'Running'
+  /** An attempt is under way, or about to begin. */
+  | 'Building';
+
+export interface Situation extends Readonly<ServerData> {
+  /** The fingerprint of the spec's template. */
+  template: string;
+  backingOff: boolean;
+  mayReplace: boolean;
+}
+
+export function observe({ data, spec, retries, intent }: ServerContext): Situation {
+  return {
+    ...data,
+    template: templateFingerprint(spec.server),
+    backingOff: retries.backoff !== undefined,
+    mayReplace: Boolean(intent.consent.replace),
+  };
+}
+
+export function decide(situation: Situation): ServerState {
+  const { attempt, member } = situation;
+  if (attempt?.over) return 'RollingBack';
+  if (situation.newerSeen) return 'CheckingForNewerServer';
+  if (situation.backingOff) return 'BackingOff';
+  if (!situation.surveyed) return 'Discovering';
+  if (member && !member.plan && !attempt) return 'Retiring';
+  // An outdated member is left for its pool's rollout.
+  if (!member && attempt?.protected && attempt.template !== situation.template) {
+    return situation.mayReplace ? 'Replacing' : 'Outdated';
+  }
+  if (situation.health) return 'Unhealthy';
+  return attempt?.protected ? 'Running' : 'Building';
+}

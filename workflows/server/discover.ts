@@ -1,0 +1,112 @@
+// Before its first create, a server's workflow lists the cloud. A run that was terminated or lost may have left a server
+// there, and that server is picked up instead of being built again.
+import type { Activities, ServerDiscovery } from '../../activities/index.js';
+import { registrationsOf, resourceKindsOf } from '../../model/template.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Stamp, StampedResource } from '../../protocol/stamp.js';
+import { discoverBeforeEnding } from '../runtime/discover-before-ending.js';
+import { AttemptFailed } from '../runtime/failures.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
+import { deleteStrays } from './delete-or-abandon.js';
+import { foreignOwnerCause } from './foreign-owner.js';
+import { cloudOutranksHistory, withoutServersNewerThanDelete } from './newer-server.js';
+import { ownerOf, type Attempt, type ServerContext } from './state.js';
+
+const SUMMARY = 'See what is already there';
+const LIST_AGAIN_MS = 2000;
+
+export async function discover(server: ServerContext): Promise<void> {
+  const { data, intent, progress } = server;
+  while (!data.surveyed) {
+    const listBeganAtMs = Date.now();
+    const discovery = withoutServersNewerThanDelete(server, await server.call(SUMMARY, listCloudFor(server)));
+    server.setPin(discovery.pin);
+    if (discovery.foreign.length > 0 && !intent.ending) {
+      await adopt(server, discovery);
+      continue;
+    }
+    const existing = bestServer(discovery.own);
+    if (!existing && listBeganAtMs < discovery.quietAtMs) {
+      const summary = "Wait for a terminated run's create to show";
+      progress.setDoing(summary);
+      await server.waitUntil(() => false, { untilMs: Date.now() + LIST_AGAIN_MS, summary });
+      continue;
+    }
+    // A reset brings back the consent that the workflow was started with, which was for an earlier server.
+    if (discovery.reset && intent.consent.replace && cloudOutranksHistory()) intent.withdrawConsentToReplace();
+    data.attempt = existing && attemptFromExisting(server, existing, discovery);
+    if (intent.ending !== 'keep') await deleteStrays(server, discovery.own);
+    if (existing) progress.addEvent(`Picked up server ${existing.id}.`);
+    data.surveyed = true;
+  }
+}
+
+export async function discoverForRemoval(server: ServerContext): Promise<void> {
+  if (!server.knownPin) server.setPin((await discoverBeforeEnding(server, SUMMARY, listCloudFor(server)))?.pin);
+  if (server.knownPin) await discover(server);
+}
+
+function listCloudFor(server: ServerContext): (activities: Activities) => Promise<ServerDiscovery> {
+  return (activities) => {
+    const { spec, data, knownPin: pin } = server;
+    const [kinds, template] = [resourceKindsOf(spec.server), templateFingerprint(spec.server)];
+    return activities.discoverServer({
+      cloud: spec.cloud,
+      pin,
+      name: spec.name,
+      pool: data.member?.pool,
+      kinds,
+      template,
+    });
+  };
+}
+
+/** The oldest ACTIVE server, or else the oldest of all. The list has them oldest first. */
+function bestServer(own: readonly StampedResource[]): StampedResource | undefined {
+  const servers = own.filter(({ kind, deleting }) => kind === 'server' && !deleting);
+  return servers.find(({ status }) => status === 'ACTIVE') ?? servers[0];
+}
+
+/** Rebuilds the record of the attempt that made an existing server, so that its remaining steps and its undos can run. */
+function attemptFromExisting(server: ServerContext, existing: StampedResource, discovery: ServerDiscovery): Attempt {
+  const { own, quietAtMs, builtFrom } = discovery;
+  const { attempt: id, template = '' } = existing.stamp;
+  // An outdated server is registered where its own template said, and not where the present template says.
+  const isKnown = builtFrom && templateFingerprint(builtFrom) === template && patchedInFormat2('former-template');
+  const ownTemplate = isKnown ? builtFrom : undefined;
+  if (ownTemplate && server.data.member) server.intent.setSpec({ ...server.spec, server: ownTemplate });
+  const attempt: Attempt = {
+    id,
+    template,
+    protected: true,
+    // The quota's hand-over is still to do: the earlier run's hold would count beside the server until it expired.
+    done: ['reserve', 'volume', 'readiness'],
+    made: { server: { id: existing.id } },
+    // The earlier run may have got as far as registering, so each registration needs its undo from the start.
+    registered: registrationsOf(ownTemplate ?? server.spec.server).map((entry) => ({ ...entry, done: false })),
+  };
+  for (const resource of own) if (resource.stamp.attempt === id) attempt.made[resource.kind] ??= { id: resource.id };
+  // An outdated server gets no floating IP by the present template. For a current server, the earlier run may have asked.
+  if (template !== templateFingerprint(server.spec.server)) attempt.done.push('address');
+  else if (server.spec.server.floatingIp && Date.now() < quietAtMs)
+    attempt.made.address ??= { doubtUntilMs: quietAtMs };
+  return attempt;
+}
+
+/** With `--adopt`, restamps what another installation made under this name. */
+async function adopt(server: ServerContext, { own, foreign }: ServerDiscovery): Promise<void> {
+  if (!server.intent.consent.adopt) throw new AttemptFailed(foreignOwnerCause(foreign));
+  const servers = [...own, ...foreign].filter(({ kind }) => kind === 'server');
+  if (servers.length > 1) {
+    // Adopting both servers would make one of them a twin, to be deleted.
+    const message = `More than one server is stamped ${server.spec.name}: ${servers.map(({ id }) => id).join(', ')}.`;
+    throw new AttemptFailed({ reason: 'ForeignOwner', message, remedy: 'Delete all but the one to keep, then retry.' });
+  }
+  for (const { kind, id, stamp } of foreign) {
+    const to: Stamp = { ...stamp, ...ownerOf(server) };
+    await server.call(`Adopt the ${kind}`, (activities) =>
+      activities.adoptResource({ pin: server.pin, kind, id, owner: stamp, to }),
+    );
+    server.progress.addEvent(`Adopted ${kind} ${id} from installation ${stamp.installation}.`);
+  }
+}

@@ -1,0 +1,43 @@
+import { withReasonDefaults } from '../../model/reasons.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { MemberReport, MemberState } from '../../protocol/membership.js';
+import { conditionsOf } from './health.js';
+import type { ServerContext } from './state.js';
+
+export function memberReportOf(server: ServerContext, slot: number): MemberReport {
+  const { data, progress, shownProblem } = server;
+  const report: MemberReport = {
+    slot,
+    uid: data.attempt?.id,
+    scope: server.knownPin?.scope,
+    foundNewerAtMs: data.foundNewerAtMs,
+    state: memberStateOf(server),
+    conditions: conditionsOf(data),
+    template: data.attempt?.template ?? templateFingerprint(server.spec.server),
+    paused: server.intent.paused,
+    replaceable: data.health?.replaceable ?? false,
+    limitedBy: server.reservation.limitedBy,
+    failure: data.failure && withReasonDefaults(data.failure),
+    kept: progress.phase === 'Deleted' ? progress.leftovers : undefined,
+  };
+  // A failed attempt is reported as `failure`, and not again as a problem.
+  if (!shownProblem || shownProblem.reason === data.failure?.reason) return report;
+  const { reason, message, remedy, fault, requestId } = shownProblem;
+  const needsPerson = server.shownPhase === 'Blocked';
+  return { ...report, problem: { reason, message, remedy, fault, requestId, needsPerson } };
+}
+
+/** A member sends a report whenever this key changes. So adding to the key changes histories, and needs a patch. */
+export function reportKey(report: MemberReport): string {
+  const { state, template, paused, replaceable, problem, failure, foundNewerAtMs } = report;
+  const reasons = [problem?.reason, problem?.needsPerson, failure?.reason];
+  return [state, template, paused, replaceable, ...reasons, foundNewerAtMs].join();
+}
+
+function memberStateOf({ intent, progress, data }: ServerContext): MemberState {
+  if (progress.phase === 'Deleted') return 'gone';
+  if (intent.ending || data.attempt?.over) return 'leaving';
+  if (progress.phase === 'Ready') return 'ready';
+  if (progress.phase === 'Waiting') return 'waiting';
+  return data.health || (data.attempt?.protected && progress.problem) ? 'degraded' : 'building';
+}

@@ -1,0 +1,56 @@
+import type { Timer, Verdict } from '../runtime/resource.js';
+import { deleteStrays } from './delete-or-abandon.js';
+import { recordHealth } from './health.js';
+import { cloudOutranksHistory, listOwned, namesakesCause, yieldToNewerServer } from './newer-server.js';
+import { ownerOf, type ServerContext } from './state.js';
+
+/** Shows how a built server is doing, and idles, adding nothing to the history, until a nudge. Then it reads the server. */
+export async function monitor(server: ServerContext): Promise<void> {
+  const { data, intent } = server;
+  const { attempt } = data;
+  const id = attempt?.made.server?.id;
+  if (!attempt || id === undefined) throw new Error('There is no server to monitor');
+
+  server.conclude(() => verdictOf(server));
+  await server.waitUntil(() => data.nudge !== undefined, recoveryTimer(server));
+
+  const { nudge } = data;
+  const { trouble, addresses } = await server.call('Read the server', (activities) =>
+    activities.readServer(server.pin, id, ownerOf(server)),
+  );
+  const isGone = trouble?.reason === 'ServerGone';
+  const hasOtherOwner = trouble?.reason === 'ForeignOwner';
+  // Look for a newer server before a pool or a person hears that this server is gone, and builds another.
+  if (isGone && cloudOutranksHistory() && (await yieldToNewerServer(server))) return;
+  // A nudge that came during the read may be about a later change, so it stays for the next pass.
+  if (data.nudge === nudge) data.nudge = undefined;
+  recordHealth(server, trouble);
+  // A server that was picked up in ERROR may have had no addresses yet.
+  if (!attempt.addresses?.length) attempt.addresses = addresses;
+
+  if (isGone && nudge?.rebuild) {
+    server.progress.startClock();
+    attempt.over = true;
+  } else if (hasOtherOwner && intent.consent.adopt) {
+    // Back to Discovering, which adopts the server.
+    Object.assign(data, { attempt: undefined, health: undefined, surveyed: false });
+  } else if (nudge?.strays && !hasOtherOwner) {
+    await deleteStrays(server, await listOwned(server));
+  }
+}
+
+function verdictOf(server: ServerContext): Verdict | undefined {
+  const { health, nudge } = server.data;
+  const namesakes = namesakesCause(server);
+  if (namesakes) return { phase: 'Blocked', cause: namesakes };
+  if (!health) return 'converged';
+  // The server is about to be read again, and its trouble may be over.
+  if (nudge) return undefined;
+  return { phase: health.cause.reason === 'ForeignOwner' ? 'Blocked' : 'Degraded', cause: health.cause };
+}
+
+/** A member in ERROR is read again after `unhealthyAfter`, so that its pool replaces it on fresh evidence. */
+function recoveryTimer({ data: { health, member }, policy }: ServerContext): Timer | undefined {
+  if (!member || health?.cause.reason !== 'ServerError' || health.replaceable) return undefined;
+  return { untilMs: health.sinceMs + policy.unhealthyAfterMs, summary: 'Give it time to recover' };
+}

@@ -1,0 +1,79 @@
+// Opens a server's state, and sets up how it answers people, the audit and its pool.
+import { setHandler } from '@temporalio/workflow';
+import type { ServerSpec } from '../../model/spec.js';
+import { nudgeSignal, type Nudge } from '../../protocol/audit.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Membership } from '../../protocol/membership.js';
+import { requireObject } from '../runtime/check-spec.js';
+import { Controls, type ControlHooks } from '../runtime/controls.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
+import { ResourceContext } from '../runtime/resource.js';
+import type { Start } from '../runtime/state.js';
+import { describeServer } from './describe.js';
+import { joinPool } from './member.js';
+import { cloudOutranksHistory } from './newer-server.js';
+import { hasNoServer, type ServerContext, type ServerData } from './state.js';
+
+export type ServerStart = Start<ServerData> & { member?: Membership };
+
+interface StartedServer {
+  server: ServerContext;
+  controls: Controls<ServerSpec, ServerData>;
+  /** Members only: waits until the pool has been sent the latest report. */
+  poolKnowsAll?: () => Promise<void>;
+}
+
+export function startServer(spec: ServerSpec, start: ServerStart | undefined): StartedServer {
+  requireObject(spec);
+  const member = start?.member;
+  const server: ServerContext = new ResourceContext<ServerSpec, ServerData>(spec, start, {
+    // A pool has listed the cloud itself, and gives a resolved template only for a slot that it found empty.
+    data: { member, surveyed: member?.plan !== undefined, avoided: {} },
+    describe: describeServer,
+    heedsLateChange: () => patchedInFormat2('heed-late-apply'),
+  });
+  if (!server.knownPin) server.setPin(member?.pin);
+  const controls = new Controls(server, controlHooks(server));
+
+  setHandler(nudgeSignal, (nudge) => onNudge(server, nudge), { description: 'From audit: look again' });
+  if (member?.poolEnding && patchedInFormat2('start-as-ending')) controls.end(member.poolEnding, member.askedAtMs);
+  return { server, controls, poolKnowsAll: server.data.member && joinPool(server, controls, server.data.member) };
+}
+
+function onNudge({ data, intent }: ServerContext, nudge?: Nudge): void {
+  if (nudge?.attempt === undefined || !cloudOutranksHistory()) return void (data.nudge = { ...data.nudge, ...nudge });
+  if (nudge.attempt === data.attempt?.id || !hasNoServer(data) || !data.surveyed || intent.ending) return;
+  // A new pass ends a backoff, or a wait for quota.
+  if (!data.newerSeen) intent.restartPass();
+  data.newerSeen = true;
+}
+
+function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
+  const { data } = server;
+  return {
+    refuse(spec, { replace }) {
+      if (data.member)
+        return `${server.ref} is a member of pool/${data.member.pool}. Change the pool, or use another name.`;
+      const builtFrom = data.attempt?.protected && !data.attempt.over ? data.attempt.template : undefined;
+      if (replace || builtFrom === undefined || builtFrom === templateFingerprint(spec.server)) return undefined;
+      return `${server.ref} has been Ready, and this change needs a new server. Apply with --replace to delete it and build again.`;
+    },
+    placement(spec, { replace }) {
+      const { attempt, avoided, surveyed } = data;
+      if (!surveyed) return undefined;
+      const takesQuota = server.reservation.hold?.granted || attempt?.made.server?.id;
+      const placed = attempt && !attempt.over && takesQuota ? 1 : 0;
+      const outdated = attempt?.template === templateFingerprint(spec.server) ? 0 : placed;
+      return { placed, outdated, replaces: replace === true || !attempt?.protected, avoided };
+    },
+    onChanged() {
+      // An unhealthy server is read again, as whoever applied may have repaired it.
+      if (data.health) data.nudge ??= {};
+    },
+    onRetry() {
+      if (!data.attempt?.protected) return;
+      data.nudge = { ...data.nudge, rebuild: !data.member, ...(data.namesakes && { strays: true }) };
+      if (data.health) server.progress.setPhase('Provisioning');
+    },
+  };
+}
