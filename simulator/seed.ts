@@ -1,6 +1,7 @@
 import type { Cloud } from './cloud.js';
 import { hexId } from './formats.js';
-import { storeImage, type Image } from './glance/records.js';
+import { storeImage } from './glance/images.js';
+import type { Image } from './glance/records.js';
 import type { Role, User } from './keystone/records.js';
 import { storeNetwork, storeSubnet } from './neutron/networks.js';
 import { networkQuotas } from './neutron/quota.js';

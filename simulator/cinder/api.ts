@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { isTrue, pick, timestamp } from '../formats.js';
-import { visibleImage } from '../glance/records.js';
-import { ACCEPTED, ok, type Api, type Call, type OpenCall, type Reply, type Routes } from '../http/api.js';
+import { visibleImage } from '../glance/images.js';
+import type { Api, Call, OpenCall, Routes } from '../http/api.js';
 import { HttpError, namedFault, parse, refuse } from '../http/errors.js';
 import { byId, linkedList, matching, paginate } from '../http/lists.js';
+import { ACCEPTED, ok, type Reply } from '../http/reply.js';
 import { isAdmin, mayManage } from '../keystone/records.js';
 import { where } from '../state.js';
 import type { Volume } from './records.js';

@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import { isTrue, timestamp } from '../formats.js';
-import { created, NO_CONTENT, ok, type Api, type Call, type OpenCall, type Reply } from '../http/api.js';
+import type { Api, Call, OpenCall } from '../http/api.js';
 import { frameworkError, parse, refuse } from '../http/errors.js';
 import { byId, matching, paginate } from '../http/lists.js';
+import { created, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { isAdmin, mayManage } from '../keystone/records.js';
 import { where } from '../state.js';
-import { storeImage, visibleImage, type Image } from './records.js';
+import { storeImage, visibleImage } from './images.js';
+import type { Image } from './records.js';
 
 const DEFAULT_PAGE_SIZE = 25;
 

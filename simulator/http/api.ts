@@ -3,6 +3,7 @@ import type { ApiName, Cloud } from '../cloud.js';
 import type { Caller } from '../keystone/records.js';
 import type { State } from '../state.js';
 import type { HttpError } from './errors.js';
+import type { Reply } from './reply.js';
 
 /** A request that needs no token. */
 export interface OpenCall {
@@ -24,13 +25,6 @@ export interface OpenCall {
 
 export interface Call extends OpenCall {
   caller: Caller;
-}
-
-/** A string body is sent as HTML, any other as JSON. */
-export interface Reply {
-  status: number;
-  body?: object | string;
-  headers?: Record<string, string>;
 }
 
 /** Handlers by `METHOD /path`. Each `:name` in the path becomes an argument, and the first match wins. */
@@ -56,17 +50,6 @@ export interface Api {
   /** Replaces the check of a Keystone token. */
   authenticate?(call: OpenCall): Caller;
   errorBody(error: HttpError, headers: IncomingHttpHeaders): object | string;
-}
-
-export const NO_CONTENT: Reply = { status: 204 };
-export const ACCEPTED: Reply = { status: 202 };
-
-export function ok(body: object): Reply {
-  return { status: 200, body };
-}
-
-export function created(body: object): Reply {
-  return { status: 201, body };
 }
 
 export function header(call: Pick<OpenCall, 'headers'>, name: string): string | undefined {

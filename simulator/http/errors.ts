@@ -1,6 +1,6 @@
 import { STATUS_CODES, type IncomingHttpHeaders } from 'node:http';
 import type { z } from 'zod';
-import type { Reply } from './api.js';
+import type { Reply } from './reply.js';
 
 /** A refusal, which each service dresses in its own kind of body. Only Neutron shows the `type`. */
 export class HttpError extends Error {

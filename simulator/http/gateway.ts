@@ -3,9 +3,10 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import { buffer } from 'node:stream/consumers';
 import type { Cloud } from '../cloud.js';
 import { authenticate } from '../keystone/tokens.js';
-import type { Api, Call, OpenCall, Reply } from './api.js';
+import type { Api, Call, OpenCall } from './api.js';
 import { frameworkError, FrontError, HttpError, NO_ROUTE, refuse } from './errors.js';
 import { negotiate, versionHeaders } from './microversions.js';
+import type { Reply } from './reply.js';
 import { router, type Router } from './router.js';
 
 interface Mount {

@@ -1,4 +1,5 @@
-import type { Reply, Routes } from './api.js';
+import type { Routes } from './api.js';
+import type { Reply } from './reply.js';
 
 type Action<C> = (call: C) => Reply | Promise<Reply>;
 export type Router<C> = (method: string, path: string) => Action<C> | undefined;

@@ -1,5 +1,6 @@
-import { ok, type Api, type OpenCall } from '../http/api.js';
+import type { Api, OpenCall } from '../http/api.js';
 import { FrontError, refuse } from '../http/errors.js';
+import { ok } from '../http/reply.js';
 import { requireAdmin, standaloneCaller, type IronicAuth } from './access.js';
 import { nodeRoutes } from './nodes.js';
 import { portRoutes } from './ports.js';

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { isTrue, looksLikeUuid, pick, timestamp } from '../formats.js';
-import { created, NO_CONTENT, ok, type Call, type Reply, type Routes } from '../http/api.js';
+import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { matching } from '../http/lists.js';
+import { created, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { where, type State } from '../state.js';
 import { findNode, isValidName, maySee, nodeNamed, requireAdmin, whenUnlocked } from './access.js';
 import { touch } from './conductor.js';

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { timestamp } from '../formats.js';
-import { created, NO_CONTENT, ok, type Call, type Reply, type Routes } from '../http/api.js';
+import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
+import { created, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { where } from '../state.js';
 import { findNode, maySee, requireAdmin, whenUnlocked } from './access.js';
 import type { BaremetalPort } from './records.js';

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { looksLikeUuid } from '../formats.js';
-import { ACCEPTED, type Call, type Reply, type Routes } from '../http/api.js';
+import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
+import { ACCEPTED, type Reply } from '../http/reply.js';
 import { findNode, refuseLocked, whenUnlocked } from './access.js';
 import { beginPowerChange, beginTransition, touch, transitionFor } from './conductor.js';
 import type { BaremetalNode } from './records.js';

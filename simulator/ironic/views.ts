@@ -1,7 +1,8 @@
 import { isTrue, pick } from '../formats.js';
-import { ok, type Call, type Reply } from '../http/api.js';
+import type { Call } from '../http/api.js';
 import { refuse } from '../http/errors.js';
 import { paginate } from '../http/lists.js';
+import { ok, type Reply } from '../http/reply.js';
 import type { Fields } from './records.js';
 
 const SECRET_KEY = /password|secret|token|private_key|configdrive/i;

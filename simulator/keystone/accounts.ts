@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { hexId } from '../formats.js';
-import { created, NO_CONTENT, ok, type Call, type Routes } from '../http/api.js';
+import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { matching } from '../http/lists.js';
+import { created, NO_CONTENT, ok } from '../http/reply.js';
 import { insert, where } from '../state.js';
 import { DEFAULT_DOMAIN, isAdmin, ROLES, roleView, type Project, type User } from './records.js';
 import { revokeTokens } from './tokens.js';

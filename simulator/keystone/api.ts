@@ -1,5 +1,6 @@
-import { header, NO_CONTENT, ok, type Api, type Call, type OpenCall } from '../http/api.js';
+import { header, type Api, type Call, type OpenCall } from '../http/api.js';
 import { identityError, refuse } from '../http/errors.js';
+import { NO_CONTENT, ok } from '../http/reply.js';
 import { accountRoutes, forbid } from './accounts.js';
 import type { ServiceType } from './catalog.js';
 import { changePassword, credentialRoutes } from './credentials.js';

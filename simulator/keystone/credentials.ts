@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { hexId, parseTime, timestamp } from '../formats.js';
-import { created, NO_CONTENT, type OpenCall, type Reply, type Routes } from '../http/api.js';
+import type { OpenCall, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
+import { created, NO_CONTENT, type Reply } from '../http/reply.js';
 import { insert, where } from '../state.js';
 import { forbid } from './accounts.js';
 import { isAdmin } from './records.js';

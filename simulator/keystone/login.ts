@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { timestamp } from '../formats.js';
-import { created, type OpenCall, type Reply } from '../http/api.js';
+import type { OpenCall } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
+import { created, type Reply } from '../http/reply.js';
 import { insert, where, type State } from '../state.js';
 import { catalog, type ServiceType } from './catalog.js';
 import { DEFAULT_DOMAIN, ROLES, roleView, type ApplicationCredential, type Token, type User } from './records.js';

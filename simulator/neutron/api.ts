@@ -1,5 +1,6 @@
 import { STATUS_CODES } from 'node:http';
-import { ok, type Api } from '../http/api.js';
+import type { Api } from '../http/api.js';
+import { ok } from '../http/reply.js';
 import { collectionRoutes } from './collection.js';
 import { floatingIps } from './floating-ips.js';
 import { networks, subnets } from './networks.js';

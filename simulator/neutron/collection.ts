@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { pick } from '../formats.js';
-import { created, NO_CONTENT, ok, type Call, type Routes } from '../http/api.js';
+import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { byId, linkedList, matching, paginate } from '../http/lists.js';
+import { created, NO_CONTENT, ok } from '../http/reply.js';
 import { isAdmin, mayManage } from '../keystone/records.js';
 import { where, type State } from '../state.js';
 import { requireRoom, tableOf, type Kind } from './quota.js';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { ACCEPTED, NO_CONTENT, ok, type Call, type Reply, type Routes } from '../http/api.js';
+import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
+import { ACCEPTED, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { findServer, findUnlocked, requireAdmin } from './access.js';
 import { metadataSchema, tagsSchema } from './create-schema.js';
 import { change } from './lifecycle.js';

@@ -1,5 +1,6 @@
-import { NO_CONTENT, ok, type Api, type OpenCall } from '../http/api.js';
+import type { Api, OpenCall } from '../http/api.js';
 import { HttpError, namedFault } from '../http/errors.js';
+import { NO_CONTENT, ok } from '../http/reply.js';
 import { findServer, findUnlocked, requireRunning } from './access.js';
 import { actionRoutes } from './actions.js';
 import { createServer } from './create.js';

@@ -1,4 +1,5 @@
-import { visibleImage, type Image } from '../glance/records.js';
+import { visibleImage } from '../glance/images.js';
+import type { Image } from '../glance/records.js';
 import type { Call } from '../http/api.js';
 import { refuse } from '../http/errors.js';
 import { mayManage } from '../keystone/records.js';

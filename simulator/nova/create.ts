@@ -1,6 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import type { Call, Reply } from '../http/api.js';
+import type { Call } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
+import type { Reply } from '../http/reply.js';
 import { exceeds } from '../quotas.js';
 import { insert, where } from '../state.js';
 import { forbid } from './access.js';

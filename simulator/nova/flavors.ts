@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { ACCEPTED, ok, type Call, type Reply, type Routes } from '../http/api.js';
+import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { byId, linkedList, paginate } from '../http/lists.js';
+import { ACCEPTED, ok, type Reply } from '../http/reply.js';
 import { insert, where } from '../state.js';
 import { requireAdmin } from './access.js';
 import type { Flavor } from './records.js';

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { ACCEPTED, NO_CONTENT, ok, type Call, type Routes } from '../http/api.js';
+import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
+import { ACCEPTED, NO_CONTENT, ok } from '../http/reply.js';
 import { insert, where } from '../state.js';
 import type { Keypair } from './records.js';
 

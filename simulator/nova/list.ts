@@ -1,7 +1,8 @@
 import { isTrue, parseTime } from '../formats.js';
-import { ok, type Call, type Reply } from '../http/api.js';
+import type { Call } from '../http/api.js';
 import { refuse } from '../http/errors.js';
 import { byId, firstPage, linkedList, type Page } from '../http/lists.js';
+import { ok, type Reply } from '../http/reply.js';
 import { isAdmin } from '../keystone/records.js';
 import { requireAdmin, requireRunning } from './access.js';
 import type { Server } from './records.js';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { ok, type Routes } from '../http/api.js';
+import type { Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
+import { ok } from '../http/reply.js';
 import { isAdmin, mayManage } from '../keystone/records.js';
 import { exceeds, Quotas } from '../quotas.js';
 import type { State } from '../state.js';

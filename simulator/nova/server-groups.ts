@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { NO_CONTENT, ok, type Call, type Routes } from '../http/api.js';
+import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { byId } from '../http/lists.js';
+import { NO_CONTENT, ok } from '../http/reply.js';
 import { mayManage } from '../keystone/records.js';
 import { insert, where } from '../state.js';
 import type { ServerGroup } from './records.js';
