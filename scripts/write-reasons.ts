@@ -7,20 +7,25 @@ import { REASONS } from '../model/reasons.js';
 export const REASONS_PAGE = fileURLToPath(new URL('../docs/reasons.md', import.meta.url));
 
 const GROUPS = [
-  ['Passing', 'call', false, 'Nothing is undone. The call is made again, at most 30 s apart.'],
+  ['Temporary problems', 'call', false, 'Nothing is undone, and Muster repeats the call at intervals of at most 30 s.'],
   [
-    'In the way',
+    'Blocked calls',
     'call',
     true,
-    'The phase is Blocked and nothing is undone. The call is made again, at most 2 minutes apart.',
+    'These problems need a person to act, so the phase is Blocked. Nothing is undone, and Muster repeats the call at intervals of at most 2 minutes.',
   ],
   [
-    'Failures',
+    'Failed attempts',
     'attempt',
     false,
-    'An attempt is undone and backs off. A machine that has been Ready is kept, as Degraded; one that waits for quota is Waiting.',
+    'Muster undoes the attempt to build the machine, and tries again after a backoff. A machine that has been Ready is kept instead, in the phase Degraded. A machine that is waiting for quota is in the phase Waiting.',
   ],
-  ['Conflicts', 'attempt', true, 'Like a failure, but the phase is Blocked, as it will not pass by itself.'],
+  [
+    'Conflicts',
+    'attempt',
+    true,
+    'Muster handles these like failed attempts, but the phase is Blocked, because the problem will not go away by itself.',
+  ],
 ] as const;
 
 export function reasonsPage(): Promise<string> {
@@ -30,8 +35,10 @@ export function reasonsPage(): Promise<string> {
       .map(([reason, { remedy }]) => `| \`${reason}\` | ${remedy} |`);
     return `## ${title}\n\n${meaning}\n\n| Reason | Remedy |\n| - | - |\n${rows.join('\n')}`;
   });
-  const intro =
-    "Every problem has one of these reasons, which is also the search attribute `MusterReason`. Its own `remedy` is often more exact than the one here, and a few problems are treated like another group's: a webhook's 5xx is passing, and a locked server blocks its delete. `muster retry` ends any of these waits.";
+  const intro = [
+    "Every problem in a resource's status has one of these reasons. The reason is also in the Temporal search attribute `MusterReason`. The problem's own `remedy` is often more specific than the general remedy listed here.",
+    "The reasons are grouped by what Muster does next. A few problems are handled differently from their reason's group: a 5xx from a webhook is temporary, and a locked server blocks its delete. In every group, `muster retry` tries again at once.",
+  ].join('\n\n');
   return format(
     ['<!-- Written by `npm run reasons` from model/reasons.ts. -->', '# Reasons', intro, ...sections].join('\n\n'),
     { parser: 'markdown' },
