@@ -18,8 +18,8 @@ export interface JobRunner {
 }
 
 /**
- * What the services share: the records, and a queue of background work. There are no timers. Before anyone looks,
- * `catchUp` runs the jobs that have fallen due, each with the clock set to its own time.
+ * What the services share: the records, and a queue of background work. There are no timers. Instead, before the
+ * records are read, `catchUp` runs the jobs that are due, each with the clock set to that job's time.
  */
 export class Cloud {
   now = Date.now();
@@ -31,7 +31,7 @@ export class Cloud {
     private readonly runners: Record<JobKind, JobRunner>,
   ) {}
 
-  later(kind: JobKind, id: string, delayMs: number): void {
+  schedule(kind: JobKind, id: string, delayMs: number): void {
     const at = this.now + delayMs;
     const { jobs } = this.state;
     jobs.splice(jobs.findLastIndex((job) => job.at <= at) + 1, 0, { kind, id, at });
@@ -61,7 +61,7 @@ export class Cloud {
 
   start(service: ServiceName): void {
     this.stopped.delete(service);
-    // Work that was held happens from now on, not back when it was due.
+    // Jobs that waited for the service run as of now, not as of the time when they were first due.
     for (const job of this.state.jobs) job.at = Math.max(job.at, this.now);
   }
 

@@ -9,7 +9,7 @@ export function looksLikeUuid(text: string): boolean {
   return /^[0-9a-f]{32}$/i.test(text.replaceAll('-', ''));
 }
 
-/** Whole seconds in UTC. The services differ in what they put after them. */
+/** Whole seconds in UTC. The services differ in the suffix that follows the seconds. */
 export function timestamp(ms: number, suffix = 'Z'): string {
   return new Date(ms).toISOString().slice(0, 19) + suffix;
 }

@@ -9,7 +9,7 @@ import { newResource } from './neutron/records.js';
 import { computeQuotas } from './nova/quota.js';
 import { insert, type State } from './state.js';
 
-/** Fixed, so that every simulator's clouds.yaml is the same but for the port. */
+/** Fixed, so that every simulator's clouds.yaml is the same except for the port. */
 export const SEEDED_CREDENTIAL = { id: 'a99c4ed0000040008000000000000001', secret: 'lab-appcred' };
 const ADMIN_PROJECT = 'ad000000000040008000000000000001';
 
@@ -27,7 +27,7 @@ export function addImage(cloud: Cloud, name: string, fields: Partial<Image> = {}
   return storeImage(cloud, { name, owner: ADMIN_PROJECT, visibility: 'public', ...content, ...fields });
 }
 
-/** A user whose password and project have the same name. */
+/** Adds a user, with a password and a project that are both the same as the user's name. */
 function addAccount(state: State, name: string, role: Role, projectId = hexId()): { user: User; projectId: string } {
   insert(state.projects, { id: projectId, name, enabled: true });
   const user = insert(state.users, { id: hexId(), name, password: name, enabled: true, grants: [{ projectId, role }] });

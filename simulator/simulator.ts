@@ -20,28 +20,28 @@ import { addImage, seed } from './seed.js';
 import { readState, StateWriter } from './state-file.js';
 import { emptyState } from './state.js';
 
-/** Longer than clients keep an idle connection, so that no request meets one that is just closing. */
+/** Longer than clients keep an idle connection, so that no request is sent on a connection that is just closing. */
 const KEEP_ALIVE_MS = 120_000;
 
 export interface SimulatorOptions {
-  /** The name or address that it listens on, and puts in its catalog. 127.0.0.1 by default. */
+  /** The name or address that the simulator listens on, and puts in its catalog. 127.0.0.1 by default. */
   host?: string;
-  /** By default, any free one. */
+  /** By default, any free port. */
   port?: number;
-  /** From a server's create to ACTIVE. 300 by default. */
+  /** The time from a server's create request until it is ACTIVE. 300 by default. */
   bootMs?: number;
-  /** From a delete until the server or volume is gone. 50 by default. */
+  /** The time from a delete request until the server or volume is gone. 50 by default. */
   deleteMs?: number;
-  /** How long each of Ironic's steps locks a node, before its `lab_delay`. 50 by default. */
+  /** How long each of Ironic's steps locks a node, in addition to the node's `lab_delay`. 50 by default. */
   ironicStepMs?: number;
-  /** Keeps the whole cloud in this file, and carries on from it if it exists. */
+  /** Keeps the whole cloud in this file, and resumes from the file if it exists. */
   stateFile?: string;
   /** Takes Ironic out of the catalog and serves it without Keystone, as the cloud `sim-ironic`. */
   ironicAuth?: IronicAuth;
 }
 
 export interface SimulatorStats {
-  /** Answered so far, by all services. */
+  /** How many requests all services have answered so far. */
   requests: number;
   serversCreated: number;
   servers: number;
@@ -54,18 +54,20 @@ export interface Simulator {
   readonly authUrl: string;
   cloudsYaml(): string;
   /**
-   * A stopped API drops connections, and stopping Ironic fails its work in flight. Without `nova-conductor` new servers
-   * stay in BUILD and use no quota; without `nova-compute` they stay in BUILD and do, and deletes don't finish.
+   * Stops one service.
+   * - A stopped API drops connections. Stopping Ironic also fails its operations in progress.
+   * - Without `nova-conductor`, new servers stay in BUILD and use no quota.
+   * - Without `nova-compute`, new servers stay in BUILD and do use quota, and deletes don't finish.
    */
   stop(service: ServiceName): void;
   start(service: ServiceName): void;
   /** Ironic forgets every node and port. */
   wipeIronic(): void;
-  /** The next `count` builds to finish end in ERROR with this fault. Replaces any earlier plan. */
+  /** The next `count` builds to finish end in ERROR with this fault. Replaces the effect of any earlier call. */
   failNextBuilds(count: number, message?: string): void;
   /** Adds a public, active image and returns its id. */
   addImage(name: string): string;
-  /** For servers created from now on. */
+  /** Sets the boot time of servers that are created from now on. */
   setBootMs(ms: number): void;
   stats(): SimulatorStats;
   close(): Promise<void>;
@@ -95,8 +97,8 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   await once(server.listen(port, host), 'listening');
   const url = `http://${host}:${(server.address() as AddressInfo).port}`;
 
-  /** What was due before a change must happen before it. */
-  function intervene<T>(change: () => T): T {
+  /** Makes a change from outside the API. The jobs that were due before the change run first. */
+  function afterCatchingUp<T>(change: () => T): T {
     cloud.catchUp();
     writer?.writeSoon();
     return change();
@@ -107,23 +109,23 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
     authUrl: `${url}/identity/v3`,
     cloudsYaml: () => cloudsYaml(url, ironicAuth),
     stop: (service) =>
-      intervene(() => {
-        cloud.stop(known(service));
+      afterCatchingUp(() => {
+        cloud.stop(requireKnownService(service));
         if (service === 'ironic') failWorkInFlight(cloud);
       }),
-    start: (service) => intervene(() => cloud.start(known(service))),
+    start: (service) => afterCatchingUp(() => cloud.start(requireKnownService(service))),
     wipeIronic: () =>
-      intervene(() => {
+      afterCatchingUp(() => {
         failWorkInFlight(cloud);
         state.nodes.clear();
         state.baremetalPorts.clear();
         cloud.start('ironic');
       }),
     failNextBuilds: (count, message = 'Build of instance aborted: the hypervisor failed to start the guest.') =>
-      intervene(() => {
+      afterCatchingUp(() => {
         state.buildFailures = Array.from({ length: count }, () => message);
       }),
-    addImage: (name) => intervene(() => addImage(cloud, name).id),
+    addImage: (name) => afterCatchingUp(() => addImage(cloud, name).id),
     setBootMs(ms) {
       cloud.timing.bootMs = ms;
     },
@@ -142,7 +144,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   };
 }
 
-function known(service: ServiceName): ServiceName {
+function requireKnownService(service: ServiceName): ServiceName {
   if (SERVICE_NAMES.includes(service)) return service;
   throw new Error(`The simulator has no service "${service}". It has ${SERVICE_NAMES.join(', ')}.`);
 }

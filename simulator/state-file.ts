@@ -5,10 +5,10 @@ import { emptyState, type State } from './state.js';
 
 /** Raise this when a record changes shape. */
 const VERSION = 1;
-/** Short, since a kill loses what changed within it. */
+/** The shortest delay before a write. It is short, as a killed simulator loses the changes made during the delay. */
 const MIN_DELAY_MS = 50;
-/** A large state is written less often, so that writing takes about a tenth of the time at most. */
-const REST_PER_WRITE = 10;
+/** A large state is written less often, so that at most about a tenth of the time is spent on writing. */
+const DELAY_TO_WRITE_TIME_RATIO = 10;
 
 const envelope = z.object({ version: z.number(), state: z.record(z.string(), z.unknown()) });
 
@@ -60,6 +60,6 @@ export class StateWriter {
     mkdirSync(dirname(this.path), { recursive: true });
     writeFileSync(draft, JSON.stringify({ version: VERSION, state: Object.fromEntries(parts) }), { mode: 0o600 });
     renameSync(draft, this.path);
-    this.delayMs = Math.max(MIN_DELAY_MS, (performance.now() - began) * REST_PER_WRITE);
+    this.delayMs = Math.max(MIN_DELAY_MS, (performance.now() - began) * DELAY_TO_WRITE_TIME_RATIO);
   }
 }

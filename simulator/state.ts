@@ -15,7 +15,7 @@ export type JobKind =
   | 'destroy-volume'
   | 'step-node';
 
-/** Work that the cloud does after it has answered. It is data rather than a timer so that it survives a restart. */
+/** Work that the cloud does after it has answered. A job is data rather than a timer, so it survives a restart. */
 export interface Job {
   kind: JobKind;
   id: string;

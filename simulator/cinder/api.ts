@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isTrue, pick, timestamp } from '../formats.js';
 import { visibleImage } from '../glance/images.js';
-import type { Api, Call, OpenCall, Routes } from '../http/api.js';
+import type { Api, Call, AnonymousCall, Routes } from '../http/api.js';
 import { HttpError, namedFault, parse, refuse } from '../http/errors.js';
 import { byId, linkedList, matching, paginate } from '../http/lists.js';
 import { ACCEPTED, ok, type Reply } from '../http/reply.js';
@@ -50,7 +50,7 @@ function requireAdmin({ caller }: Call, rule: string): void {
   if (!isAdmin(caller)) refuse(403, `Policy doesn't allow volume_extension:${rule} to be performed.`);
 }
 
-/** The filter is a Python dict, in either kind of quotes. One that can't be read is dropped. */
+/** The filter is a Python dict, in either kind of quotes. A filter that can't be parsed is ignored. */
 function metadataFilter(literal: string): Record<string, string> {
   try {
     return z.record(text, text).parse(JSON.parse(literal.replaceAll("'", '"')));
@@ -59,7 +59,7 @@ function metadataFilter(literal: string): Record<string, string> {
   }
 }
 
-/** Like a Cinder that has no list of filters for members: theirs are dropped, or from 3.31 on refused. */
+/** Like a Cinder with no filters allowed for non-admins: their filters are ignored, or refused from 3.31 on. */
 function allowedFilters({ caller, query, version }: Call): URLSearchParams {
   const given = [...query].filter(([key]) => ['name', 'status', 'metadata'].includes(key));
   if (isAdmin(caller)) return new URLSearchParams(given);
@@ -69,7 +69,7 @@ function allowedFilters({ caller, query, version }: Call): URLSearchParams {
   return new URLSearchParams();
 }
 
-function list(call: Call, shown: (volume: object) => object): Reply {
+function list(call: Call, viewOf: (volume: object) => object): Reply {
   const { state, caller, query } = call;
   const everyProject = isAdmin(caller) && isTrue(query.get('all_tenants'));
   const filters = allowedFilters(call);
@@ -80,7 +80,7 @@ function list(call: Call, shown: (volume: object) => object): Reply {
     ({ projectId, metadata }) =>
       (everyProject || projectId === caller.projectId) && wanted.every(([key, value]) => metadata[key] === value),
   );
-  return ok(linkedList(call, 'volumes', paginate(query, matching(filters, volumes).reverse().map(view), byId), shown));
+  return ok(linkedList(call, 'volumes', paginate(query, matching(filters, volumes).reverse().map(view), byId), viewOf));
 }
 
 function create({ cloud, caller, body }: Call): Reply {
@@ -154,7 +154,7 @@ function underV3(plain: Routes): Routes {
   return mounted;
 }
 
-function versions({ root }: OpenCall): object {
+function versions({ root }: AnonymousCall): object {
   const links = [{ rel: 'self', href: `${root}/v3/` }];
   return { versions: [{ id: 'v3.0', status: 'CURRENT', min_version: '3.0', version: '3.70', links }] };
 }
@@ -171,6 +171,6 @@ export const cinderApi: Api = {
     refusal: (asked) =>
       new HttpError(406, `Version ${asked} is not supported by the API. Minimum is 3.0 and maximum is 3.70.`),
   },
-  openRoutes: { 'GET /': (call) => ({ status: 300, body: versions(call) }) },
+  anonymousRoutes: { 'GET /': (call) => ({ status: 300, body: versions(call) }) },
   routes: { 'GET /v3': (call) => ok(versions(call)), ...underV3(routes) },
 };

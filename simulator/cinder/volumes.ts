@@ -5,7 +5,7 @@ import { exceeds, Quotas } from '../quotas.js';
 import { insert, where, type State } from '../state.js';
 import type { Volume } from './records.js';
 
-/** Filling a volume takes this share of a boot. */
+/** Filling a volume takes this share of a server's boot time. */
 const FILL_SHARE = 0.25;
 
 export const volumeQuotas = new Quotas('cinder-api', { volumes: 10, gigabytes: 1000, snapshots: 10 });
@@ -31,13 +31,13 @@ export function storeVolume(cloud: Cloud, fields: Omit<Volume, 'id' | 'status' |
     );
   }
   const volume = insert(cloud.state.volumes, { ...fields, id: randomUUID(), status: 'creating', createdAt: cloud.now });
-  cloud.later('fill-volume', volume.id, cloud.timing.bootMs * FILL_SHARE);
+  cloud.schedule('fill-volume', volume.id, cloud.timing.bootMs * FILL_SHARE);
   return volume;
 }
 
 export function beginVolumeDelete(cloud: Cloud, volume: Volume): void {
   volume.status = 'deleting';
-  cloud.later('destroy-volume', volume.id, cloud.timing.deleteMs);
+  cloud.schedule('destroy-volume', volume.id, cloud.timing.deleteMs);
 }
 
 export const volumeJobs = {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isTrue, timestamp } from '../formats.js';
-import type { Api, Call, OpenCall } from '../http/api.js';
+import type { Api, Call, AnonymousCall } from '../http/api.js';
 import { frameworkError, parse, refuse } from '../http/errors.js';
 import { byId, matching, paginate } from '../http/lists.js';
 import { created, NO_CONTENT, ok, type Reply } from '../http/reply.js';
@@ -38,7 +38,7 @@ function findOwn(call: Call, id: string): Image {
   return image;
 }
 
-function change(call: Call, image: Image, fields: Partial<Image>): Image {
+function updateImage(call: Call, image: Image, fields: Partial<Image>): Image {
   return Object.assign(image, fields, { updated_at: timestamp(call.cloud.now) });
 }
 
@@ -69,11 +69,11 @@ function list({ state, caller, query }: Call): Reply {
 function setActivation(call: Call, id: string, status: Image['status']): Reply {
   const image = findOwn(call, id);
   if (image.status === 'queued') refuse(403, "Not allowed to deactivate image in status 'queued'");
-  change(call, image, { status });
+  updateImage(call, image, { status });
   return NO_CONTENT;
 }
 
-function versions({ root }: OpenCall): object {
+function versions({ root }: AnonymousCall): object {
   return { versions: [{ id: 'v2.15', status: 'CURRENT', links: [{ rel: 'self', href: `${root}/v2/` }] }] };
 }
 
@@ -81,7 +81,7 @@ export const glanceApi: Api = {
   name: 'glance',
   prefix: '/image',
   errorBody: frameworkError,
-  openRoutes: {
+  anonymousRoutes: {
     'GET /': (call) => ({ status: 300, body: versions(call) }),
     'GET /versions': (call) => ok(versions(call)),
   },
@@ -95,7 +95,7 @@ export const glanceApi: Api = {
     },
     'PATCH /v2/images/:id': (call, id) => {
       const fields = Object.fromEntries(parse(imagePatch, call.body).map(({ path, value }) => [path.slice(1), value]));
-      return ok(change(call, findOwn(call, id), readFields(call, fields)));
+      return ok(updateImage(call, findOwn(call, id), readFields(call, fields)));
     },
     'PUT /v2/images/:id/file': (call, id) => {
       const image = findOwn(call, id);
@@ -105,7 +105,7 @@ export const glanceApi: Api = {
       if (!image.disk_format || !image.container_format) {
         refuse(400, 'Properties disk_format, container_format must be set prior to saving data.');
       }
-      change(call, image, { status: 'active', size: call.body.length });
+      updateImage(call, image, { status: 'active', size: call.body.length });
       return NO_CONTENT;
     },
     'POST /v2/images/:id/actions/deactivate': (call, id) => setActivation(call, id, 'deactivated'),

@@ -1,4 +1,4 @@
-/** As Glance shows it. Custom properties sit beside these fields. */
+/** An image as Glance's API shows it. Custom properties sit beside these fields. */
 export interface Image {
   id: string;
   name: string | null;

@@ -6,14 +6,14 @@ import type { HttpError } from './errors.js';
 import type { Reply } from './reply.js';
 
 /** A request that needs no token. */
-export interface OpenCall {
+export interface AnonymousCall {
   cloud: Cloud;
   state: State;
   /** The service's root as the client reached it, for links. */
   root: string;
   /** Where the simulator listens, for the catalog. */
   origin: string;
-  /** Below the service's root. */
+  /** The path below the service's root. */
   path: string;
   query: URLSearchParams;
   headers: IncomingHttpHeaders;
@@ -23,7 +23,7 @@ export interface OpenCall {
   version: number;
 }
 
-export interface Call extends OpenCall {
+export interface Call extends AnonymousCall {
   caller: Caller;
 }
 
@@ -45,13 +45,13 @@ export interface Api {
   microversions?: Microversions;
   maxBodyBytes?: number;
   requestIdHeader?: string;
-  openRoutes: Routes<OpenCall>;
+  anonymousRoutes: Routes<AnonymousCall>;
   routes: Routes;
   /** Replaces the check of a Keystone token. */
-  authenticate?(call: OpenCall): Caller;
+  authenticate?(call: AnonymousCall): Caller;
   errorBody(error: HttpError, headers: IncomingHttpHeaders): object | string;
 }
 
-export function header(call: Pick<OpenCall, 'headers'>, name: string): string | undefined {
+export function header(call: Pick<AnonymousCall, 'headers'>, name: string): string | undefined {
   return call.headers[name.toLowerCase()]?.toString();
 }

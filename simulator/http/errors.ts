@@ -2,7 +2,7 @@ import { STATUS_CODES, type IncomingHttpHeaders } from 'node:http';
 import type { z } from 'zod';
 import type { Reply } from './reply.js';
 
-/** A refusal, which each service dresses in its own kind of body. Only Neutron shows the `type`. */
+/** An error response. Each service formats it as its own kind of body. Only Neutron shows the `type`. */
 export class HttpError extends Error {
   constructor(
     readonly status: number,
@@ -13,8 +13,8 @@ export class HttpError extends Error {
   }
 }
 
-/** A refusal by a layer in front of the service, which therefore has a body of its own. */
-export class FrontError extends Error {
+/** An error response from middleware in front of a service. It has its own body instead of the service's format. */
+export class MiddlewareError extends Error {
   constructor(readonly reply: Reply) {
     super(`HTTP ${reply.status}`);
   }
@@ -58,7 +58,7 @@ const FAULT_NAMES: Record<number, string> = {
   413: 'overLimit',
 };
 
-/** The error body of Nova and Cinder. A path that they don't serve is no `itemNotFound`. */
+/** The error body of Nova and Cinder. An unknown path gets the framework's error page, not `itemNotFound`. */
 export function namedFault(error: HttpError, headers: IncomingHttpHeaders): object | string {
   if (error === NO_ROUTE) return frameworkError(error, headers);
   const { status, message } = error;

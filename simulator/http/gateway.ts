@@ -3,21 +3,24 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 import { buffer } from 'node:stream/consumers';
 import type { Cloud } from '../cloud.js';
 import { authenticate } from '../keystone/tokens.js';
-import type { Api, Call, OpenCall } from './api.js';
-import { frameworkError, FrontError, HttpError, NO_ROUTE, refuse } from './errors.js';
+import type { Api, Call, AnonymousCall } from './api.js';
+import { frameworkError, MiddlewareError, HttpError, NO_ROUTE, refuse } from './errors.js';
 import { negotiate, versionHeaders } from './microversions.js';
 import type { Reply } from './reply.js';
 import { router, type Router } from './router.js';
 
 interface Mount {
   api: Api;
-  open: Router<OpenCall>;
+  open: Router<AnonymousCall>;
   guarded: Router<Call>;
 }
 
-/** Serves every API on one port, each under its prefix. `onChange` follows each request that may have changed a record. */
+/**
+ * Serves every API on one port, each under its prefix. Calls `onChange` after each request that may have changed a
+ * record.
+ */
 export function gateway(cloud: Cloud, host: string, apis: Api[], onChange: () => void): RequestListener {
-  const mounts = apis.map((api) => ({ api, open: router(api.openRoutes), guarded: router(api.routes) }));
+  const mounts = apis.map((api) => ({ api, open: router(api.anonymousRoutes), guarded: router(api.routes) }));
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const url = new URL(`http://${request.headers.host}${request.url}`);
@@ -52,7 +55,7 @@ export function gateway(cloud: Cloud, host: string, apis: Api[], onChange: () =>
       );
       return { status: 413, body: frameworkError(error, headers) };
     }
-    const call: OpenCall = {
+    const call: AnonymousCall = {
       cloud,
       state: cloud.state,
       root: url.origin + api.prefix,
@@ -76,7 +79,7 @@ export function gateway(cloud: Cloud, host: string, apis: Api[], onChange: () =>
     return action({ ...call, caller });
   }
 
-  // What is left to fail here is the connection itself, or a request line that is no URL.
+  // Only two failures get here: a broken connection, and a request line that is not a valid URL.
   return (request, response) => void serve(request, response).catch(() => response.destroy());
 }
 
@@ -89,7 +92,7 @@ function parseJson(bytes: Buffer): unknown {
 }
 
 function failure(api: Api, error: unknown, { headers }: IncomingMessage): Reply {
-  if (error instanceof FrontError) return error.reply;
+  if (error instanceof MiddlewareError) return error.reply;
   const refusal = error instanceof HttpError ? error : new HttpError(500, `The simulator failed: ${String(error)}`);
   return { status: refusal.status, body: api.errorBody(refusal, headers) };
 }

@@ -1,11 +1,11 @@
-import type { OpenCall } from './api.js';
+import type { AnonymousCall } from './api.js';
 import { refuse } from './errors.js';
 
 export const MAX_PAGE_SIZE = 1000;
 
 export interface Page<Row> {
   rows: Row[];
-  /** The query for the next page. Like the real services, a full page has one even if it is the last. */
+  /** The query for the next page. Like the real services, a full page has this query even if it is the last page. */
   nextQuery?: string;
 }
 
@@ -21,7 +21,7 @@ export function paginate<Row>(
   return firstPage(query, rows.slice(start), idOf, defaultSize);
 }
 
-/** For rows that already begin after the marker. */
+/** The first page of `rows`. The caller has already dropped the rows up to the marker. */
 export function firstPage<Row>(
   query: URLSearchParams,
   rows: Row[],
@@ -39,12 +39,12 @@ export function firstPage<Row>(
 }
 
 /** A list as Nova, Neutron and Cinder send it. */
-export function linkedList<Row>(call: OpenCall, key: string, page: Page<Row>, view: (row: Row) => object): object {
+export function linkedList<Row>(call: AnonymousCall, key: string, page: Page<Row>, view: (row: Row) => object): object {
   const links = page.nextQuery && [{ rel: 'next', href: `${call.root}${call.path}?${page.nextQuery}` }];
   return { [key]: page.rows.map(view), ...(links && { [`${key}_links`]: links }) };
 }
 
-/** Treats each query parameter that names a field as a filter on it. Repeating one means "any of these". */
+/** Treats each query parameter that names a field as a filter on it. A repeated parameter means "any of these". */
 export function matching<Row extends object>(query: URLSearchParams, rows: Row[]): Row[] {
   const filters = [...new Set(query.keys())].map((key) => ({ key, wanted: query.getAll(key) }));
   return rows.filter((row) =>

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { header, type Microversions } from './api.js';
 import { refuse } from './errors.js';
 
-/** The minor version that a request asks for; the oldest if it names none. */
+/** The minor version that a request asks for, or the oldest supported version if the request names none. */
 export function negotiate(versions: Microversions, headers: IncomingHttpHeaders): number {
   const standard = new RegExp(`${versions.serviceType} +([^,\\s]+)`, 'i');
   const asked =

@@ -1,4 +1,4 @@
-/** A string body is sent as HTML, any other as JSON. */
+/** A string body is sent as HTML, and any other body as JSON. */
 export interface Reply {
   status: number;
   body?: object | string;

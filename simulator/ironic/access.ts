@@ -1,26 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { looksLikeUuid } from '../formats.js';
-import { header, type Call, type OpenCall } from '../http/api.js';
-import { FrontError, refuse } from '../http/errors.js';
+import { header, type Call, type AnonymousCall } from '../http/api.js';
+import { MiddlewareError, refuse } from '../http/errors.js';
 import { isAdmin, ROLES, type Caller } from '../keystone/records.js';
 import { where, type State } from '../state.js';
 import type { BaremetalNode } from './records.js';
 
-/** How an Ironic that runs without Keystone lets callers in. */
+/** How an Ironic that runs without Keystone authenticates callers. */
 export type IronicAuth = 'none' | { username: string; password: string };
 
-/** Ironic tries a lock three times. Its pauses are a second long; here they are a step long, to keep tests quick. */
+/** Ironic tries three times to lock a node, a second apart. Here the tries are one step apart, to keep tests quick. */
 const LOCK_RETRIES = 2;
 const MAX_LOCK_PAUSE_MS = 1000;
 
-export function standaloneCaller(auth: IronicAuth, call: OpenCall): Caller {
+export function standaloneCaller(auth: IronicAuth, call: AnonymousCall): Caller {
   if (auth !== 'none') {
     const expected = `Basic ${Buffer.from(`${auth.username}:${auth.password}`).toString('base64')}`;
     const given = header(call, 'Authorization');
     if (given !== expected) {
       const message = given ? 'Incorrect username or password' : 'Authorization required';
       const headers = { 'WWW-Authenticate': 'Basic realm="Baremetal API"' };
-      throw new FrontError({ status: 401, body: { error: { message, code: 401 } }, headers });
+      throw new MiddlewareError({ status: 401, body: { error: { message, code: 401 } }, headers });
     }
   }
   return { userId: '', projectId: '', system: true, roles: [...ROLES] };
@@ -55,7 +55,7 @@ export function refuseLocked({ uuid, reservation }: BaremetalNode): never {
   );
 }
 
-/** Runs `work` once the node is free, in the same tick as the last look, so that nothing can take the lock between. */
+/** Runs `work` once the node is unlocked, in the same tick as the check, so nothing can lock it in between. */
 export async function whenUnlocked<T>(call: Call, uuid: string, work: (node: BaremetalNode) => T): Promise<T> {
   for (let retries = 0; ; retries++) {
     const node = findNode(call, uuid);

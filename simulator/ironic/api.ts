@@ -1,5 +1,5 @@
-import type { Api, OpenCall } from '../http/api.js';
-import { FrontError, refuse } from '../http/errors.js';
+import type { Api, AnonymousCall } from '../http/api.js';
+import { MiddlewareError, refuse } from '../http/errors.js';
 import { ok } from '../http/reply.js';
 import { requireAdmin, standaloneCaller, type IronicAuth } from './access.js';
 import { nodeRoutes } from './nodes.js';
@@ -13,7 +13,7 @@ const RANGE_HEADERS = {
 };
 const driver = { name: DRIVER, hosts: [CONDUCTOR], type: 'dynamic' };
 
-function version({ root }: OpenCall): object {
+function version({ root }: AnonymousCall): object {
   const links = [{ rel: 'self', href: `${root}/v1/` }];
   return { id: 'v1', status: 'CURRENT', min_version: '1.1', version: '1.82', links };
 }
@@ -26,10 +26,10 @@ function wrapped(error: object): object {
 function versionRefusal(asked: string): Error {
   const description = `Version ${asked} was requested but the minor version is not supported by this service. The supported version range is: [1.1, 1.82].`;
   const body = wrapped({ code: 406, title: 'Not Acceptable', description });
-  return new FrontError({ status: 406, body, headers: RANGE_HEADERS });
+  return new MiddlewareError({ status: 406, body, headers: RANGE_HEADERS });
 }
 
-/** With `auth`, Ironic stands alone and knows nothing of Keystone's tokens. */
+/** With `auth`, Ironic runs standalone and does not accept Keystone's tokens. */
 export function ironicApi(auth?: IronicAuth): Api {
   return {
     name: 'ironic',
@@ -46,7 +46,7 @@ export function ironicApi(auth?: IronicAuth): Api {
       max: 82,
       refusal: versionRefusal,
     },
-    openRoutes: {
+    anonymousRoutes: {
       'GET /': (call) =>
         ok({ name: 'OpenStack Ironic API', default_version: version(call), versions: [version(call)] }),
       'GET /v1': (call) => ({ ...ok({ id: 'v1', version: version(call) }), headers: RANGE_HEADERS }),

@@ -4,38 +4,38 @@ import { refuse } from '../http/errors.js';
 import { where } from '../state.js';
 import { CONDUCTOR, type BaremetalNode } from './records.js';
 
-/** Operations that can be in flight at once. */
+/** How many operations the conductor can run at once. */
 const WORKERS = 200;
 
 interface Step {
-  /** The value of `driver_info.lab_fail` that makes it fail. */
+  /** The value of `driver_info.lab_fail` that makes this step fail. */
   name: string;
   failsTo: string;
-  complaint(uuid: string): string;
+  errorPrefix(uuid: string): string;
 }
 
-/** By the state that a node is in while the step runs. */
+/** The conductor's steps, keyed by the state that a node is in while the step runs. */
 const STEPS: Record<string, Step> = {
   verifying: {
     name: 'verify',
     failsTo: 'enroll',
-    complaint: (uuid) => `Failed to get power state for node ${uuid}. Error`,
+    errorPrefix: (uuid) => `Failed to get power state for node ${uuid}. Error`,
   },
-  cleaning: { name: 'clean', failsTo: 'clean failed', complaint: (uuid) => `Node ${uuid} failed step erase_devices` },
-  deploying: { name: 'deploy', failsTo: 'deploy failed', complaint: () => 'Deploy step deploy.deploy failed' },
+  cleaning: { name: 'clean', failsTo: 'clean failed', errorPrefix: (uuid) => `Node ${uuid} failed step erase_devices` },
+  deploying: { name: 'deploy', failsTo: 'deploy failed', errorPrefix: () => 'Deploy step deploy.deploy failed' },
   adopting: {
     name: 'adopt',
     failsTo: 'adopt failed',
-    complaint: (uuid) => `Error while attempting to adopt node ${uuid}`,
+    errorPrefix: (uuid) => `Error while attempting to adopt node ${uuid}`,
   },
-  deleting: { name: 'delete', failsTo: 'error', complaint: () => 'Failed to tear down. Error' },
-  inspecting: { name: 'inspect', failsTo: 'inspect failed', complaint: () => 'Failed to inspect hardware. Reason' },
+  deleting: { name: 'delete', failsTo: 'error', errorPrefix: () => 'Failed to tear down. Error' },
+  inspecting: { name: 'inspect', failsTo: 'inspect failed', errorPrefix: () => 'Failed to inspect hardware. Reason' },
 };
 
 interface Transition {
   verb: string;
   from: string[];
-  /** Without it the move is immediate. */
+  /** The state that the node is in while the conductor works. Without `via`, the transition is immediate. */
   via?: string;
   to: string;
 }
@@ -56,19 +56,19 @@ export function transitionFor(node: BaremetalNode, verb: string): Transition | u
   return TRANSITIONS.find((transition) => transition.verb === verb && transition.from.includes(node.provision_state));
 }
 
-export function touch(cloud: Cloud, node: BaremetalNode, fields: Partial<BaremetalNode>): void {
+export function updateNode(cloud: Cloud, node: BaremetalNode, fields: Partial<BaremetalNode>): void {
   Object.assign(node, fields, { updated_at: timestamp(cloud.now, '+00:00') });
 }
 
 function enter(cloud: Cloud, node: BaremetalNode, state: string, target: string | null): void {
   const provision_updated_at = timestamp(cloud.now, '+00:00');
-  touch(cloud, node, { provision_state: state, target_provision_state: target, provision_updated_at });
+  updateNode(cloud, node, { provision_state: state, target_provision_state: target, provision_updated_at });
 }
 
 function lockForStep(cloud: Cloud, node: BaremetalNode): void {
   const delayMs = skipsCleaning(node) ? 0 : Number(node.driver_info.lab_delay) * 1000 || 0;
   node.reservation = CONDUCTOR;
-  cloud.later('step-node', node.uuid, cloud.timing.ironicStepMs + delayMs);
+  cloud.schedule('step-node', node.uuid, cloud.timing.ironicStepMs + delayMs);
 }
 
 function skipsCleaning(node: BaremetalNode): boolean {
@@ -79,12 +79,12 @@ function skipsCleaning(node: BaremetalNode): boolean {
 
 function requireWorker(cloud: Cloud, node: BaremetalNode): void {
   if (where(cloud.state.nodes, ({ reservation }) => reservation !== null).length < WORKERS) return;
-  touch(cloud, node, { last_error: 'No free conductor workers available' });
+  updateNode(cloud, node, { last_error: 'No free conductor workers available' });
   refuse(503, 'Requested action cannot be performed due to lack of free conductor workers.');
 }
 
 export function beginTransition(cloud: Cloud, node: BaremetalNode, { via, to }: Transition): void {
-  // An immediate move leaves the last error standing.
+  // An immediate transition does not clear `last_error`.
   if (!via) return enter(cloud, node, to, null);
   requireWorker(cloud, node);
   node.last_error = null;
@@ -94,7 +94,7 @@ export function beginTransition(cloud: Cloud, node: BaremetalNode, { via, to }: 
 
 export function beginPowerChange(cloud: Cloud, node: BaremetalNode, target: string): void {
   requireWorker(cloud, node);
-  touch(cloud, node, { target_power_state: target, last_error: null });
+  updateNode(cloud, node, { target_power_state: target, last_error: null });
   lockForStep(cloud, node);
 }
 
@@ -103,15 +103,15 @@ function finishPowerChange(cloud: Cloud, node: BaremetalNode, target: string): v
     node.driver_info.lab_fail === 'power'
       ? { last_error: `Failed to change power state to '${target}' by '${target}'. Error: lab_fail=power` }
       : { power_state: target };
-  touch(cloud, node, { ...outcome, target_power_state: null });
+  updateNode(cloud, node, { ...outcome, target_power_state: null });
 }
 
 function failStep(cloud: Cloud, node: BaremetalNode, { failsTo }: Step, error: string): void {
-  // Only the "… failed" states go on showing where the node was headed.
+  // Only the "… failed" states keep the node's target state.
   enter(cloud, node, failsTo, failsTo.endsWith('failed') ? node.target_provision_state : null);
   node.last_error = error;
   if (failsTo === 'clean failed')
-    touch(cloud, node, { maintenance: true, maintenance_reason: error, fault: 'clean failure' });
+    updateNode(cloud, node, { maintenance: true, maintenance_reason: error, fault: 'clean failure' });
 }
 
 function finishStep(cloud: Cloud, node: BaremetalNode): void {
@@ -120,10 +120,10 @@ function finishStep(cloud: Cloud, node: BaremetalNode): void {
   const { provision_state: state, target_provision_state: target } = node;
   const step = STEPS[state];
   if (!step || !target) return;
-  // Ironic clears these even when the tear-down fails.
-  if (state === 'deleting') touch(cloud, node, { instance_uuid: null, instance_info: {} });
+  // Ironic clears the instance fields even when the tear-down fails.
+  if (state === 'deleting') updateNode(cloud, node, { instance_uuid: null, instance_info: {} });
   if (node.driver_info.lab_fail === step.name && !skipsCleaning(node)) {
-    return failStep(cloud, node, step, `${step.complaint(node.uuid)}: lab_fail=${step.name}`);
+    return failStep(cloud, node, step, `${step.errorPrefix(node.uuid)}: lab_fail=${step.name}`);
   }
   node.power_state ??= 'power off';
   if (state === 'inspecting') node.inspection_finished_at = timestamp(cloud.now, '+00:00');
@@ -132,11 +132,11 @@ function finishStep(cloud: Cloud, node: BaremetalNode): void {
   lockForStep(cloud, node);
 }
 
-/** What a conductor finds when it comes back from a crash. */
+/** Fails every operation in progress, as a conductor does when it restarts after a crash. */
 export function failWorkInFlight(cloud: Cloud): void {
   for (const node of where(cloud.state.nodes, ({ reservation }) => reservation !== null)) {
     cloud.cancel(node.uuid);
-    touch(cloud, node, { reservation: null, target_power_state: null });
+    updateNode(cloud, node, { reservation: null, target_power_state: null });
     const step = STEPS[node.provision_state];
     const error = `The ${node.provision_state} state can't be resumed by conductor ${CONDUCTOR}. Moving to fail state.`;
     if (step) failStep(cloud, node, step, error);

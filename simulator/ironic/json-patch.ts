@@ -5,7 +5,7 @@ import type { Fields } from './records.js';
 export const patchSchema = z.array(
   z.strictObject({
     op: z.enum(['add', 'replace', 'remove']),
-    // So a key with a colon or a dot in it can be set only by replacing the whole field that holds it.
+    // A path allows no colon or dot. A key that contains either can be set only by replacing the field that holds it.
     path: z.string().regex(/^(\/[\w-]+)+$/),
     value: z.unknown().optional(),
   }),
@@ -15,7 +15,7 @@ function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null;
 }
 
-/** A patched copy. Removing a top-level field leaves it undefined, for the caller to give it its default. */
+/** Returns a patched copy. A removed top-level field is left undefined, so that the caller can restore its default. */
 export function patched(original: Fields, patch: z.infer<typeof patchSchema>): Fields {
   const document = structuredClone(original);
   for (const operation of patch) {

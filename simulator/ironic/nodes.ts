@@ -7,16 +7,16 @@ import { matching } from '../http/lists.js';
 import { created, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { where, type State } from '../state.js';
 import { findNode, isValidName, maySee, nodeNamed, requireAdmin, whenUnlocked } from './access.js';
-import { touch } from './conductor.js';
+import { updateNode } from './conductor.js';
 import { patched, patchSchema } from './json-patch.js';
-import { DRIVER, IDLE_FIELDS, settable, type BaremetalNode, type Settable } from './records.js';
-import { listed, masked, shown } from './views.js';
+import { DRIVER, UNSIMULATED_FIELDS, settable, type BaremetalNode, type Settable } from './records.js';
+import { listed, masked, resourceView } from './views.js';
 
 const BRIEF_FIELDS = ['uuid', 'name', 'instance_uuid', 'maintenance', 'power_state', 'provision_state'];
 const DELETABLE = ['manageable', 'enroll', 'adopt failed', 'available'];
-/** States with a target in which a node may be updated all the same. */
-const UPDATABLE = ['verifying', 'inspecting', 'deploy failed', 'inspect failed', 'clean failed', 'adopt failed'];
-/** The microversions that brought names, and the `enroll` state. */
+/** The states in which a node may be updated even though it has a target state. */
+const UPDATABLE_STATES = ['verifying', 'inspecting', 'deploy failed', 'inspect failed', 'clean failed', 'adopt failed'];
+/** The microversions that introduced node names and the `enroll` state. */
 const NAMES_SINCE = 5;
 const ENROLL_SINCE = 11;
 
@@ -61,7 +61,7 @@ function create(call: Call): Reply {
   checkUnique(state, uuid, given);
   const node: BaremetalNode = {
     uuid,
-    ...IDLE_FIELDS,
+    ...UNSIMULATED_FIELDS,
     ...given,
     owner: given.owner ?? (caller.projectId || null),
     provision_state: version < ENROLL_SINCE ? 'available' : 'enroll',
@@ -77,13 +77,13 @@ function create(call: Call): Reply {
     provision_updated_at: null,
   };
   state.nodes.set(uuid, node);
-  return created(shown(call, 'nodes', view(node)));
+  return created(resourceView(call, 'nodes', view(node)));
 }
 
 function update(call: Call, ident: string): Promise<Reply> {
   const patch = parse(patchSchema, call.body);
   const { uuid, provision_state, target_provision_state } = findNode(call, ident);
-  if (target_provision_state && !UPDATABLE.includes(provision_state)) {
+  if (target_provision_state && !UPDATABLE_STATES.includes(provision_state)) {
     refuse(409, `Node ${ident} can not be updated while a state transition is in progress.`);
   }
   return whenUnlocked(call, uuid, (node) => {
@@ -91,8 +91,8 @@ function update(call: Call, ident: string): Promise<Reply> {
     checkValues(next, `Node ${ident}: Cannot change name to`);
     if (node.instance_uuid && next.instance_uuid && next.instance_uuid !== node.instance_uuid) refuseAssociated(node);
     checkUnique(call.state, uuid, next);
-    touch(call.cloud, node, { ...next, ...(!next.maintenance && { maintenance_reason: null, fault: null }) });
-    return ok(shown(call, 'nodes', view(node)));
+    updateNode(call.cloud, node, { ...next, ...(!next.maintenance && { maintenance_reason: null, fault: null }) });
+    return ok(resourceView(call, 'nodes', view(node)));
   });
 }
 
@@ -127,7 +127,7 @@ function list(call: Call): Reply {
 export const nodeRoutes: Routes = {
   'GET /v1/nodes': list,
   'GET /v1/nodes/detail': list,
-  'GET /v1/nodes/:node': (call, ident) => ok(shown(call, 'nodes', view(findNode(call, ident)))),
+  'GET /v1/nodes/:node': (call, ident) => ok(resourceView(call, 'nodes', view(findNode(call, ident)))),
   'POST /v1/nodes': create,
   'PATCH /v1/nodes/:node': update,
   'DELETE /v1/nodes/:node': (call, ident) => {

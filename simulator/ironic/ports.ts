@@ -7,7 +7,7 @@ import { created, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { where } from '../state.js';
 import { findNode, maySee, requireAdmin, whenUnlocked } from './access.js';
 import type { BaremetalPort } from './records.js';
-import { listed, shown } from './views.js';
+import { listed, resourceView } from './views.js';
 
 const newPort = z.object({
   uuid: z.guid().default(randomUUID),
@@ -27,7 +27,7 @@ function find(call: Call, uuid: string): BaremetalPort {
   return port && isVisible(call, port) ? port : refuse(404, `Port ${uuid} could not be found.`);
 }
 
-/** An empty filter is no filter, so it returns every port. */
+/** An empty filter is ignored, so the list then has every port. */
 function list(call: Call, ident = call.query.get('node') ?? call.query.get('node_uuid')): Reply {
   const nodeUuid = ident && findNode(call, ident).uuid;
   const address = call.query.get('address')?.toLowerCase();
@@ -50,7 +50,7 @@ function create(call: Call): Promise<Reply> {
     }
     if (baremetalPorts.has(port.uuid)) refuse(409, `A port with UUID ${port.uuid} already exists.`);
     baremetalPorts.set(port.uuid, port);
-    return created(shown(call, 'ports', port));
+    return created(resourceView(call, 'ports', port));
   });
 }
 
@@ -59,7 +59,7 @@ export const portRoutes: Routes = {
   'GET /v1/ports/detail': list,
   'GET /v1/nodes/:node/ports': list,
   'GET /v1/nodes/:node/ports/detail': list,
-  'GET /v1/ports/:port': (call, uuid) => ok(shown(call, 'ports', find(call, uuid))),
+  'GET /v1/ports/:port': (call, uuid) => ok(resourceView(call, 'ports', find(call, uuid))),
   'POST /v1/ports': create,
   'DELETE /v1/ports/:port': (call, uuid) => {
     const port = find(call, uuid);

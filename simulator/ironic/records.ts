@@ -8,7 +8,7 @@ export type Fields = Record<string, unknown>;
 const text = z.string().nullable().default(null);
 const fields = z.record(z.string(), z.unknown()).default(() => ({}));
 
-/** What a client may give at create and change by a patch. The interfaces are kept, and have no effect. */
+/** The fields that a client may set on create and change with a patch. The interfaces are stored but have no effect. */
 export const settable = z.strictObject({
   name: text,
   description: text,
@@ -41,7 +41,7 @@ export const settable = z.strictObject({
 export type Settable = z.infer<typeof settable>;
 
 /** Fields of features that the simulator lacks. Clients may still ask for them by name. */
-export const IDLE_FIELDS = {
+export const UNSIMULATED_FIELDS = {
   allocation_uuid: null,
   clean_step: {},
   conductor: CONDUCTOR,
@@ -52,7 +52,7 @@ export const IDLE_FIELDS = {
   traits: [],
 };
 
-/** As Ironic shows it, but for the masking of passwords. */
+/** A node as Ironic's API shows it, except that passwords are not yet masked. */
 export interface BaremetalNode extends Settable {
   uuid: string;
   provision_state: string;

@@ -4,7 +4,7 @@ import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { ACCEPTED, type Reply } from '../http/reply.js';
 import { findNode, refuseLocked, whenUnlocked } from './access.js';
-import { beginPowerChange, beginTransition, touch, transitionFor } from './conductor.js';
+import { beginPowerChange, beginTransition, updateNode, transitionFor } from './conductor.js';
 import type { BaremetalNode } from './records.js';
 
 const request = z.object({ target: z.string(), configdrive: z.unknown().optional() });
@@ -24,7 +24,7 @@ function refuseAction({ uuid, provision_state }: BaremetalNode, target: string):
   );
 }
 
-/** Ironic blames itself for this one, with a 500. */
+/** Ironic answers an invalid image source with 500, although the mistake is the client's. */
 function checkImageSource({ instance_info: { image_source: source } }: BaremetalNode): void {
   if (typeof source !== 'string' || source === '' || URL.canParse(source) || looksLikeUuid(source)) return;
   refuse(500, `Validation of image href ${source} failed, reason: Scheme-less image href is not a UUID.`);
@@ -36,7 +36,7 @@ function provision(call: Call, ident: string): Promise<Reply> {
   if (seen.maintenance && ['active', 'rebuild'].includes(target)) {
     refuse(400, `The provisioning operation can't be performed on node ${seen.uuid} because it's in maintenance mode.`);
   }
-  // A verb that doesn't fit a busy node is answered at once, as a lock.
+  // If the node is locked and its state does not allow the verb, Ironic answers "locked" without waiting for the lock.
   if (seen.reservation && !transitionFor(seen, target)) refuseLocked(seen);
   return whenUnlocked(call, seen.uuid, (node) => {
     const transition = transitionFor(node, target) ?? refuseAction(node, target);
@@ -63,7 +63,7 @@ function power(call: Call, ident: string): Promise<Reply> {
 
 function setMaintenance(call: Call, ident: string, fields: Partial<BaremetalNode>): Promise<Reply> {
   return whenUnlocked(call, ident, (node) => {
-    touch(call.cloud, node, fields);
+    updateNode(call.cloud, node, fields);
     return ACCEPTED;
   });
 }

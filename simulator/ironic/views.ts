@@ -13,9 +13,9 @@ export function masked(fields: Fields): Fields {
   );
 }
 
-/** A resource with its links, cut down to the `fields` that were asked for, or else to `otherwise`. */
-export function shown(call: Call, collection: string, row: { uuid: string }, otherwise?: string[]): object {
-  const wanted = call.query.get('fields')?.split(',') ?? otherwise;
+/** A resource with its links, cut down to the `fields` that were asked for, or else to `defaultFields`. */
+export function resourceView(call: Call, collection: string, row: { uuid: string }, defaultFields?: string[]): object {
+  const wanted = call.query.get('fields')?.split(',') ?? defaultFields;
   const unknown = wanted?.filter((field) => !(field in row)) ?? [];
   if (unknown.length > 0) refuse(400, `Field ${unknown[0]} is not a valid field.`);
   const links = [{ rel: 'self', href: `${call.root}/v1/${collection}/${row.uuid}` }];
@@ -27,7 +27,7 @@ export function listed(call: Call, collection: string, rows: { uuid: string }[],
   if (detail && call.query.has('fields')) refuse(400, "Can't specify ?detail=True and fields in the same request.");
   const page = paginate(call.query, rows, ({ uuid }) => uuid);
   return ok({
-    [collection]: page.rows.map((row) => shown(call, collection, row, detail ? undefined : briefFields)),
+    [collection]: page.rows.map((row) => resourceView(call, collection, row, detail ? undefined : briefFields)),
     ...(page.nextQuery && { next: `${call.root}${call.path}?${page.nextQuery}` }),
   });
 }

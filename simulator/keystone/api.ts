@@ -1,4 +1,4 @@
-import { header, type Api, type Call, type OpenCall } from '../http/api.js';
+import { header, type Api, type Call, type AnonymousCall } from '../http/api.js';
 import { identityError, refuse } from '../http/errors.js';
 import { NO_CONTENT, ok } from '../http/reply.js';
 import { accountRoutes, forbid } from './accounts.js';
@@ -7,7 +7,7 @@ import { changePassword, credentialRoutes } from './credentials.js';
 import { login, tokenView } from './login.js';
 import { isAdmin, type Token } from './records.js';
 
-function version({ root }: OpenCall): object {
+function version({ root }: AnonymousCall): object {
   return { id: 'v3.14', status: 'stable', links: [{ rel: 'self', href: `${root}/v3/` }] };
 }
 
@@ -18,13 +18,13 @@ function subjectToken(call: Call, action: string): Token {
   return token;
 }
 
-/** `services` are those that the catalog lists. */
+/** `services` are the service types that the catalog lists. */
 export function keystoneApi(services: readonly ServiceType[]): Api {
   return {
     name: 'keystone',
     prefix: '/identity',
     errorBody: identityError,
-    openRoutes: {
+    anonymousRoutes: {
       'GET /': (call) => ({ status: 300, body: { versions: { values: [version(call)] } } }),
       'GET /v3': (call) => ok({ version: version(call) }),
       'POST /v3/auth/tokens': (call) => login(call, services),

@@ -14,7 +14,7 @@ export function catalog(origin: string, projectId: string, types: readonly Servi
   };
   return types.map((type) => {
     const { name, path } = services[type];
-    // Cinder's URL holds a project id, so a token without one gets no endpoint for it.
+    // Cinder's URL holds a project id, so a token without a project gets no Cinder endpoint.
     const interfaces = type === 'volumev3' && !projectId ? [] : ['public', 'internal'];
     const endpoints = interfaces.map((kind) => ({
       id: `${name}-${kind}`,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { hexId, parseTime, timestamp } from '../formats.js';
-import type { OpenCall, Routes } from '../http/api.js';
+import type { AnonymousCall, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { created, NO_CONTENT, type Reply } from '../http/reply.js';
 import { insert, where } from '../state.js';
@@ -17,8 +17,8 @@ const newCredential = z.object({
 });
 const passwordChange = z.object({ user: z.object({ original_password: z.string(), password: z.string() }) });
 
-/** Needs no token: the old password is the proof. */
-export function changePassword({ state, body }: OpenCall, userId: string): Reply {
+/** Needs no token: the old password authenticates the request. */
+export function changePassword({ state, body }: AnonymousCall, userId: string): Reply {
   const change = parse(passwordChange, body).user;
   const user = state.users.get(userId);
   if (user?.password !== change.original_password) throw UNAUTHORIZED;

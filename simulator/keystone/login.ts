@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { timestamp } from '../formats.js';
-import type { OpenCall } from '../http/api.js';
+import type { AnonymousCall } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { created, type Reply } from '../http/reply.js';
 import { insert, where, type State } from '../state.js';
@@ -22,16 +22,16 @@ const identitySchema = z.object({
 const scopeSchema = z.object({ project: reference.optional(), system: z.object({ all: z.boolean() }).optional() });
 const loginSchema = z.object({ auth: z.object({ identity: identitySchema, scope: scopeSchema.optional() }) });
 
-interface Proof {
+interface VerifiedIdentity {
   user: User | undefined;
   credential?: ApplicationCredential;
   notAfter?: number;
 }
 
-export function login(call: OpenCall, services: readonly ServiceType[]): Reply {
+export function login(call: AnonymousCall, services: readonly ServiceType[]): Reply {
   const { state, cloud } = call;
   const { identity, scope } = parse(loginSchema, call.body).auth;
-  const { user, credential, notAfter = Infinity } = prove(call, identity);
+  const { user, credential, notAfter = Infinity } = verifyIdentity(call, identity);
   if (!user?.enabled || notAfter <= cloud.now) throw UNAUTHORIZED;
   if (credential && scope) {
     refuse(401, 'Error authenticating with application credential: Application credentials cannot request a scope.');
@@ -62,7 +62,7 @@ export function login(call: OpenCall, services: readonly ServiceType[]): Reply {
   return { ...created(tokenView(call, token, services)), headers: { 'X-Subject-Token': token.id } };
 }
 
-function prove({ state }: OpenCall, identity: z.infer<typeof identitySchema>): Proof {
+function verifyIdentity({ state }: AnonymousCall, identity: z.infer<typeof identitySchema>): VerifiedIdentity {
   const [method] = identity.methods;
   if (method === 'password' && identity.password) {
     const user = lookUp(state.users, identity.password.user);
@@ -100,10 +100,10 @@ function lookUp<Row extends { name: string }>(
   return where(table, (row) => row.name === name)[0];
 }
 
-export function tokenView({ state, origin }: OpenCall, token: Token, services: readonly ServiceType[]): object {
+export function tokenView({ state, origin }: AnonymousCall, token: Token, services: readonly ServiceType[]): object {
   const project = state.projects.get(token.projectId);
   const credential = state.credentials.get(token.credentialId ?? '');
-  // Keystone leaves the zone off when it is the credential's expiry that ends the token.
+  // Keystone omits the time zone when the token expires together with its application credential.
   const zone = credential?.expiresAt === token.expiresAt ? '' : '.000000Z';
   return {
     token: {

@@ -2,7 +2,7 @@ import type { ApiName } from '../cloud.js';
 
 export const DEFAULT_DOMAIN = { id: 'default', name: 'Default' };
 
-/** Each role implies those after it. */
+/** Each role implies the roles after it. */
 export const ROLES = ['admin', 'member', 'reader'] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -17,7 +17,7 @@ export interface User {
   name: string;
   password: string;
   enabled: boolean;
-  /** A grant without a project is on the system. */
+  /** A grant without a project has system scope. */
   grants: { projectId?: string; role: Role }[];
 }
 

@@ -14,7 +14,7 @@ export const neutronApi: Api = {
   errorBody: ({ status, message, type }) => ({
     NeutronError: { type: type ?? `HTTP${STATUS_CODES[status]?.replaceAll(' ', '')}`, message, detail: '' },
   }),
-  openRoutes: {
+  anonymousRoutes: {
     'GET /': ({ root }) =>
       ok({ versions: [{ id: 'v2.0', status: 'CURRENT', links: [{ rel: 'self', href: `${root}/v2.0/` }] }] }),
   },

@@ -12,8 +12,9 @@ import { newResource, type Resource } from './records.js';
 /** What differs between Neutron's resources. Listing, visibility, quota and tags are the same for all. */
 export interface Collection<Row extends Resource> {
   kind: Kind;
-  /** As error messages name it, and as their type begins. */
+  /** The resource's name in error messages. */
   label: string;
+  /** The start of the resource's error types, which end in a word such as `NotFound`. */
   errorPrefix: string;
   isShared?(state: State, row: Row): boolean;
   beforeList?(call: Call): void;

@@ -12,7 +12,7 @@ const target = z.object({ port_id: z.guid().nullish() });
 
 type Binding = Pick<FloatingIp, 'port_id' | 'fixed_ip_address'>;
 
-/** An address that is bound elsewhere simply moves; it is the port that may have only one. */
+/** A floating IP that is bound to another port simply moves. But a port may have only one floating IP. */
 function bindingTo(call: Call, portId: string | null | undefined, id: string, networkId: string): Binding {
   if (!portId) return { port_id: null, fixed_ip_address: null };
   const [fixed] = findVisible(call, ports, portId).fixed_ips;

@@ -43,7 +43,7 @@ export function storePort(cloud: Cloud, base: Resource, network: Network, choice
   });
 }
 
-/** Its floating IPs stay allocated. */
+/** The port's floating IPs are detached, but stay allocated. */
 export function removePort(state: State, port: Port): void {
   for (const { ip_address } of port.fixed_ips) releaseAddress(state, port.network_id, ip_address);
   for (const floatingIp of where(state.floatingIps, ({ port_id }) => port_id === port.id)) {

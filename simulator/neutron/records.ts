@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Cloud } from '../cloud.js';
 import { timestamp } from '../formats.js';
 
-/** Neutron's records are kept as it shows them, so that any field can be a filter. */
+/** Neutron's records are stored as its API shows them, so that any field can be a filter. */
 export interface Resource {
   id: string;
   project_id: string;
@@ -25,7 +25,7 @@ export interface Subnet extends Resource {
   network_id: string;
   ip_version: 4;
   cidr: string;
-  /** The rest is the simulator's own, and is not shown. */
+  /** The simulator's own data, which the API does not show. */
   internal: { routed: boolean; cursor: number; taken: Record<string, true> };
 }
 

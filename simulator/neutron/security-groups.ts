@@ -6,7 +6,7 @@ import { insert, where } from '../state.js';
 import type { Collection } from './collection.js';
 import { newResource, type SecurityGroup } from './records.js';
 
-/** A project's default group comes into being when it is first needed. */
+/** A project's default group is created when it is first needed. */
 export function defaultGroup(cloud: Cloud, projectId: string): SecurityGroup {
   const { securityGroups } = cloud.state;
   return (

@@ -12,7 +12,7 @@ export function requireAdmin({ caller }: Call, rule: string): void {
   if (!isAdmin(caller)) forbid(rule);
 }
 
-/** Another project's server looks just like a deleted one. */
+/** Another project's server gets the same answer as a deleted server. */
 export function findServer({ state, caller }: Call, id: string): Server {
   const server = state.servers.get(id);
   return server && mayManage(caller, server.projectId) ? server : refuse(404, `Instance ${id} could not be found.`);

@@ -4,12 +4,12 @@ import { parse, refuse } from '../http/errors.js';
 import { ACCEPTED, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { findServer, findUnlocked, requireAdmin } from './access.js';
 import { metadataSchema, tagsSchema } from './create-schema.js';
-import { change } from './lifecycle.js';
+import { updateServer } from './lifecycle.js';
 import { requireMetadataRoom } from './quota.js';
 import type { Server, VmState } from './records.js';
 import { serverViewer } from './views.js';
 
-const SETTLED: VmState[] = ['active', 'stopped'];
+const STABLE_STATES: VmState[] = ['active', 'stopped'];
 
 function requireState(server: Server, action: string, states: VmState[]): void {
   if (states.includes(server.vmState)) return;
@@ -24,25 +24,25 @@ function findIdle(call: Call, id: string, action: string, states: VmState[]): Se
 }
 
 function beginPowerChange({ cloud }: Call, server: Server, taskState: Server['taskState']): void {
-  change(cloud, server, { taskState });
-  cloud.later('power-server', server.id, cloud.timing.deleteMs);
+  updateServer(cloud, server, { taskState });
+  cloud.schedule('power-server', server.id, cloud.timing.deleteMs);
 }
 
 const ACTIONS: Record<string, (call: Call, id: string, argument: unknown) => void> = {
   'os-resetState': (call, id, argument) => {
     requireAdmin(call, 'os-admin-actions:reset_state');
     const { state } = parse(z.object({ state: z.enum(['active', 'error']) }), argument);
-    change(call.cloud, findServer(call, id), { vmState: state, taskState: null });
+    updateServer(call.cloud, findServer(call, id), { vmState: state, taskState: null });
   },
   lock: (call, id) => {
     const server = findServer(call, id);
     const owner = server.projectId === call.caller.projectId;
-    if (!owner || !server.lockedBy) change(call.cloud, server, { lockedBy: owner ? 'owner' : 'admin' });
+    if (!owner || !server.lockedBy) updateServer(call.cloud, server, { lockedBy: owner ? 'owner' : 'admin' });
   },
   unlock: (call, id) => {
     const server = findServer(call, id);
     if (server.lockedBy === 'admin') requireAdmin(call, 'os-lock-server:unlock:unlock_override');
-    change(call.cloud, server, { lockedBy: undefined });
+    updateServer(call.cloud, server, { lockedBy: undefined });
   },
   'os-stop': (call, id) => beginPowerChange(call, findIdle(call, id, 'stop', ['active', 'error']), 'powering-off'),
   'os-start': (call, id) => beginPowerChange(call, findIdle(call, id, 'start', ['stopped']), 'powering-on'),
@@ -50,10 +50,10 @@ const ACTIONS: Record<string, (call: Call, id: string, argument: unknown) => voi
 
 function writeMetadata(call: Call, id: string, mode: 'merge' | 'replace'): Reply {
   const given = parse(z.object({ metadata: metadataSchema }), call.body).metadata;
-  const server = findIdle(call, id, 'update metadata', SETTLED);
+  const server = findIdle(call, id, 'update metadata', STABLE_STATES);
   const metadata = mode === 'merge' ? { ...server.metadata, ...given } : given;
   requireMetadataRoom(call.state, server.projectId, metadata);
-  change(call.cloud, server, { metadata });
+  updateServer(call.cloud, server, { metadata });
   return ok({ metadata });
 }
 
@@ -74,7 +74,7 @@ export const actionRoutes: Routes = {
   'PUT /v2.1/servers/:id': (call, id) => {
     const { name } = parse(z.object({ server: z.object({ name: z.string().min(1).max(255) }) }), call.body).server;
     const server = findServer(call, id);
-    change(call.cloud, server, { name });
+    updateServer(call.cloud, server, { name });
     return ok({ server: serverViewer(call, 'get')(server) });
   },
 
@@ -84,7 +84,7 @@ export const actionRoutes: Routes = {
   'DELETE /v2.1/servers/:id/metadata/:key': (call, id, key) => {
     const { [key]: removed, ...metadata } = findServer(call, id).metadata;
     if (removed === undefined) refuse(404, 'Metadata item was not found');
-    change(call.cloud, findIdle(call, id, 'delete metadata', SETTLED), { metadata });
+    updateServer(call.cloud, findIdle(call, id, 'delete metadata', STABLE_STATES), { metadata });
     return NO_CONTENT;
   },
 
@@ -92,7 +92,7 @@ export const actionRoutes: Routes = {
   'PUT /v2.1/servers/:id/tags': (call, id) => {
     const { tags } = parse(z.object({ tags: tagsSchema }), call.body);
     const server = findTaggable(call, id);
-    requireState(server, 'update tags', SETTLED);
+    requireState(server, 'update tags', STABLE_STATES);
     server.tags = tags;
     return ok({ tags });
   },

@@ -1,4 +1,4 @@
-import type { Api, OpenCall } from '../http/api.js';
+import type { Api, AnonymousCall } from '../http/api.js';
 import { HttpError, namedFault } from '../http/errors.js';
 import { NO_CONTENT, ok } from '../http/reply.js';
 import { findServer, findUnlocked, requireRunning } from './access.js';
@@ -13,7 +13,7 @@ import { ZONE } from './records.js';
 import { serverGroupRoutes } from './server-groups.js';
 import { serverViewer } from './views.js';
 
-function version({ root }: OpenCall): object {
+function version({ root }: AnonymousCall): object {
   const links = [{ rel: 'self', href: `${root}/v2.1/` }];
   return { id: 'v2.1', status: 'CURRENT', min_version: '2.1', version: '2.93', links };
 }
@@ -33,7 +33,7 @@ export const novaApi: Api = {
     refusal: (asked) =>
       new HttpError(406, `Version ${asked} is not supported by the API. Minimum is 2.1 and maximum is 2.93.`),
   },
-  openRoutes: {
+  anonymousRoutes: {
     'GET /': (call) => ok({ versions: [version(call)] }),
     'GET /v2.1': (call) => ok({ version: version(call) }),
   },

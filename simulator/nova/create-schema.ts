@@ -41,17 +41,17 @@ export const createSchema = z.object({
 
 export type ServerRequest = z.infer<typeof createSchema>['server'];
 
-/** What is wrong with a request that would be right at another microversion. */
-export function versionComplaint(
+/** The error message for a request that is invalid at this microversion but valid at another. */
+export function microversionError(
   { networks, tags, description, hostname }: ServerRequest,
   version: number,
 ): string | undefined {
   if (version >= 37 && networks === undefined) return "'networks' is a required property";
   if (version < 37 && typeof networks === 'string') return `'${networks}' is not of type 'array'`;
-  const early = [
+  const tooNew = [
     version < 19 && description !== undefined && 'description',
     version < 52 && tags && 'tags',
     version < 90 && hostname && 'hostname',
   ].find(Boolean);
-  return early ? `Additional properties are not allowed ('${early}' was unexpected)` : undefined;
+  return tooNew ? `Additional properties are not allowed ('${tooNew}' was unexpected)` : undefined;
 }

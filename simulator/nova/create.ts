@@ -6,7 +6,7 @@ import { exceeds } from '../quotas.js';
 import { insert, where } from '../state.js';
 import { forbid } from './access.js';
 import { resolveNics, resolveSecurityGroups } from './create-networking.js';
-import { createSchema, versionComplaint } from './create-schema.js';
+import { createSchema, microversionError } from './create-schema.js';
 import { checkImage, resolveDisks } from './create-storage.js';
 import { beginBuild } from './lifecycle.js';
 import { computeQuotas, overQuota, requireMetadataRoom } from './quota.js';
@@ -18,9 +18,9 @@ export function createServer(call: Call): Reply {
   const { cloud, state, caller } = call;
   const { projectId, userId } = caller;
   const { server: request, 'os:scheduler_hints': hints } = parse(createSchema, call.body);
-  const complaint = versionComplaint(request, call.version);
-  if (complaint)
-    refuse(400, `Invalid input for field/attribute server. Value: ${JSON.stringify(request)}. ${complaint}`);
+  const versionError = microversionError(request, call.version);
+  if (versionError)
+    refuse(400, `Invalid input for field/attribute server. Value: ${JSON.stringify(request)}. ${versionError}`);
   if (!projectId) forbid('servers:create');
   if ((request.availability_zone ?? ZONE) !== ZONE) refuse(400, 'The requested availability zone is not available');
 

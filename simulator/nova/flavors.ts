@@ -31,11 +31,11 @@ function view({ version }: Call, { extra_specs, ...flavor }: Flavor): object {
   };
 }
 
-function list(call: Call, shown: (flavor: Flavor) => object): Reply {
+function list(call: Call, viewOf: (flavor: Flavor) => object): Reply {
   const least = (key: string): number => Number(call.query.get(key));
   const flavors = where(call.state.flavors, ({ ram, disk }) => ram >= least('minRam') && disk >= least('minDisk'));
   flavors.sort((a, b) => a.id.localeCompare(b.id));
-  return ok(linkedList(call, 'flavors', paginate(call.query, flavors, byId), shown));
+  return ok(linkedList(call, 'flavors', paginate(call.query, flavors, byId), viewOf));
 }
 
 export const flavorRoutes: Routes = {

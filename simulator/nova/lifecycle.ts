@@ -9,17 +9,17 @@ import { overQuota } from './quota.js';
 import { ZONE, type Server } from './records.js';
 import { dropUnusedUserData } from './user-data.js';
 
-/** How long a server stays a mere request, as a share of its boot and at most. */
+/** How long a server stays in the `request` stage: this share of its boot time, up to the maximum below. */
 const SCHEDULING_SHARE = 0.1;
 const MAX_SCHEDULING_MS = 1000;
-/** Deleted servers are kept for `changes-since`; a real cloud archives them in the end too. */
+/** Deleted servers are kept for `changes-since`. The oldest are dropped, as a real cloud eventually archives them. */
 const MAX_DELETED_KEPT = 10_000;
 
 function schedulingMs(server: Server): number {
   return Math.min(server.bootMs * SCHEDULING_SHARE, MAX_SCHEDULING_MS);
 }
 
-export function change(cloud: Cloud, server: Server, fields: Partial<Server>): void {
+export function updateServer(cloud: Cloud, server: Server, fields: Partial<Server>): void {
   Object.assign(server, fields, { updatedAt: cloud.now });
 }
 
@@ -27,38 +27,38 @@ export function beginBuild(cloud: Cloud, server: Server): void {
   for (const { volumeId = '' } of server.disks) {
     Object.assign(cloud.state.volumes.get(volumeId) ?? {}, { status: 'reserved', serverId: server.id });
   }
-  cloud.later('record-server', server.id, schedulingMs(server));
+  cloud.schedule('record-server', server.id, schedulingMs(server));
 }
 
 export function beginDelete(cloud: Cloud, server: Server): void {
   if (server.taskState === 'deleting') return;
   cloud.cancel(server.id);
-  // With no host to wait for, the API does the deleting itself.
+  // A server that is not on a host is deleted by the API itself, at once.
   if (server.stage !== 'placed') return destroy(cloud, server);
-  change(cloud, server, { taskState: 'deleting' });
-  cloud.later('destroy-server', server.id, cloud.timing.deleteMs);
+  updateServer(cloud, server, { taskState: 'deleting' });
+  cloud.schedule('destroy-server', server.id, cloud.timing.deleteMs);
 }
 
 function fail(cloud: Cloud, server: Server, code: number, message: string, listed = true): void {
-  change(cloud, server, { vmState: 'error', taskState: null, fault: { code, message, at: cloud.now, listed } });
+  updateServer(cloud, server, { vmState: 'error', taskState: null, fault: { code, message, at: cloud.now, listed } });
 }
 
 function record(cloud: Cloud, server: Server): void {
-  change(cloud, server, { stage: 'recorded' });
-  // A job of its own, so that requests which queued up all count before any is checked, and can all fail.
-  cloud.later('place-server', server.id, 0);
+  updateServer(cloud, server, { stage: 'recorded' });
+  // Placing is a separate job, so that all queued servers use quota before any is rechecked. They can then all fail.
+  cloud.schedule('place-server', server.id, 0);
 }
 
 function place(cloud: Cloud, server: Server): void {
-  // Such a server lands in a database whose faults Nova's list does not read.
+  // Nova stores a server without a host in a separate database, and leaves that database's faults out of lists.
   if (!hasHost(cloud, server)) return fail(cloud, server, 500, 'No valid host was found. ', false);
-  const complaint = overQuota(cloud.state, server.projectId, server.flavor, 'recheck');
-  if (complaint) return fail(cloud, server, 413, complaint);
-  change(cloud, server, { stage: 'placed', taskState: 'spawning' });
-  cloud.later('spawn-server', server.id, server.bootMs - schedulingMs(server));
+  const quotaError = overQuota(cloud.state, server.projectId, server.flavor, 'recheck');
+  if (quotaError) return fail(cloud, server, 413, quotaError);
+  updateServer(cloud, server, { stage: 'placed', taskState: 'spawning' });
+  cloud.schedule('spawn-server', server.id, server.bootMs - schedulingMs(server));
 }
 
-/** There is one host, and it has no traits. */
+/** Whether the scheduler finds a host for the server. The simulator has one host, which has no traits. */
 function hasHost({ state }: Cloud, { flavor, groupId }: Server): boolean {
   if (Object.entries(flavor.extra_specs).some(([key, value]) => key.startsWith('trait:') && value === 'required')) {
     return false;
@@ -73,7 +73,7 @@ function spawn(cloud: Cloud, server: Server): void {
   try {
     plugNics(cloud, server);
     attachDisks(cloud, server);
-    change(cloud, server, { vmState: 'active', taskState: null, launchedAt: cloud.now });
+    updateServer(cloud, server, { vmState: 'active', taskState: null, launchedAt: cloud.now });
   } catch (error) {
     if (!(error instanceof HttpError)) throw error;
     unplugNics(cloud, server);
@@ -97,7 +97,7 @@ function plugNics(cloud: Cloud, server: Server): void {
   }
 }
 
-/** Like Nova, this unbinds a user's port even when another server has won it. */
+/** Like Nova, this unbinds a user's port even if another server has bound that port in the meantime. */
 function unplugNics({ state }: Cloud, server: Server): void {
   for (const { portId = '', userMade } of server.nics.splice(0)) {
     const port = state.ports.get(portId);
@@ -130,14 +130,14 @@ function destroy(cloud: Cloud, server: Server): void {
   if (server.userDataDigest) dropUnusedUserData(cloud.state, server.userDataDigest);
   if (server.stage === 'request') return;
   const wiped = { metadata: {}, tags: [], disks: [], userDataDigest: undefined };
-  change(cloud, server, { ...wiped, vmState: 'deleted', taskState: null });
+  updateServer(cloud, server, { ...wiped, vmState: 'deleted', taskState: null });
   insert(deletedServers, server);
   const [oldest = ''] = deletedServers.keys();
   if (deletedServers.size > MAX_DELETED_KEPT) deletedServers.delete(oldest);
 }
 
 function switchPower(cloud: Cloud, server: Server): void {
-  change(cloud, server, { vmState: server.taskState === 'powering-on' ? 'active' : 'stopped', taskState: null });
+  updateServer(cloud, server, { vmState: server.taskState === 'powering-on' ? 'active' : 'stopped', taskState: null });
 }
 
 function job(needs: ServiceName, step: (cloud: Cloud, server: Server) => void): JobRunner {

@@ -10,7 +10,7 @@ import { serverLinks, serverViewer, statusOf } from './views.js';
 
 type Test = (server: Server) => boolean;
 
-/** Any other filter is dropped without a word, as is one that is too new for the microversion. */
+/** Nova silently ignores any other filter, and any filter that is too new for the request's microversion. */
 const FILTERS: Record<string, { since?: number; test(value: string): Test }> = {
   name: { test: nameTest },
   status: { test: (value) => (server) => statusOf(server) === value.toUpperCase() },
@@ -22,7 +22,7 @@ const FILTERS: Record<string, { since?: number; test(value: string): Test }> = {
   'changes-since': { test: changedSinceTest },
 };
 
-// Once a server has reached the database, its text is compared without regard to case.
+// Once a server has reached the database, its name and tags are matched case-insensitively.
 function hasTag({ stage, tags }: Server, tag: string): boolean {
   return stage === 'request' ? tags.includes(tag) : tags.some((own) => own.toLowerCase() === tag.toLowerCase());
 }

@@ -8,8 +8,8 @@ import type { State } from '../state.js';
 import { forbid, requireAdmin } from './access.js';
 import type { Flavor } from './records.js';
 
-const COUNTED = ['cores', 'instances', 'ram'] as const;
-type Usage = Record<(typeof COUNTED)[number], number>;
+const COUNTED_RESOURCES = ['cores', 'instances', 'ram'] as const;
+type Usage = Record<(typeof COUNTED_RESOURCES)[number], number>;
 
 export const computeQuotas = new Quotas('nova-api', {
   cores: 20,
@@ -21,7 +21,7 @@ export const computeQuotas = new Quotas('nova-api', {
   server_group_members: 10,
 });
 
-/** Of one project, or of all. Servers in ERROR count, and so do those being deleted. */
+/** The usage of one project, or of all projects. Servers in ERROR count, and so do servers being deleted. */
 export function computeUsage(state: State, projectId?: string): Usage {
   const used = { cores: 0, instances: 0, ram: 0 };
   for (const server of state.servers.values()) {
@@ -33,7 +33,7 @@ export function computeUsage(state: State, projectId?: string): Usage {
   return used;
 }
 
-/** Nova's complaint if a server does not fit. At the recheck, the server is part of the usage already. */
+/** Nova's error message if a server exceeds the quota. At the recheck, the usage already includes the server. */
 export function overQuota(
   state: State,
   projectId: string,
@@ -43,7 +43,9 @@ export function overQuota(
   const limits = computeQuotas.of(state, projectId);
   const used = computeUsage(state, projectId);
   const asked: Usage = { cores: flavor.vcpus, instances: 1, ram: flavor.ram };
-  const over = COUNTED.filter((key) => exceeds(used[key] + (when === 'create' ? asked[key] : 0), limits[key]));
+  const over = COUNTED_RESOURCES.filter((key) =>
+    exceeds(used[key] + (when === 'create' ? asked[key] : 0), limits[key]),
+  );
   if (over.length === 0) return undefined;
   const each = (amounts: Usage): string => over.map((key) => amounts[key]).join(', ');
   const names = over.join(', ');
@@ -82,7 +84,7 @@ export const quotaRoutes: Routes = {
     requireAdmin(call, 'os-quota-sets:update');
     const { force, ...changes } = parse(z.object({ quota_set: z.looseObject({}) }), call.body).quota_set;
     const used = computeUsage(call.state, projectId);
-    for (const key of force ? [] : COUNTED) {
+    for (const key of force ? [] : COUNTED_RESOURCES) {
       const limit = Number(changes[key] ?? -1);
       if (exceeds(used[key], limit)) {
         refuse(

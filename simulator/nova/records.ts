@@ -24,7 +24,7 @@ export interface ServerGroup {
   policy: string;
 }
 
-/** A network to make a port on, or a port that the user made. Either way `portId` is set once it is plugged in. */
+/** A network to make a port on, or a port that the user made. `portId` is always set once the NIC is plugged in. */
 export interface Nic {
   networkId: string;
   address?: string;
@@ -32,7 +32,7 @@ export interface Nic {
   userMade: boolean;
 }
 
-/** A volume that exists, or one to make during the build. */
+/** An existing volume, or a volume to create during the build. */
 export interface Disk {
   volumeId?: string;
   imageId?: string;
@@ -44,14 +44,14 @@ export type VmState = 'building' | 'active' | 'stopped' | 'error' | 'deleted';
 
 export interface Server {
   id: string;
-  /** Rises with each create, and orders lists. */
+  /** Increases with each server created. Lists are sorted by it. */
   serial: number;
   name: string;
   description: string | null;
   projectId: string;
   userId: string;
   flavor: Flavor;
-  /** Empty when it boots from a volume. */
+  /** Empty when the server boots from a volume. */
   imageId: string;
   metadata: Record<string, string>;
   tags: string[];
@@ -62,7 +62,7 @@ export interface Server {
   securityGroupIds: string[];
   nics: Nic[];
   disks: Disk[];
-  /** A `request` is known to the API alone and uses no quota. One that no host took stays `recorded`. */
+  /** At `request`, only the API knows the server, and it uses no quota. A server that gets no host stays `recorded`. */
   stage: 'request' | 'recorded' | 'placed';
   vmState: VmState;
   taskState: 'scheduling' | 'spawning' | 'deleting' | 'powering-off' | 'powering-on' | null;

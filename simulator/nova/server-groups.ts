@@ -8,8 +8,8 @@ import { mayManage } from '../keystone/records.js';
 import { insert, where } from '../state.js';
 import type { ServerGroup } from './records.js';
 
-/** The microversion at which a list of policies became a single one. */
-const SINGLE_POLICY = 64;
+/** The microversion at which a list of policies became a single policy. */
+const SINGLE_POLICY_SINCE = 64;
 
 const name = z.string().min(1).max(255);
 const policy = z.enum(['affinity', 'anti-affinity', 'soft-affinity', 'soft-anti-affinity']);
@@ -29,7 +29,9 @@ function view({ state, version }: Call, group: ServerGroup): object {
     name: group.name,
     project_id: group.projectId,
     members: where(state.servers, ({ groupId }) => groupId === group.id).map(byId),
-    ...(version >= SINGLE_POLICY ? { policy: group.policy, rules: {} } : { policies: [group.policy], metadata: {} }),
+    ...(version >= SINGLE_POLICY_SINCE
+      ? { policy: group.policy, rules: {} }
+      : { policies: [group.policy], metadata: {} }),
   };
 }
 
@@ -40,7 +42,7 @@ export const serverGroupRoutes: Routes = {
   },
   'GET /v2.1/os-server-groups/:id': (call, id) => ok({ server_group: view(call, find(call, id)) }),
   'POST /v2.1/os-server-groups': (call) => {
-    const schema = z.object({ server_group: call.version >= SINGLE_POLICY ? newGroup : oldStyleGroup });
+    const schema = z.object({ server_group: call.version >= SINGLE_POLICY_SINCE ? newGroup : oldStyleGroup });
     const group = { ...parse(schema, call.body).server_group, id: randomUUID(), projectId: call.caller.projectId };
     return ok({ server_group: view(call, insert(call.state.serverGroups, group)) });
   },

@@ -24,7 +24,7 @@ export function serverLinks({ root }: Call, { id }: Server): object[] {
   ];
 }
 
-/** Made once for a whole list, which then needs only one pass over the floating IPs. */
+/** Returns a function that renders a server. A list makes one such function, so it reads the floating IPs only once. */
 export function serverViewer(call: Call, shownIn: 'list' | 'get'): (server: Server) => object {
   const { state, version } = call;
   const admin = isAdmin(call.caller);
@@ -75,7 +75,7 @@ export function serverViewer(call: Call, shownIn: 'list' | 'get'): (server: Serv
       ...(version >= 26 && { tags: server.tags }),
       ...(version >= 71 && shownIn === 'get' && { server_groups: server.groupId ? [server.groupId] : [] }),
       ...(admin && { 'OS-EXT-SRV-ATTR:host': placed ? 'simulator' : null }),
-      // Nova lists the user data too, which would make a large list huge.
+      // The real Nova includes user data in lists too. The simulator does not, as that would make a large list huge.
       ...(admin &&
         shownIn === 'get' && { 'OS-EXT-SRV-ATTR:user_data': state.userData.get(server.userDataDigest ?? '') ?? null }),
     };
