@@ -1,9 +1,5 @@
+import type { ServiceName } from './services.js';
 import type { Job, JobKind, State } from './state.js';
-
-export const API_NAMES = ['keystone', 'nova-api', 'glance', 'neutron', 'cinder-api', 'ironic'] as const;
-export const SERVICE_NAMES = [...API_NAMES, 'nova-conductor', 'nova-compute'] as const;
-export type ApiName = (typeof API_NAMES)[number];
-export type ServiceName = (typeof SERVICE_NAMES)[number];
 
 export interface Timing {
   bootMs: number;

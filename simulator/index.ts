@@ -1,3 +1,3 @@
-export type { ServiceName } from './cloud.js';
+export type { ServiceName } from './services.js';
 export type { IronicAuth } from './ironic/access.js';
 export { startSimulator, type Simulator, type SimulatorOptions, type SimulatorStats } from './simulator.js';

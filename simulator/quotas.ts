@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ApiName } from './cloud.js';
+import type { ApiName } from './services.js';
 import { parse } from './http/errors.js';
 import type { State } from './state.js';
 

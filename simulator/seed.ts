@@ -5,7 +5,7 @@ import type { Image } from './glance/records.js';
 import type { Role, User } from './keystone/records.js';
 import { storeNetwork, storeSubnet } from './neutron/networks.js';
 import { networkQuotas } from './neutron/quota.js';
-import { newResource } from './neutron/records.js';
+import { newResource } from './neutron/new-resource.js';
 import { computeQuotas } from './nova/quota.js';
 import { insert, type State } from './state.js';
 

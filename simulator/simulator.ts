@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { cinderApi } from './cinder/api.js';
 import { volumeJobs } from './cinder/volumes.js';
-import { Cloud, SERVICE_NAMES, type ServiceName } from './cloud.js';
+import { Cloud } from './cloud.js';
 import { cloudsYaml } from './clouds-yaml.js';
 import { glanceApi } from './glance/api.js';
 import { gateway } from './http/gateway.js';
@@ -17,6 +17,7 @@ import { novaApi } from './nova/api.js';
 import { serverJobs } from './nova/lifecycle.js';
 import { computeUsage } from './nova/quota.js';
 import { addImage, seed } from './seed.js';
+import { SERVICE_NAMES, type ServiceName } from './services.js';
 import { readState, StateWriter } from './state-file.js';
 import { emptyState } from './state.js';
 

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { ApiName, Cloud } from '../cloud.js';
+import type { Cloud } from '../cloud.js';
 import type { Caller } from '../keystone/records.js';
+import type { ApiName } from '../services.js';
 import type { State } from '../state.js';
 import type { HttpError } from './errors.js';
 import type { Reply } from './reply.js';

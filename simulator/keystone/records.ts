@@ -1,4 +1,4 @@
-import type { ApiName } from '../cloud.js';
+import type { ApiName } from '../services.js';
 
 export const DEFAULT_DOMAIN = { id: 'default', name: 'Default' };
 

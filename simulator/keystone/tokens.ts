@@ -1,4 +1,4 @@
-import type { ApiName } from '../cloud.js';
+import type { ApiName } from '../services.js';
 import { header, type AnonymousCall } from '../http/api.js';
 import { MiddlewareError, HttpError, identityError } from '../http/errors.js';
 import { where, type State } from '../state.js';

@@ -7,7 +7,8 @@ import { created, NO_CONTENT, ok } from '../http/reply.js';
 import { isAdmin, mayManage } from '../keystone/records.js';
 import { where, type State } from '../state.js';
 import { requireRoom, tableOf, type Kind } from './quota.js';
-import { newResource, type Resource } from './records.js';
+import { newResource } from './new-resource.js';
+import type { Resource } from './records.js';
 
 /** What differs between Neutron's resources. Listing, visibility, quota and tags are the same for all. */
 export interface Collection<Row extends Resource> {

@@ -1,7 +1,3 @@
-import { randomUUID } from 'node:crypto';
-import type { Cloud } from '../cloud.js';
-import { timestamp } from '../formats.js';
-
 /** Neutron's records are stored as its API shows them, so that any field can be a filter. */
 export interface Resource {
   id: string;
@@ -55,15 +51,4 @@ export interface FloatingIp extends Resource {
   fixed_ip_address: string | null;
   port_id: string | null;
   status: 'DOWN';
-}
-
-export function newResource(cloud: Cloud, projectId: string, description = ''): Resource {
-  return {
-    id: randomUUID(),
-    project_id: projectId,
-    tenant_id: projectId,
-    description,
-    tags: [],
-    created_at: timestamp(cloud.now),
-  };
 }

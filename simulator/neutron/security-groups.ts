@@ -4,7 +4,8 @@ import { parse, refuse } from '../http/errors.js';
 import { isAdmin } from '../keystone/records.js';
 import { insert, where } from '../state.js';
 import type { Collection } from './collection.js';
-import { newResource, type SecurityGroup } from './records.js';
+import { newResource } from './new-resource.js';
+import type { SecurityGroup } from './records.js';
 
 /** A project's default group is created when it is first needed. */
 export function defaultGroup(cloud: Cloud, projectId: string): SecurityGroup {

@@ -1,4 +1,4 @@
-import type { ApiName } from '../cloud.js';
+import type { ApiName } from '../services.js';
 import type { Call } from '../http/api.js';
 import { refuse } from '../http/errors.js';
 import { isAdmin, mayManage } from '../keystone/records.js';

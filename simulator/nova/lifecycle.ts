@@ -1,9 +1,10 @@
 import { beginVolumeDelete, storeVolume } from '../cinder/volumes.js';
-import type { Cloud, JobRunner, ServiceName } from '../cloud.js';
+import type { Cloud, JobRunner } from '../cloud.js';
 import { HttpError, refuse } from '../http/errors.js';
 import { removePort, storePort } from '../neutron/ports.js';
 import { requireRoom } from '../neutron/quota.js';
-import { newResource } from '../neutron/records.js';
+import { newResource } from '../neutron/new-resource.js';
+import type { ServiceName } from '../services.js';
 import { insert, where } from '../state.js';
 import { overQuota } from './quota.js';
 import { ZONE, type Server } from './records.js';
