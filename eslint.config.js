@@ -66,5 +66,15 @@ export default defineConfig(
     },
   },
   LAYERS.map(importRules),
+  {
+    files: ['workflows/**/*.ts'],
+    ignores: ['workflows/runtime/assign.ts'],
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        { object: 'Object', property: 'assign', message: 'Use `assign`, which checks the keys.' },
+      ],
+    },
+  },
   { files: ['test/**'], languageOptions: { globals: globals.mocha } },
 );

@@ -17,7 +17,7 @@ export interface Plant {
 
 export const PLANTS: Record<string, Plant> = {
   'no-settle': {
-    patch: { file: BUNDLE, find: /(doubtUntilMs = sentByMs) \+ policy\.settleMs/g, replace: '$1' },
+    patch: { file: BUNDLE, find: /(lostCreateUntilMs = sentByMs) \+ policy\.settleMs/g, replace: '$1' },
     breaks: 'twin',
     async scene(stage) {
       // The first create lands as soon as a second is sent, and in any case well within `settle`.

@@ -112,7 +112,7 @@ class World {
 
     for (const slot of removed) members[slot].dismissed = true;
     for (const slot of heal) this.resting.add(slot);
-    for (const slot of start) members[slot] = { state: 'building', template, born: this.births++ };
+    for (const slot of start) members[slot] = { state: 'building', template, serial: this.births++ };
     return tooManyInError;
   }
 

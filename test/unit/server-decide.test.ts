@@ -1,32 +1,32 @@
 import assert from 'node:assert/strict';
 import { decide, type ServerState } from '../../workflows/server/decide.js';
 
-const discovered = { surveyed: true, avoided: {}, template: 'v1', backingOff: false, mayReplace: false };
-const building = { id: 'a', template: 'v1', done: [], made: {}, registered: [] };
+const atRest = { discovered: true, avoided: {}, template: 'v1', backingOff: false, mayReplace: false };
+const building = { id: 'a', template: 'v1', finishedSteps: [], created: {}, registrations: [] };
 const running = { ...building, protected: true };
 const outdated = { ...running, template: 'v0' };
 const member = { pool: 'ci', slot: 0 };
-const health = { cause: { reason: 'ServerError', message: '' }, sinceMs: 0, replaceable: false };
+const unhealthy = { cause: { reason: 'ServerError', message: '' }, sinceMs: 0, replaceable: false };
 
 const CASES: [ServerState, string, object][] = [
-  ['Discovering', 'before its first list of the cloud', { surveyed: false }],
-  ['Discovering', 'as a member that may have a server to pick up', { surveyed: false, member }],
+  ['Discovering', 'before its first list of the cloud', { discovered: false }],
+  ['Discovering', 'as a member that may have a server to pick up', { discovered: false, member }],
   ['Building', 'with no attempt yet', {}],
   ['Building', 'as a member with its attempt still to make', { member: { ...member, plan: {} } }],
   ['Retiring', 'as a member whose attempt is used up', { member }],
-  ['RollingBack', 'before it backs off', { attempt: { ...building, over: true }, backingOff: true }],
-  ['CheckingForNewerServer', 'in the middle of a backoff', { newerSeen: true, backingOff: true }],
-  ['BackingOff', 'before a failed discovery is tried again', { surveyed: false, backingOff: true }],
+  ['RollingBack', 'before it backs off', { attempt: { ...building, needsRollback: true }, backingOff: true }],
+  ['CheckingForNewerServer', 'in the middle of a backoff', { newerServerSeen: true, backingOff: true }],
+  ['BackingOff', 'before a failed discovery is tried again', { discovered: false, backingOff: true }],
   ['Running', 'once it is protected', { attempt: running }],
   ['Running', 'with --replace and nothing to replace', { attempt: running, mayReplace: true }],
   ['Running', 'as an outdated member, which its pool replaces', { attempt: outdated, member, mayReplace: true }],
-  ['Unhealthy', 'in ERROR', { attempt: running, health }],
+  ['Unhealthy', 'in ERROR', { attempt: running, unhealthy }],
   ['Outdated', 'with another template and no consent', { attempt: outdated }],
-  ['Replacing', 'with consent, even in ERROR', { attempt: outdated, health, mayReplace: true }],
+  ['Replacing', 'with consent, even in ERROR', { attempt: outdated, unhealthy, mayReplace: true }],
 ];
 
 describe('a server', () => {
   for (const [state, when, situation] of CASES) {
-    it(`is ${state} ${when}`, () => assert.equal(decide({ ...discovered, ...situation }), state));
+    it(`is ${state} ${when}`, () => assert.equal(decide({ ...atRest, ...situation }), state));
   }
 });

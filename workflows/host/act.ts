@@ -46,7 +46,7 @@ export async function changeNode(host: HostContext, change: Change): Promise<boo
     const cause = causeOf(error);
     // After an outage the request may still arrive, and no other host could have used the permit anyway.
     if (cause.reason !== 'CloudUnavailable' && cause.reason !== 'WorkerLost') await releasePermit(host);
-    data.awaited = undefined;
+    data.ironicWork = undefined;
     throw new CallFailed(cause);
   }
   host.retries.clearFailedCall();
@@ -56,7 +56,7 @@ export async function changeNode(host: HostContext, change: Change): Promise<boo
     if (change.do === 'enroll' || change.do === 'configure') data.staleSecrets = false;
   } else if (change.do === 'power' && !result.node?.switchingPower && patchedInFormat2('judge-only-sent-power')) {
     // Nothing was sent, so nothing has failed. A false failure would cost the next try its soft shutdown.
-    data.awaited = undefined;
+    data.ironicWork = undefined;
   }
   recordObservation(host, result);
   return result.changed;
@@ -64,7 +64,7 @@ export async function changeNode(host: HostContext, change: Change): Promise<boo
 
 /** Waits until Ironic has finished with the node. After `stepTimeout` it shows that, and the wait goes on. */
 export async function waitForIronic(host: HostContext, node: NodeView): Promise<void> {
-  const { sinceMs } = (host.data.awaited ??= { sinceMs: Date.now() });
+  const { sinceMs } = (host.data.ironicWork ??= { sinceMs: Date.now() });
   const deadlineMs = sinceMs + host.policy.stepTimeoutMs;
   // After an outage the first successful read returns at once, so that the status stops showing the outage.
   const untilMs = (): number => (host.retries.failedCall ? 0 : deadlineMs);
@@ -83,16 +83,16 @@ export async function waitForIronic(host: HostContext, node: NodeView): Promise<
 
 /** For a node that Ironic has finished with. */
 export function failIfLastChangeFailed({ data, intent }: HostContext, node: NodeView): void {
-  const { awaited } = data;
-  data.awaited = undefined;
+  const { ironicWork } = data;
+  data.ironicWork = undefined;
   // Once the host is to be deleted, only the undeploy matters.
-  if (!awaited || (intent.ending && awaited.action?.do !== 'undeploy')) return;
-  const failure = failureOf(node, awaited.action);
+  if (!ironicWork || (intent.ending && ironicWork.action?.do !== 'undeploy')) return;
+  const failure = failureOf(node, ironicWork.action);
   if (failure) throw new AttemptFailed(failure);
 }
 
 function markActive({ data, progress }: HostContext): void {
-  data.resting = false;
+  data.idle = false;
   progress.clearProblem('NodeInMaintenance');
   progress.setPhase('Provisioning');
 }
@@ -107,7 +107,7 @@ function recordPendingChange(
   // A running system is asked to shut down before its power is cut.
   const gently = change.do === 'power' && !change.on && data.node?.state === 'active' && !retries.failures.PowerFailed;
   const action = gently ? { ...change, gently } : change;
-  if (NEEDS_PERMIT.includes(change.do) || change.do === 'power') data.awaited = { action, sinceMs: Date.now() };
+  if (NEEDS_PERMIT.includes(change.do) || change.do === 'power') data.ironicWork = { action, sinceMs: Date.now() };
   return action;
 }
 

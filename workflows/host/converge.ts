@@ -32,12 +32,12 @@ export async function converge(host: HostContext, decide: Decide): Promise<Cause
 /** Each action ends by recording the node as it then is, for the next decision. */
 async function decideAndAct(host: HostContext, decide: Decide): Promise<Cause | undefined> {
   const { data, intent } = host;
-  while (!(data.spared && intent.ending === 'delete')) {
+  while (!(data.sparesNewerNode && intent.ending === 'delete')) {
     const { node } = data;
     const decision = decide(situationOf(host));
     if (node && intent.ending !== 'keep') {
       // Ironic may name the new state a moment before it has written the error and let go of the lock.
-      if (decision.do === 'wait' || (data.awaited && node.lockedBy)) {
+      if (decision.do === 'wait' || (data.ironicWork && node.lockedBy)) {
         await waitForIronic(host, node);
         continue;
       }

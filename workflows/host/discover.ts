@@ -1,5 +1,6 @@
 // Ironic may have forgotten a node while no workflow was open. Then only an earlier run's memo knows that the machine is in use.
 import type { Activities, EarlierHostRun } from '../../activities/index.js';
+import { assign } from '../runtime/assign.js';
 import { discoverBeforeEnding } from '../runtime/discover-before-ending.js';
 import { withdrawConsent } from './newer-node.js';
 import type { HostContext } from './state.js';
@@ -21,7 +22,7 @@ function readEarlierRunOf({ spec, ref }: HostContext): (activities: Activities) 
 
 function restoreFromEarlierRun(host: HostContext, { pin, uuid, deployed, hold, reset }: EarlierHostRun): void {
   if (reset) withdrawConsent(host, 'The workflow was reset.');
-  Object.assign(host.data, { uuid, deployed });
+  assign(host.data, { uuid, deployed });
   host.setPin(pin);
   // Taking over a terminated run's permit frees that permit sooner than the ledger would.
   if (hold) host.reservation.open({ ...hold, granted: false });

@@ -8,7 +8,7 @@ import type { HostContext } from './state.js';
 export function distrustOutdatedConsent(host: HostContext, node: NodeView | undefined): void {
   if (!node?.stamped || !isNewerThanHistory(host, node)) return;
   withdrawConsent(host, `Node ${node.uuid} is newer than this history.`);
-  if (host.intent.ending === 'delete' && keepsNewerNode()) host.data.spared = true;
+  if (host.intent.ending === 'delete' && keepsNewerNode()) host.data.sparesNewerNode = true;
 }
 
 export function withdrawConsent({ intent, progress }: HostContext, why: string): void {

@@ -26,7 +26,7 @@ export function recordObservation(host: HostContext, { node, conflict, sameMachi
   distrustOutdatedConsent(host, node);
   data.node = node;
   // Work on another owner's node is not this host's to judge. The wait for that work keeps its deadline even so.
-  if (!node?.stamped && !node?.moving && !node?.switchingPower) data.awaited = undefined;
+  if (!node?.stamped && !node?.moving && !node?.switchingPower) data.ironicWork = undefined;
   if (node?.stamped) data.uuid = node.uuid;
 
   const isInUse = node?.state === 'active' || node?.adoptOnly;

@@ -3,19 +3,21 @@ import { setHandler } from '@temporalio/workflow';
 import type { HostSpec } from '../../model/spec.js';
 import { nudgeSignal } from '../../protocol/audit.js';
 import { imageFingerprint } from '../../protocol/host.js';
+import { assign } from '../runtime/assign.js';
 import { requireObject } from '../runtime/check-spec.js';
 import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
-import { describeHost, type HostContext, type HostData } from './state.js';
+import { describeHost, HOST_STORED_KEYS, type HostContext, type HostData } from './state.js';
 
 export function startHost(
   spec: HostSpec,
-  start: Start<HostData> | undefined,
+  start: Start | undefined,
 ): { host: HostContext; controls: Controls<HostSpec, HostData> } {
   requireObject(spec);
   const host = new ResourceContext<HostSpec, HostData>(spec, start, {
     data: { staleSecrets: true },
+    storedKeys: HOST_STORED_KEYS,
     describe: describeHost,
   });
   setHandler(nudgeSignal, () => void (host.data.nudged = true), { description: 'From audit: read the node again' });
@@ -29,7 +31,7 @@ function controlHooks(host: HostContext): ControlHooks<HostSpec> {
     !data.deployed.foreign &&
     !spec.externallyProvisioned &&
     data.deployed.image !== imageFingerprint(spec);
-  const readAgainAndResendSecrets = (): void => void Object.assign(data, { staleSecrets: true, nudged: true });
+  const readAgainAndResendSecrets = (): void => void assign(data, { staleSecrets: true, nudged: true });
   return {
     refuse(spec, { replace }) {
       if (!needsRedeploy(spec) || (replace && spec.erase)) return undefined;
@@ -38,7 +40,7 @@ function controlHooks(host: HostContext): ControlHooks<HostSpec> {
     onChanged: readAgainAndResendSecrets,
     onRetry() {
       readAgainAndResendSecrets();
-      if (data.resting && host.shownPhase !== 'Ready') host.progress.setPhase('Provisioning');
+      if (data.idle && host.shownPhase !== 'Ready') host.progress.setPhase('Provisioning');
     },
   };
 }

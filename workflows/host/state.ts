@@ -1,8 +1,9 @@
-// What a host's workflow remembers. The keys are stored names: they are carried from run to run.
+// What a host's workflow remembers. It is carried from run to run, under the keys at the end of this file.
 import type { HostSpec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
 import { NODE_MISSING, type Deployment, type NodeChange, type NodeView } from '../../protocol/host.js';
 import type { Memo } from '../../protocol/memo.js';
+import type { StoredKeys } from '../../protocol/stored-keys.js';
 import type { ResourceContext } from '../runtime/resource.js';
 
 export type HostContext = ResourceContext<HostSpec, HostData>;
@@ -16,23 +17,30 @@ export interface HostData {
   /** The files of the host's secrets may have changed since the secrets were last sent to Ironic. */
   staleSecrets?: boolean;
   /** Ironic is working on the node, and the outcome is still to be judged. `action` is absent if another party began the work. */
-  awaited?: { action?: NodeChange; sinceMs: number };
+  ironicWork?: { action?: NodeChange; sinceMs: number };
   /** A deploy has failed, and the node is to be undeployed before the backoff. */
-  rollBack?: boolean;
+  needsRollback?: boolean;
   /** The host is idle until its node changes, which is for the audit to notice. */
-  resting?: boolean;
+  idle?: boolean;
   nudged?: boolean;
   /** The image fingerprint of the spec behind the last change. The answer to that change may have been lost. */
   sentImage?: string;
   /** The node is newer than the history that is deleting it, and so is left as it is. */
-  spared?: boolean;
+  sparesNewerNode?: boolean;
 }
 
 /** What a host adds to the status and the memo that every resource has. */
 export function describeHost({ data }: HostContext): { status: Partial<Status>; memo?: Memo } {
-  const { uuid, node, deployed, resting } = data;
+  const { uuid, node, deployed, idle } = data;
   const own = node?.stamped ? node : undefined;
   const status = { nodeUuid: own?.uuid, provisionState: own?.state, powerState: own?.power };
   if (uuid === undefined) return { status };
-  return { status, memo: { node: { uuid, deployed, seen: resting ? (node?.seen ?? NODE_MISSING) : undefined } } };
+  return { status, memo: { node: { uuid, deployed, seen: idle ? (node?.seen ?? NODE_MISSING) : undefined } } };
 }
+
+export const HOST_STORED_KEYS: StoredKeys<HostData> = {
+  ironicWork: 'awaited',
+  needsRollback: 'rollBack',
+  idle: 'resting',
+  sparesNewerNode: 'spared',
+};

@@ -1,6 +1,7 @@
 import { describeCause, type Cause } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
+import { assign } from '../runtime/assign.js';
 import type { Verdict } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
 import { supervise } from '../runtime/supervise.js';
@@ -9,10 +10,10 @@ import { decideAbandon, decideRemoval, decideRollback, decideTowardsSpec } from 
 import { discover, discoverForRemoval } from './discover.js';
 import { releasePermit } from './permit.js';
 import { startHost } from './start.js';
-import type { HostContext, HostData } from './state.js';
+import type { HostContext } from './state.js';
 
 /** Owns one bare-metal host, from its enrollment until its node is gone. */
-export async function provisionHost(spec: HostSpec, start?: Start<HostData>): Promise<Status> {
+export async function provisionHost(spec: HostSpec, start?: Start): Promise<Status> {
   const { host, controls } = startHost(spec, start);
   return supervise(host, controls, {
     kind: 'Host',
@@ -25,8 +26,8 @@ export async function provisionHost(spec: HostSpec, start?: Start<HostData>): Pr
 
 async function maintain(host: HostContext): Promise<void> {
   const { data } = host;
-  if (data.rollBack) await converge(host, decideRollback);
-  data.rollBack = false;
+  if (data.needsRollback) await converge(host, decideRollback);
+  data.needsRollback = false;
   await host.waitOutBackoff();
   if (!host.knownPin) await discover(host);
   data.nudged = false;
@@ -37,7 +38,7 @@ async function maintain(host: HostContext): Promise<void> {
 async function idleUntilNudged(host: HostContext, blocker: Cause | undefined): Promise<void> {
   host.conclude(() => (blocker ? blockedBy(host, blocker) : 'converged'));
   host.retries.clearFailedCall();
-  host.data.resting = true;
+  host.data.idle = true;
   await host.waitUntil(() => host.data.nudged === true);
 }
 
@@ -48,8 +49,8 @@ function blockedBy({ progress, intent }: HostContext, cause: Cause): Verdict {
 }
 
 function recordFailedAttempt({ data, retries }: HostContext, cause: Cause): void {
-  const rollBack = cause.reason === 'DeployFailed' && data.node?.state === 'deploy failed';
-  Object.assign(data, { rollBack, staleSecrets: true, resting: false });
+  const needsRollback = cause.reason === 'DeployFailed' && data.node?.state === 'deploy failed';
+  assign(data, { needsRollback, staleSecrets: true, idle: false });
   retries.recordFailedAttempt(cause);
 }
 
@@ -67,10 +68,10 @@ async function remove(host: HostContext): Promise<void> {
   }
   const { node } = data;
   if (node && node.uuid === data.uuid) {
-    const why = data.spared ? 'It is newer than this history' : 'Ironic is still working on it';
+    const why = data.sparesNewerNode ? 'It is newer than this history' : 'Ironic is still working on it';
     const note = node.stamped ? `${why}, so it still bears the stamp.` : undefined;
     host.progress.addLeftover({ kind: 'node', id: node.uuid, name: host.spec.name, note });
   }
   // After a delete, a later host of the same name must not take the machine to be deployed.
-  if (!abandoning && !data.spared) data.deployed = undefined;
+  if (!abandoning && !data.sparesNewerNode) data.deployed = undefined;
 }

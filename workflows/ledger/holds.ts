@@ -11,7 +11,7 @@ import type { ResourceContext } from '../runtime/resource.js';
 const ASK_AGAIN_MS = 60_000;
 
 /** Returns once the hold is granted, and shows Waiting meanwhile. The hold stays in the memo until `releaseHold`. */
-export async function acquireHold<S extends Spec, Data>(
+export async function acquireHold<S extends Spec, Data extends object>(
   resource: ResourceContext<S, Data>,
   wanted: Pick<Hold, 'id' | 'owner' | 'amounts' | 'graceMs'>,
   explainWait: (shortages: readonly Shortage[]) => Cause = quotaCause,
@@ -45,7 +45,10 @@ export async function acquireHold<S extends Spec, Data>(
 }
 
 /** Harmless to repeat. With no hold left, the release still tells the ledger that there may be room. */
-export async function releaseHold<S extends Spec, Data>(resource: ResourceContext<S, Data>, id: string): Promise<void> {
+export async function releaseHold<S extends Spec, Data extends object>(
+  resource: ResourceContext<S, Data>,
+  id: string,
+): Promise<void> {
   const holdId = resource.reservation.hold?.id ?? id;
   await resource.uninterruptible(() =>
     resource.call('Release the reservation', (activities) => activities.releaseQuota(resource.pin, holdId), 'local'),

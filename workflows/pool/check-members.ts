@@ -1,5 +1,6 @@
 // A member that was terminated sends no report, so the pool sometimes compares its members with the open workflows.
 import { memberName, memberRef } from '../../model/ref.js';
+import { assign } from '../runtime/assign.js';
 import { isUnsure, listMembers, type Member } from './members.js';
 import type { PoolContext } from './state.js';
 
@@ -19,22 +20,22 @@ export async function checkMembers(pool: PoolContext): Promise<void> {
   const { terminated, ended, standalone } = await pool.uninterruptible(() =>
     pool.call('Count the members', (activities) => activities.checkMemberWorkflows(request)),
   );
-  data.censusAtMs = undefined;
+  data.checkMembersAtMs = undefined;
 
   for (const slot of terminated) {
     const member = data.members[slot];
     if (!member || member.state === 'lost') continue;
-    Object.assign(member, { state: 'lost', reason: undefined, blocked: undefined });
+    assign(member, { state: 'lost', reason: undefined, blocked: undefined });
     pool.progress.addEvent(`${memberName(pool.spec.name, slot)} was terminated; picking it up.`);
   }
   for (const slot of [...ended, ...standalone]) delete data.members[slot];
   for (const slot of request.suspects) {
     const member = data.members[slot];
-    if (member?.state === 'unconfirmed') Object.assign(member, { state: 'unknown', owed: 'retry' });
+    if (member?.state === 'unconfirmed') assign(member, { state: 'unknown', queuedOrder: 'retry' });
   }
   // A member that ends just as it is asked for a report never answers, so the check repeats while any answer is due.
   const owesReport = (member: Member): boolean => isUnsure(member) && !(member.state === 'lost' && intent.paused);
-  if (Object.values(data.members).some(owesReport)) data.censusAtMs ??= Date.now() + CHECK_AGAIN_MS;
+  if (Object.values(data.members).some(owesReport)) data.checkMembersAtMs ??= Date.now() + CHECK_AGAIN_MS;
 
   const [clashing] = standalone;
   if (clashing === undefined || intent.ending) return;

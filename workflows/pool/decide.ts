@@ -16,7 +16,7 @@ export function decide(situation: Situation): Decision {
   const roster = rosterOf(situation);
   const start = slotsToLaunch(situation, roster, shortfall(situation, roster));
   const decision = { start, ...chooseDisruptions(situation, roster, { launching: start.length > 0 }) };
-  if (!roster.all.some((member) => member.unexpected && !isLeaving(member))) return decision;
+  if (!roster.all.some((member) => member.newerThanHistory && !isLeaving(member))) return decision;
 
   // Some members are newer than the history, so the spec may be outdated. Nothing is built or destroyed by it.
   const remove = onlyServerless(decision.remove, situation);

@@ -20,25 +20,25 @@ export async function discoverMembers(pool: PoolContext): Promise<boolean> {
   const stamped = [...discovery.stamped, ...(intent.consent.adopt ? discovery.foreignSlots : [])];
   const count = addFoundMembers(pool, { open: discovery.open, stamped }).length;
   const members = Object.values(data.members);
-  if (discovery.reset && !data.surveyed && members.length > 0 && distrustsOutdatedSpec()) {
-    for (const member of members) member.unexpected = true;
+  if (discovery.reset && !data.discovered && members.length > 0 && distrustsOutdatedSpec()) {
+    for (const member of members) member.newerThanHistory = true;
   }
   // Only the last discovery of a delete lists the newer servers, so that none is listed twice.
   if (count === 0) for (const leftover of discovery.newer ?? []) progress.addLeftover(leftover);
   if (count > 0 && !intent.ending) progress.addEvent(`Found ${count} members from before.`);
-  data.surveyed = true;
+  data.discovered = true;
   return count > 0;
 }
 
 export async function discoverForRemoval(pool: PoolContext): Promise<void> {
   if (!pool.knownPin) pool.setPin((await discoverBeforeEnding(pool, SUMMARY, listCloudFor(pool)))?.pin);
-  if (pool.knownPin && !pool.data.surveyed) await discoverMembers(pool);
+  if (pool.knownPin && !pool.data.discovered) await discoverMembers(pool);
 }
 
 function listCloudFor(pool: PoolContext): (activities: Activities) => Promise<PoolDiscovery> {
   return (activities) => {
     const { spec, data, intent, knownPin: pin } = pool;
-    const deleteAskedAtMs = data.surveyed ? intent.endingAskedAtMs : undefined;
+    const deleteAskedAtMs = data.discovered ? intent.endingAskedAtMs : undefined;
     const kinds = resourceKindsOf(spec.server);
     return activities.discoverPool({ cloud: spec.cloud, pin, name: spec.name, kinds, deleteAskedAtMs });
   };

@@ -97,7 +97,7 @@ function countServing({ staying, outdated }: Roster): number {
 function pickForRemoval(members: SlottedMember[], count: number): SlottedMember[] {
   if (count <= 0) return [];
   const rank = ({ state }: SlottedMember): number => CHEAPEST_TO_LOSE.indexOf(state);
-  return members.toSorted((a, b) => rank(a) - rank(b) || b.born - a.born).slice(0, count);
+  return members.toSorted((a, b) => rank(a) - rank(b) || b.serial - a.serial).slice(0, count);
 }
 
 /** A delete that is stuck, or a build that is paused, keeps its slot but is not waited for. */

@@ -2,6 +2,7 @@
 import { describeCause, type Cause } from '../../model/reasons.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
+import { assign } from '../runtime/assign.js';
 import { backoffDelayMs } from '../runtime/backoff.js';
 import { avoidChoice, pickChoice } from '../server/choices.js';
 import { isInFlight, type Member } from './members.js';
@@ -33,8 +34,8 @@ export function halveWidth(width: number, inFlight: number): number {
 
 // Choices
 
-export function freshResolvedTemplate({ data: { plan } }: PoolContext): ResolvedTemplate | undefined {
-  return plan && Date.now() < plan.freshUntilMs ? plan.resolved : undefined;
+export function freshResolvedTemplate({ data: { resolution: resolution } }: PoolContext): ResolvedTemplate | undefined {
+  return resolution && Date.now() < resolution.freshUntilMs ? resolution.resolved : undefined;
 }
 
 export async function resolveNames(pool: PoolContext): Promise<void> {
@@ -43,7 +44,7 @@ export async function resolveNames(pool: PoolContext): Promise<void> {
     activities.resolveNames({ pin: pool.pin, template }),
   );
   if (!resolved || template !== pool.spec.server) return;
-  pool.data.plan = { resolved, freshUntilMs: Date.now() + RESOLUTION_LIFE_MS };
+  pool.data.resolution = { resolved, freshUntilMs: Date.now() + RESOLUTION_LIFE_MS };
 }
 
 /** A member is given a single flavor and zone, so that the pool learns from every failure which choice to avoid. */
@@ -53,7 +54,7 @@ export function withOneChoice({ data }: PoolContext, resolved: ResolvedTemplate)
 
 /** What the pool has learned of one template does not hold for the next. */
 export function forgetTemplate({ data }: PoolContext): void {
-  Object.assign(data, { plan: undefined, width: undefined, avoided: {}, batch: data.batch + 1 });
+  assign(data, { resolution: undefined, width: undefined, avoided: {}, batch: data.batch + 1 });
 }
 
 // Backoff
@@ -76,8 +77,8 @@ export function recordLaunchFailure(pool: PoolContext, member: Member, cause: Ca
     member.template === templateFingerprint(pool.spec.server) && !member.dismissed && !pool.intent.ending;
   if (!stillWanted) return progress.addEvent(describeCause(cause), cause.reason);
   data.width = halveWidth(data.width ?? Infinity, Object.values(data.members).filter(isInFlight).length);
-  const delayMs = avoidChoice(data.avoided, data.plan?.resolved, member.choice, cause, Date.now());
-  if (data.plan) data.plan.freshUntilMs = 0;
+  const delayMs = avoidChoice(data.avoided, data.resolution?.resolved, member.choice, cause, Date.now());
+  if (data.resolution) data.resolution.freshUntilMs = 0;
   if (member.batch !== data.batch) return progress.addEvent(describeCause(cause), cause.reason);
   data.batch++;
   pool.retries.recordFailedAttempt(cause, { delayMs });
@@ -85,13 +86,13 @@ export function recordLaunchFailure(pool: PoolContext, member: Member, cause: Ca
 
 /** A slot whose replacements keep failing waits longer each time. A slot whose member has lasted starts afresh. */
 export function backOffSlot({ data, policy: { backoff } }: PoolContext, slot: number): void {
-  const recent = Object.entries(data.healed).filter(([, { restUntilMs }]) => Date.now() < restUntilMs + backoff.maxMs);
-  data.healed = Object.fromEntries(recent);
-  const count = (data.healed[slot]?.count ?? 0) + 1;
-  data.healed[slot] = { count, restUntilMs: Date.now() + backoffDelayMs(backoff, count, Math.random()) };
+  const recent = Object.entries(data.slotBackoffs).filter(([, { untilMs }]) => Date.now() < untilMs + backoff.maxMs);
+  data.slotBackoffs = Object.fromEntries(recent);
+  const count = (data.slotBackoffs[slot]?.count ?? 0) + 1;
+  data.slotBackoffs[slot] = { count, untilMs: Date.now() + backoffDelayMs(backoff, count, Math.random()) };
 }
 
 export function slotsBackingOff({ data }: PoolContext): Set<number> {
-  const waiting = Object.entries(data.healed).filter(([, { restUntilMs }]) => Date.now() < restUntilMs);
+  const waiting = Object.entries(data.slotBackoffs).filter(([, { untilMs }]) => Date.now() < untilMs);
   return new Set(waiting.map(([slot]) => Number(slot)));
 }

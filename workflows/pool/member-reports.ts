@@ -1,6 +1,7 @@
 import { describeCause } from '../../model/reasons.js';
 import { memberName } from '../../model/ref.js';
 import type { MemberReport } from '../../protocol/membership.js';
+import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
 import type { Member } from './members.js';
@@ -15,7 +16,7 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   const known = data.members[slot];
   // A pool of this name in another project has members with the same ids. A pool without a pin asks its members again later.
   if (report.scope && report.scope !== pool.knownPin?.scope && patchedInFormat2('ignore-other-projects')) return;
-  data.news = true;
+  data.passIsDue = true;
 
   if (known?.batch !== undefined && (failure || state === 'ready')) {
     if (failure) recordLaunchFailure(pool, known, { ...failure, message: `${name}: ${failure.message}` });
@@ -28,15 +29,15 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   }
 
   // A member that an earlier run of this pool started may report before it is asked to.
-  const member = known ?? addMember(data, slot, { state, template, owed: 'order' });
-  if (isNewerThanHistory(pool, known, report) && distrustsOutdatedSpec()) member.unexpected = true;
+  const member = known ?? addMember(data, slot, { state, template, queuedOrder: 'order' });
+  if (isNewerThanHistory(pool, known, report) && distrustsOutdatedSpec()) member.newerThanHistory = true;
   if (!member.dismissed) member.foundNewerAtMs = report.foundNewerAtMs;
   if (problem && problem.reason !== member.reason && state !== 'waiting') {
     progress.addEvent(`${name}: ${describeCause(problem)}`, problem.reason);
   }
-  if (problem) data.troubles[problem.reason] = { ...problem, message: `${name}: ${problem.message}` };
+  if (problem) data.memberProblems[problem.reason] = { ...problem, message: `${name}: ${problem.message}` };
   data.limitedBy = report.limitedBy ?? data.limitedBy;
-  Object.assign(member, {
+  assign(member, {
     state,
     template,
     reason: problem?.reason,
@@ -47,7 +48,7 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
 }
 
 function isNewerThanHistory({ data, intent }: PoolContext, known: Member | undefined, report: MemberReport): boolean {
-  if (!known) return data.surveyed && !intent.ending;
+  if (!known) return data.discovered && !intent.ending;
   const { foundNewerAtMs = 0 } = report;
-  return foundNewerAtMs !== known.foundNewerAtMs && foundNewerAtMs > (data.confirmedAtMs ?? 0);
+  return foundNewerAtMs !== known.foundNewerAtMs && foundNewerAtMs > (data.specConfirmedAtMs ?? 0);
 }

@@ -1,6 +1,7 @@
 import type { Reason } from '../../model/reasons.js';
 import type { ReplicaCounts } from '../../model/status.js';
 import type { MemberState } from '../../protocol/membership.js';
+import { assign } from '../runtime/assign.js';
 
 /** What a pool knows of a taken slot. A pool carries up to 10,000 of these, so all but three keys are mostly absent. */
 export interface Member {
@@ -13,12 +14,12 @@ export interface Member {
   state: Exclude<MemberState, 'gone'> | 'unconfirmed' | 'unknown' | 'lost';
   /** The fingerprint of the member's template. */
   template: string;
-  /** A serial number: higher is newer. */
-  born: number;
+  /** Higher is newer. */
+  serial: number;
   /** The pool has told the member to go, or is about to. */
   dismissed?: boolean;
   /** An order is queued for the member: the pool's current order, or that order with a retry. */
-  owed?: 'order' | 'retry';
+  queuedOrder?: 'order' | 'retry';
   paused?: boolean;
   replaceable?: boolean;
   /** The reason of the member's problem, and whether that problem needs a person. */
@@ -28,7 +29,7 @@ export interface Member {
   batch?: number;
   choice?: string;
   /** The member, or its server, is newer than the pool's history. Then the pool's spec may be outdated too. */
-  unexpected?: boolean;
+  newerThanHistory?: boolean;
   /** From the member's last report before it was dismissed. */
   foundNewerAtMs?: number;
 }
@@ -50,7 +51,7 @@ export const isInFlight = (member: Member): boolean =>
 
 /** Marks a member to go, and queues the order that tells it so. */
 export function dismiss(member: Member | undefined): void {
-  if (member) Object.assign(member, { dismissed: true, owed: member.owed ?? 'order' });
+  if (member) assign(member, { dismissed: true, queuedOrder: member.queuedOrder ?? 'order' });
 }
 
 /** After an order that may unblock members, each member that is still blocked has to report that again. */

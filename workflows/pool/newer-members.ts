@@ -18,39 +18,39 @@ export function distrustsOutdatedSpec(): boolean {
 
 /** Adds a member for each taken slot that the pool did not know of, and gives the added members. */
 export function addFoundMembers({ data }: PoolContext, { open, stamped }: TakenSlots): Member[] {
-  const addAll = (slots: number[], member: Omit<Member, 'born'>): Member[] =>
+  const addAll = (slots: number[], member: Omit<Member, 'serial'>): Member[] =>
     slots.flatMap((slot) => (data.members[slot] ? [] : addMember(data, slot, member)));
   const added = [
-    ...addAll(open, { state: 'unknown', template: '', owed: 'retry' }),
+    ...addAll(open, { state: 'unknown', template: '', queuedOrder: 'retry' }),
     ...addAll(stamped, { state: 'lost', template: '' }),
   ];
-  if (added.length > 0) data.censusAtMs ??= Date.now() + CHECK_AGAIN_MS;
+  if (added.length > 0) data.checkMembersAtMs ??= Date.now() + CHECK_AGAIN_MS;
   return added;
 }
 
 /** For slots that the audit has found taken. */
-export function addUnexpectedMembers(pool: PoolContext, found: TakenSlots): void {
-  if (!pool.data.surveyed || pool.intent.ending || !distrustsOutdatedSpec()) return;
+export function addNewerMembers(pool: PoolContext, found: TakenSlots): void {
+  if (!pool.data.discovered || pool.intent.ending || !distrustsOutdatedSpec()) return;
   const added = addFoundMembers(pool, found);
-  for (const member of added) member.unexpected = true;
+  for (const member of added) member.newerThanHistory = true;
   if (added.length > 0) pool.progress.addEvent(`Found ${added.length} members that this history does not know.`);
 }
 
 /** Takes the spec to be current: somebody has just sent it, with this consent, or it matches what the cloud holds. */
 export function confirmSpec({ data }: PoolContext, consent?: Consent): void {
-  if (consent) data.confirmedAtMs = Date.now();
-  const unexpected = Object.values(data.members).filter((member) => member.unexpected);
-  if (unexpected.length === 0) return;
-  for (const member of unexpected) member.unexpected = undefined;
+  if (consent) data.specConfirmedAtMs = Date.now();
+  const newer = Object.values(data.members).filter((member) => member.newerThanHistory);
+  if (newer.length === 0) return;
+  for (const member of newer) member.newerThanHistory = undefined;
   // A rollout that the history remembers was not asked for with these members in view.
-  if (!consent?.replace) data.rollTo = undefined;
-  if (consent) data.news = true;
+  if (!consent?.replace) data.rolloutTemplate = undefined;
+  if (consent) data.passIsDue = true;
 }
 
 export function outdatedSpecCause({ data, spec }: PoolContext): Cause {
-  const unexpected = listMembers(data.members).filter((member) => member.unexpected && !isLeaving(member));
-  const names = unexpected.slice(0, NAMES_SHOWN).map(({ slot }) => memberName(spec.name, slot));
-  const more = unexpected.length > NAMES_SHOWN ? ` and ${unexpected.length - NAMES_SHOWN} more` : '';
+  const newer = listMembers(data.members).filter((member) => member.newerThanHistory && !isLeaving(member));
+  const names = newer.slice(0, NAMES_SHOWN).map(({ slot }) => memberName(spec.name, slot));
+  const more = newer.length > NAMES_SHOWN ? ` and ${newer.length - NAMES_SHOWN} more` : '';
   return {
     reason: 'HistoryOutdated',
     message: `The cloud is newer than this pool's history (${names.join(', ')}${more}), so its spec may be outdated too. It builds and removes nothing by that spec.`,

@@ -13,31 +13,31 @@ export function queueOrders(
   isAddressed: (member: Member) => boolean = () => true,
 ): void {
   for (const member of Object.values(data.members)) {
-    if (isAddressed(member) && member.owed !== 'retry') member.owed = kind;
+    if (isAddressed(member) && member.queuedOrder !== 'retry') member.queuedOrder = kind;
   }
-  data.news = true;
+  data.passIsDue = true;
 }
 
 /** Sends as many queued orders as one workflow task should. The next pass sends the rest. */
 export async function sendOrders(pool: PoolContext): Promise<void> {
   const { data, intent, spec } = pool;
   const pauseAndEnding = `${intent.paused},${intent.ending}`;
-  if (data.told !== pauseAndEnding) {
+  if (data.lastBroadcast !== pauseAndEnding) {
     queueOrders(pool, 'order');
     if (intent.ending) clearBlockedFlags(data.members);
   }
-  data.told = pauseAndEnding;
+  data.lastBroadcast = pauseAndEnding;
 
   const due = Object.entries(data.members).filter(
-    ([, { owed, state }]) => owed && state !== 'lost' && state !== 'unconfirmed',
+    ([, { queuedOrder, state }]) => queuedOrder && state !== 'lost' && state !== 'unconfirmed',
   );
   const signals = due.slice(0, due.length && batchSize(inPlaceValuesOf(spec.server))).map(async ([slot, member]) => {
     const order = orderFor(pool, member);
-    member.owed = undefined;
-    data.news = true;
+    member.queuedOrder = undefined;
+    data.passIsDue = true;
     if (await signalIfOpen(memberRef(spec.name, Number(slot)), poolOrderSignal, order)) return;
     member.state = 'unconfirmed';
-    data.censusAtMs = 0;
+    data.checkMembersAtMs = 0;
   });
   await Promise.all(signals);
 }
@@ -50,6 +50,6 @@ function orderFor({ intent, spec }: PoolContext, member: Member): PoolOrder {
     policy: spec.policy,
     ...inPlaceSettingsOf(spec.server),
     foundNewerAtMs: member.foundNewerAtMs,
-    retry: member.owed === 'retry' ? { adopt: intent.consent.adopt } : undefined,
+    retry: member.queuedOrder === 'retry' ? { adopt: intent.consent.adopt } : undefined,
   };
 }

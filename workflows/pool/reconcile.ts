@@ -25,8 +25,8 @@ const STORY_OF_REMOVAL: Record<RemovalReason, string> = {
 /** One pass: observe, decide, act, show the result, and wait for a change. */
 export async function reconcile(pool: PoolContext): Promise<void> {
   const { data, intent } = pool;
-  data.news = false;
-  if (Date.now() >= (data.censusAtMs ?? Infinity)) await checkMembers(pool);
+  data.passIsDue = false;
+  if (Date.now() >= (data.checkMembersAtMs ?? Infinity)) await checkMembers(pool);
   if (mayAct(pool) && isProbeDue(pool)) await probeCloud(pool);
   // A reset delivers all later updates at once, and only the last of them says how many members are wanted.
   const hasSurplus = (): boolean => decide(observe(pool)).remove.surplus.length > 0;
@@ -57,7 +57,7 @@ function observe(pool: PoolContext): Situation {
     replicas: targetOf(spec),
     template,
     policy,
-    rolling: data.rollTo === template,
+    rolling: data.rolloutTemplate === template,
     width: launchWidth(pool),
     members: data.members,
     slotsBackingOff: slotsBackingOff(pool),
@@ -70,7 +70,7 @@ async function act(pool: PoolContext, decision: Decision): Promise<void> {
   dismissMembers(pool, remove.surplus, 'surplus');
   const resolved = freshResolvedTemplate(pool);
   // No member is removed in order to be built again unless the template resolves.
-  if (!resolved) return void (pool.data.news ||= leadsToBuild(decision));
+  if (!resolved) return void (pool.data.passIsDue ||= leadsToBuild(decision));
   dismissMembers(pool, remove.outdated, 'outdated');
   dismissMembers(pool, remove.unhealthy, 'unhealthy');
   for (const slot of remove.unhealthy) backOffSlot(pool, slot);
@@ -95,12 +95,12 @@ function dismissMembers({ data, spec, progress }: PoolContext, slots: readonly n
 
 /** A failed call is due to be made again, or the audit could not read the cloud. */
 function isProbeDue({ data, retries: { failedCall } }: PoolContext): boolean {
-  return failedCall ? Date.now() >= failedCall.untilMs : data.cloudInDoubt === true;
+  return failedCall ? Date.now() >= failedCall.untilMs : data.probeIsDue === true;
 }
 
 /** A pool only tries its calls, and never waits for one to succeed, as it must go on sending orders meanwhile. */
 function probeCloud(pool: PoolContext): Promise<void> {
-  pool.data.cloudInDoubt = false;
+  pool.data.probeIsDue = false;
   return pool.tryCall('Check that the cloud answers', (activities) => activities.probeCloud(pool.pin));
 }
 
@@ -108,7 +108,7 @@ function waitForChange(pool: PoolContext): Promise<void> {
   const { data, intent, retries } = pool;
   const [paused, backoff, callAgainAtMs] = [intent.paused, retries.backoff, retries.failedCall?.untilMs];
   const hasChanged = (): boolean =>
-    data.news === true ||
+    data.passIsDue === true ||
     intent.paused !== paused ||
     retries.backoff !== backoff ||
     retries.failedCall?.untilMs !== callAgainAtMs;
@@ -116,12 +116,13 @@ function waitForChange(pool: PoolContext): Promise<void> {
 }
 
 function nextTimer({ data, progress, retries: { backoff, failedCall } }: PoolContext): Timer | undefined {
-  const replacements = Object.entries(data.healed).filter(([slot]) => data.members[Number(slot)]?.replaceable);
+  const replacements = Object.entries(data.slotBackoffs).filter(([slot]) => data.members[Number(slot)]?.replaceable);
   const timers = [
     { untilMs: backoff?.untilMs, summary: `Back off after ${progress.problem?.reason}` },
     { untilMs: failedCall?.untilMs, summary: `Call again after ${failedCall?.problem.reason}` },
-    ...replacements.map(([, slot]) => ({ untilMs: slot.restUntilMs, summary: 'Back off before another replacement' })),
+    ...replacements.map(([, slot]) => ({ untilMs: slot.untilMs, summary: 'Back off before another replacement' })),
   ].filter((timer): timer is Timer => (timer.untilMs ?? 0) > Date.now());
-  if (data.censusAtMs !== undefined) timers.push({ untilMs: data.censusAtMs, summary: 'Count the members again' });
+  if (data.checkMembersAtMs !== undefined)
+    timers.push({ untilMs: data.checkMembersAtMs, summary: 'Count the members again' });
   return timers.toSorted((a, b) => a.untilMs - b.untilMs)[0];
 }

@@ -7,6 +7,7 @@ import type { Membership } from '../../protocol/membership.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { initialSearchAttributes } from '../../protocol/search-attributes.js';
 import { WORKFLOWS } from '../../protocol/workflows.js';
+import { assign } from '../runtime/assign.js';
 import type { provisionServer } from '../server/workflow.js';
 import { batchSize } from './batch-size.js';
 import { withOneChoice } from './launch.js';
@@ -17,31 +18,36 @@ import { addMember, type PoolContext } from './state.js';
 export async function startMembers(
   pool: PoolContext,
   slots: readonly number[],
-  resolved: ResolvedTemplate,
+  template: ResolvedTemplate,
 ): Promise<void> {
   const { data, spec } = pool;
-  const plan = withOneChoice(pool, resolved);
+  const resolved = withOneChoice(pool, template);
   const member = {
     state: 'building',
     template: templateFingerprint(spec.server),
     batch: data.batch,
-    choice: plan.choices[0].label,
+    choice: resolved.choices[0].label,
   } as const;
   const batch = slots.slice(0, batchSize(spec));
-  await Promise.all(batch.map((slot) => startMember(pool, slot, addMember(data, slot, member), plan)));
+  await Promise.all(batch.map((slot) => startMember(pool, slot, addMember(data, slot, member), resolved)));
 }
 
 /** Gives a workflow to each slot that has lost its own. That workflow builds nothing, and picks up what the slot holds. */
 export async function restartLostMembers(pool: PoolContext): Promise<void> {
   const lost = Object.entries(pool.data.members).filter(([, { state }]) => state === 'lost');
   const starts = lost.slice(0, lost.length && batchSize(pool.spec)).map(([slot, member]) => {
-    Object.assign(member, { state: 'unknown', owed: 'order', batch: undefined, choice: undefined });
+    assign(member, { state: 'unknown', queuedOrder: 'order', batch: undefined, choice: undefined });
     return startMember(pool, Number(slot), member);
   });
   await Promise.all(starts);
 }
 
-async function startMember(pool: PoolContext, slot: number, member: Member, plan?: ResolvedTemplate): Promise<void> {
+async function startMember(
+  pool: PoolContext,
+  slot: number,
+  member: Member,
+  resolved?: ResolvedTemplate,
+): Promise<void> {
   const { data, intent, pin } = pool;
   const { name, cloud, server, policy } = pool.spec;
   const spec: ServerSpec = { kind: 'Server', name: memberName(name, slot), cloud, server, policy };
@@ -49,16 +55,16 @@ async function startMember(pool: PoolContext, slot: number, member: Member, plan
     pool: name,
     slot,
     pin,
-    plan,
-    ...(!plan && { poolEnding: intent.ending, askedAtMs: intent.endingAskedAtMs }),
+    plan: resolved,
+    ...(!resolved && { poolEnding: intent.ending, askedAtMs: intent.endingAskedAtMs }),
   };
-  data.news = true;
+  data.passIsDue = true;
   try {
     // The workflow id keeps a slot from having two members, and ABANDON lets a member outlive this run of its pool.
     await startChild<typeof provisionServer>(WORKFLOWS.Server.type, {
       workflowId: memberRef(name, slot),
       taskQueue: WORKFLOWS.Server.taskQueue,
-      args: [spec, { member: membership, adopt: plan ? undefined : intent.consent.adopt }],
+      args: [spec, { member: membership, adopt: resolved ? undefined : intent.consent.adopt }],
       parentClosePolicy: ParentClosePolicy.ABANDON,
       cancellationType: ChildWorkflowCancellationType.ABANDON,
       typedSearchAttributes: initialSearchAttributes(spec, { pool: name, scope: pin.scope }),
@@ -67,7 +73,7 @@ async function startMember(pool: PoolContext, slot: number, member: Member, plan
     });
   } catch (error) {
     if (!(error instanceof Error) || error.name !== 'WorkflowExecutionAlreadyStartedError') throw error;
-    Object.assign(member, { state: 'unconfirmed', batch: undefined, choice: undefined });
-    data.censusAtMs = 0;
+    assign(member, { state: 'unconfirmed', batch: undefined, choice: undefined });
+    data.checkMembersAtMs = 0;
   }
 }

@@ -14,19 +14,20 @@ import type { Start } from '../runtime/state.js';
 import { forgetTemplate } from './launch.js';
 import { applyMemberReport } from './member-reports.js';
 import { clearBlockedFlags, dismiss, isLeaving, isUnsure, listMembers } from './members.js';
-import { addUnexpectedMembers, confirmSpec } from './newer-members.js';
+import { addNewerMembers, confirmSpec } from './newer-members.js';
 import { queueOrders } from './orders.js';
-import { newPoolData, type PoolContext, type PoolData } from './state.js';
+import { newPoolData, POOL_STORED_KEYS, type PoolContext, type PoolData } from './state.js';
 import { describePool } from './summary.js';
 
 type PoolControls = Controls<PoolSpec, PoolData>;
 
-export function startPool(
-  spec: PoolSpec,
-  start: Start<PoolData> | undefined,
-): { pool: PoolContext; controls: PoolControls } {
+export function startPool(spec: PoolSpec, start: Start | undefined): { pool: PoolContext; controls: PoolControls } {
   requireObject(spec);
-  const pool = new ResourceContext(spec, start, { data: newPoolData(), describe: describePool });
+  const pool = new ResourceContext(spec, start, {
+    data: newPoolData(),
+    storedKeys: POOL_STORED_KEYS,
+    describe: describePool,
+  });
   const controls = new Controls(pool, controlHooks(pool));
 
   setHandler(memberReportSignal, (report) => applyMemberReport(pool, report), { description: 'From a member' });
@@ -34,21 +35,21 @@ export function startPool(
     description: 'From audit: check the members, or the cloud',
   });
   setHandler(slotsQuery, () => takenSlots(pool), { description: 'For audit: the slots that are taken' });
-  if (!start?.carried) pool.data.confirmedAtMs = Date.now();
+  if (!start?.carried) pool.data.specConfirmedAtMs = Date.now();
   setHandler(scaleUpdate, (request) => scale(pool, controls, request), { description: '{replicas, remove?}' });
   return { pool, controls };
 }
 
 function onNudge(pool: PoolContext, nudge?: Nudge): void {
   const { data } = pool;
-  data.news = true;
-  if (nudge?.unreachable) data.cloudInDoubt = true;
-  else data.censusAtMs = 0;
-  if (nudge?.found) addUnexpectedMembers(pool, nudge.found);
+  data.passIsDue = true;
+  if (nudge?.unreachable) data.probeIsDue = true;
+  else data.checkMembersAtMs = 0;
+  if (nudge?.found) addNewerMembers(pool, nudge.found);
 }
 
 function takenSlots({ data }: PoolContext): Record<'running' | 'lost', number[]> | undefined {
-  if (!data.surveyed) return undefined;
+  if (!data.discovered) return undefined;
   const members = listMembers(data.members);
   return {
     running: members.filter(({ state }) => state !== 'lost').map(({ slot }) => slot),
@@ -68,7 +69,7 @@ async function scale(pool: PoolContext, controls: PoolControls, request?: ScaleR
     throw refusal(`${stranger} is not a member of ${pool.ref}. See them with: muster get ${pool.ref}`);
 
   // Scaling keeps the consent that an apply gave, unless that apply may be outdated.
-  if (Object.values(data.members).some(({ unexpected }) => unexpected)) intent.withdrawConsentToReplace();
+  if (Object.values(data.members).some(({ newerThanHistory }) => newerThanHistory)) intent.withdrawConsentToReplace();
   const outcome = controls.apply({ ...intent.consent, spec: { ...pool.spec, replicas } });
   if (remove.length === 0) return outcome;
   for (const ref of remove) dismiss(byRef.get(ref));
@@ -82,7 +83,7 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
   const { data } = pool;
   const orderedPartOf = ({ policy, server }: PoolSpec): string => canonicalJson([policy, inPlaceValuesOf(server)]);
   const onRetry = (): void => {
-    data.healed = {};
+    data.slotBackoffs = {};
     queueOrders(pool, 'retry', ({ reason, state }) => reason !== undefined && state !== 'waiting');
     clearBlockedFlags(data.members);
     if (pool.shownPhase === 'Blocked') pool.progress.setPhase('Provisioning');
@@ -91,13 +92,13 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
     onRetry,
     onAccepted: (consent) => confirmSpec(pool, consent),
     placement({ server }, { replace }) {
-      if (!data.surveyed) return undefined;
+      if (!data.discovered) return undefined;
       const template = templateFingerprint(server);
       const placed = Object.values(data.members).filter((member) => !isLeaving(member) && member.state !== 'waiting');
       return {
         placed: placed.length,
         outdated: placed.filter((member) => !isUnsure(member) && member.template !== template).length,
-        replaces: replace === true || data.rollTo === template,
+        replaces: replace === true || data.rolloutTemplate === template,
         avoided: template === templateFingerprint(pool.spec.server) ? data.avoided : {},
       };
     },
@@ -105,9 +106,9 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
       const template = templateFingerprint(pool.spec.server);
       if (template !== templateFingerprint(previous.server)) {
         forgetTemplate(pool);
-        data.rollTo = undefined;
+        data.rolloutTemplate = undefined;
       }
-      if (consent.replace) data.rollTo = template;
+      if (consent.replace) data.rolloutTemplate = template;
       if (orderedPartOf(pool.spec) !== orderedPartOf(previous)) queueOrders(pool, 'order');
       if (consent.adopt) onRetry();
     },

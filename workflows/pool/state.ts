@@ -1,9 +1,10 @@
-// What a pool's workflow remembers. The keys are stored names: they are carried from run to run.
+// What a pool's workflow remembers. It is carried from run to run, under the keys at the end of this file.
 import type { Dimension } from '../../model/quota.js';
 import type { Cause, Reason } from '../../model/reasons.js';
 import type { PoolSpec } from '../../model/spec.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
+import type { StoredKeys } from '../../protocol/stored-keys.js';
 import type { ResourceContext } from '../runtime/resource.js';
 import type { AvoidedChoices } from '../server/choices.js';
 import { isInFlight, isLeaving, type Member, type Members } from './members.js';
@@ -12,26 +13,26 @@ export type PoolContext = ResourceContext<PoolSpec, PoolData>;
 
 export interface PoolData extends LaunchData {
   /** Discovery is done: a complete list of the cloud has shown what was already there. */
-  surveyed: boolean;
+  discovered: boolean;
   members: Members;
-  /** How many members the pool has ever had. It gives each member its `born`. */
-  births: number;
+  /** The `serial` of the next member. */
+  nextSerial: number;
   /** The fingerprint of the template that `--replace` was given with. A rollout is under way while the spec has it. */
-  rollTo?: string;
+  rolloutTemplate?: string;
   /** For each reason, the latest problem that a member has reported. */
-  troubles: Partial<Record<Reason, Cause>>;
+  memberProblems: Partial<Record<Reason, Cause>>;
   /** The quotas that members last reported waiting for. */
   limitedBy?: Dimension[];
   /** The pool's pause and ending, as the members were last told them. */
-  told?: string;
+  lastBroadcast?: string;
   /** When to check that the members' workflows are still open. */
-  censusAtMs?: number;
+  checkMembersAtMs?: number;
   /** The audit could not read the cloud, so the pool is to probe it. */
-  cloudInDoubt?: boolean;
+  probeIsDue?: boolean;
   /** When somebody last applied or scaled the pool. */
-  confirmedAtMs?: number;
-  /** Something has happened since the last decision, so another pass is due. */
-  news?: boolean;
+  specConfirmedAtMs?: number;
+  /** Something has happened since the last decision, so the pool must not wait. */
+  passIsDue?: boolean;
 }
 
 /** See launch.ts. */
@@ -40,18 +41,18 @@ interface LaunchData {
   width?: number;
   /** Goes up at a batch's first failure, so that the batch's other failures do not lengthen the backoff. */
   batch: number;
-  plan?: { resolved: ResolvedTemplate; freshUntilMs: number };
+  resolution?: { resolved: ResolvedTemplate; freshUntilMs: number };
   avoided: AvoidedChoices;
   /** Slots whose member was replaced lately: how many times in a row, and when it may be replaced again. */
-  healed: Record<number, { count: number; restUntilMs: number }>;
+  slotBackoffs: Record<number, { count: number; untilMs: number }>;
 }
 
 export function newPoolData(): PoolData {
-  return { surveyed: false, members: {}, births: 0, batch: 0, avoided: {}, healed: {}, troubles: {} };
+  return { discovered: false, members: {}, nextSerial: 0, batch: 0, avoided: {}, slotBackoffs: {}, memberProblems: {} };
 }
 
-export function addMember(data: PoolData, slot: number, member: Omit<Member, 'born'>): Member {
-  return (data.members[slot] = { ...member, born: data.births++ });
+export function addMember(data: PoolData, slot: number, member: Omit<Member, 'serial'>): Member {
+  return (data.members[slot] = { ...member, serial: data.nextSerial++ });
 }
 
 /** False only for histories of the first release, in which a member that was paused in mid-work held up the others. */
@@ -61,3 +62,18 @@ export function pausedMembersStepAside({ members }: PoolData): boolean {
   );
   return !somePausedInMidWork || patchedInFormat2('paused-members-step-aside');
 }
+
+export const POOL_STORED_KEYS: StoredKeys<PoolData> = {
+  discovered: 'surveyed',
+  members: { each: { serial: 'born', queuedOrder: 'owed', newerThanHistory: 'unexpected' } },
+  nextSerial: 'births',
+  rolloutTemplate: 'rollTo',
+  memberProblems: 'troubles',
+  lastBroadcast: 'told',
+  checkMembersAtMs: 'censusAtMs',
+  probeIsDue: 'cloudInDoubt',
+  specConfirmedAtMs: 'confirmedAtMs',
+  passIsDue: 'news',
+  resolution: 'plan',
+  slotBackoffs: { as: 'healed', each: { untilMs: 'restUntilMs' } },
+};

@@ -3,6 +3,7 @@ import type { Cause } from '../../model/reasons.js';
 import { memberRef } from '../../model/ref.js';
 import type { ReplicaCounts, Status } from '../../model/status.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { assign } from '../runtime/assign.js';
 import type { Verdict } from '../runtime/resource.js';
 import type { Decision } from './decide.js';
 import { countMembers, isInFlight, listMembers } from './members.js';
@@ -12,7 +13,7 @@ import { targetOf } from './target.js';
 
 export function describePool({ spec, data }: PoolContext): { status: Partial<Status> } {
   // A spec typed into the Temporal UI may not have been checked yet, but then there are no members either.
-  const template = data.surveyed ? templateFingerprint(spec.server) : '';
+  const template = data.discovered ? templateFingerprint(spec.server) : '';
   return { status: { replicas: countMembers(data.members, targetOf(spec), template) } };
 }
 
@@ -20,15 +21,15 @@ export function describePool({ spec, data }: PoolContext): { status: Partial<Sta
 export function summarize(pool: PoolContext, { tooManyInError, needsSpecConfirmed }: Decision): Verdict | undefined {
   const { data, intent, progress, retries, spec } = pool;
   const counts = countMembers(data.members, targetOf(spec), templateFingerprint(spec.server));
-  if (counts.outdated === 0 && counts.building === 0) data.rollTo = undefined;
+  if (counts.outdated === 0 && counts.building === 0) data.rolloutTemplate = undefined;
   if (retries.advanceBackoff()) return undefined;
 
   const troubled = Object.values(data.members).filter(({ reason, state }) => reason && state !== 'waiting');
   const worst = troubled.find(({ blocked }) => blocked) ?? troubled[0];
-  const memberProblem = worst?.reason && data.troubles[worst.reason];
+  const memberProblem = worst?.reason && data.memberProblems[worst.reason];
   const working = counts.building > 0 || (counts.deleting > 0 && worst?.reason !== 'DeleteStuck');
   const complete =
-    counts.ready === counts.wanted && counts.waiting + counts.degraded === 0 && data.rollTo === undefined;
+    counts.ready === counts.wanted && counts.waiting + counts.degraded === 0 && data.rolloutTemplate === undefined;
   // A failed attempt's problem stays in view until an attempt succeeds. Any other problem lasts only as long as its cause.
   const failing = retries.failedAttempts > 0 && !intent.ending;
   const pausedMember = intent.paused ? undefined : pausedMemberCause(pool);
@@ -50,7 +51,7 @@ function concludeComplete(pool: PoolContext): Verdict {
   confirmSpec(pool);
   // The members are all there, but the failed call stays in view until the cloud answers.
   if (pool.retries.failedCall) return { phase: 'Ready' };
-  Object.assign(pool.data, { width: undefined, troubles: {}, limitedBy: undefined });
+  assign(pool.data, { width: undefined, memberProblems: {}, limitedBy: undefined });
   return 'converged';
 }
 
@@ -67,7 +68,8 @@ function pausedMemberCause({ data, spec }: PoolContext): Cause | undefined {
 
 function quotaCause({ data, policy }: PoolContext, { ready, wanted, outdated }: ReplicaCounts): Cause {
   const limit = `limited by ${data.limitedBy?.join(' and ') || 'quota'}`;
-  if (data.rollTo === undefined) return { reason: 'QuotaExceeded', message: `${ready} of ${wanted} ready, ${limit}.` };
+  if (data.rolloutTemplate === undefined)
+    return { reason: 'QuotaExceeded', message: `${ready} of ${wanted} ready, ${limit}.` };
   return {
     reason: 'QuotaExceeded',
     message: `The rollout has no room for a surge, ${limit}: ${ready} of ${wanted} ready, ${outdated} outdated.`,
@@ -77,5 +79,5 @@ function quotaCause({ data, policy }: PoolContext, { ready, wanted, outdated }: 
 
 function tooManyInErrorCause({ data }: PoolContext, count: number, { wanted }: ReplicaCounts): Cause {
   const message = `${count} of ${wanted} members are in ERROR. That points at the cloud, so none is replaced.`;
-  return { reason: 'TooManyUnhealthy', message, fault: data.troubles.ServerError?.fault };
+  return { reason: 'TooManyUnhealthy', message, fault: data.memberProblems.ServerError?.fault };
 }

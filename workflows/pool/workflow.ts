@@ -6,13 +6,13 @@ import { supervise } from '../runtime/supervise.js';
 import { discoverForRemoval, discoverMembers } from './discover.js';
 import { reconcile } from './reconcile.js';
 import { startPool } from './start.js';
-import type { PoolContext, PoolData } from './state.js';
+import type { PoolContext } from './state.js';
 
 /**
  * Keeps a number of like servers. Each member is a workflow of its own, in a numbered slot.
  * target.ts says how many members are wanted, disruption.ts which must go and why, and launch.ts how new members start.
  */
-export async function maintainPool(spec: PoolSpec, start?: Start<PoolData>): Promise<Status> {
+export async function maintainPool(spec: PoolSpec, start?: Start): Promise<Status> {
   const { pool, controls } = startPool(spec, start);
   return supervise(pool, controls, {
     kind: 'Pool',
@@ -24,8 +24,8 @@ export async function maintainPool(spec: PoolSpec, start?: Start<PoolData>): Pro
 }
 
 async function maintain(pool: PoolContext): Promise<void> {
-  if (!pool.data.surveyed) {
-    if (pool.intent.consent.replace) pool.data.rollTo = templateFingerprint(pool.spec.server);
+  if (!pool.data.discovered) {
+    if (pool.intent.consent.replace) pool.data.rolloutTemplate = templateFingerprint(pool.spec.server);
     await pool.waitOutBackoff();
     await discoverMembers(pool);
   }

@@ -6,7 +6,8 @@ import type { PlanItem } from '../../model/reports.js';
 import type { HostSpec } from '../../model/spec.js';
 import { hardwareFingerprint, settingsFingerprint, type NodeView } from '../../protocol/host.js';
 import { needsErase } from '../host/causes.js';
-import { decideTowardsSpec, type Situation, type Decision } from '../host/decide.js';
+import { decideTowardsSpec, type Decision, type Situation } from '../host/decide.js';
+import { assign } from '../runtime/assign.js';
 
 /** Fills in the item, and gives what would block the host. */
 export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts: HostFacts): Cause | undefined {
@@ -41,8 +42,7 @@ export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts
     if (!spec.erase) return needsErase({ ...next, uuid: node?.uuid ?? spec.name });
     item.notes.push('Its disks would be erased.');
   }
-  if (losesDisks || ('abandons' in decision && decision.abandons))
-    Object.assign(item, { action: 'replace', replace: 1 });
+  if (losesDisks || ('abandons' in decision && decision.abandons)) assign(item, { action: 'replace', replace: 1 });
   return decision.do === 'stop' ? decision.cause : undefined;
 }
 

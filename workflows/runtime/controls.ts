@@ -22,7 +22,7 @@ export interface ControlHooks<S extends Spec> {
 }
 
 /** What people can ask of a resource. A handler only changes state, and the workflow's next pass acts on that. */
-export class Controls<S extends Spec, Data> {
+export class Controls<S extends Spec, Data extends object> {
   readonly #resource: ResourceContext<S, Data>;
   readonly #hooks: ControlHooks<S>;
 

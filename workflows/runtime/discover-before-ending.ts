@@ -11,7 +11,7 @@ import type { ResourceContext } from './resource.js';
  * try this gives undefined. The exception is a delete that follows a terminated run. What that run made is still in the
  * cloud, so the delete keeps trying.
  */
-export async function discoverBeforeEnding<S extends Spec, Data, Found>(
+export async function discoverBeforeEnding<S extends Spec, Data extends object, Found>(
   resource: ResourceContext<S, Data>,
   summary: string,
   discover: (activities: Activities) => Promise<Found>,

@@ -3,6 +3,7 @@ import { resolvePolicy, type Policy } from '../../model/policy.js';
 import { refOf } from '../../model/ref.js';
 import type { Spec } from '../../model/spec.js';
 import type { Ending } from '../../protocol/messages.js';
+import { assign } from './assign.js';
 import type { IntentState } from './state.js';
 
 /** What is wanted of a resource: its spec, what it may destroy or adopt, and whether it is to pause or end. */
@@ -72,7 +73,7 @@ export class Intent<S extends Spec> {
 
   /** An ending that a person or a pool asks for also ends a pause and any consent. */
   askToEnd(ending: Ending, askedAtMs: number): void {
-    Object.assign(this.#state, { ending, endingAskedAtMs: askedAtMs, paused: false, consent: {} });
+    assign(this.#state, { ending, endingAskedAtMs: askedAtMs, paused: false, consent: {} });
   }
 
   /** Ends a workflow that has nothing left to do, although nobody asked for that. */

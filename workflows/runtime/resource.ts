@@ -7,6 +7,7 @@ import type { Spec } from '../../model/spec.js';
 import type { Phase, Problem, Status } from '../../model/status.js';
 import type { Memo } from '../../protocol/memo.js';
 import type { Pin } from '../../protocol/pin.js';
+import type { StoredKeys } from '../../protocol/stored-keys.js';
 import { activities, cancelWhen, localThenRegular } from './activities.js';
 import { publish } from './display.js';
 import { AttemptFailed, causeOf, Interrupted, isoTime } from './failures.js';
@@ -16,7 +17,7 @@ import { Progress } from './progress.js';
 import { Reservation } from './reservation.js';
 import { Retries } from './retries.js';
 import { retryUntilDone } from './retry-until-done.js';
-import { openState, type CarriedState, type Start } from './state.js';
+import { carryState, openState, type CarriedState, type Start } from './state.js';
 
 export interface Timer {
   untilMs: number;
@@ -34,9 +35,10 @@ type CallMode = 'regular' | 'local' | 'cancellable';
 /** How a pass ends: the resource matches its spec, or it shows this phase and cause. */
 export type Verdict = 'converged' | { phase: Phase; cause?: Cause };
 
-interface ResourceOptions<S extends Spec, Data> {
+interface ResourceOptions<S extends Spec, Data extends object> {
   /** The data of a workflow that has no carried state. */
   data: Data;
+  storedKeys: StoredKeys<Data>;
   /** What this kind of resource adds to the status and the memo. */
   describe(resource: ResourceContext<S, Data>): { status: Partial<Status>; memo?: Memo };
   /** Gives false while replaying a history whose worker concluded a pass without looking for a new spec. */
@@ -49,7 +51,7 @@ interface ResourceOptions<S extends Spec, Data> {
  * Any wait or call may throw `Interrupted` or continue as new, and either way the workflow starts again from its top.
  * So record in `data` what is about to be done, and skip what is done.
  */
-export class ResourceContext<S extends Spec, Data> {
+export class ResourceContext<S extends Spec, Data extends object> {
   readonly intent: Intent<S>;
   readonly progress: Progress;
   readonly retries: Retries;
@@ -59,8 +61,8 @@ export class ResourceContext<S extends Spec, Data> {
   #scope = { interruptions: [] as (() => boolean)[], uninterruptible: false };
   #wantsNewRun = false;
 
-  constructor(spec: S, start: Start<Data> | undefined, options: ResourceOptions<S, Data>) {
-    this.#state = openState(start ?? {}, options.data);
+  constructor(spec: S, start: Start | undefined, options: ResourceOptions<S, Data>) {
+    this.#state = openState(start ?? {}, options.data, options.storedKeys);
     this.#options = options;
     this.intent = new Intent(spec, this.#state);
     this.progress = new Progress(this.intent, this.#state);
@@ -158,7 +160,7 @@ export class ResourceContext<S extends Spec, Data> {
       await condition(allHandlersFinished);
       // Temporal would start the next run without the memo, and a ledger or an audit may look before that run sets it.
       const memo = Object.fromEntries(Object.entries(this.#memo()).filter(([, value]) => value !== undefined));
-      await makeContinueAsNewFunc({ memo })(this.spec, { carried: this.#state });
+      await makeContinueAsNewFunc({ memo })(this.spec, carryState(this.#state, this.#options.storedKeys));
     }
     if (this.interrupted) throw new Interrupted();
   }

@@ -3,6 +3,7 @@ import { formatDuration } from '../../model/duration.js';
 import { describeCause, needsPerson, type Cause } from '../../model/reasons.js';
 import type { Spec } from '../../model/spec.js';
 import type { Phase, Problem, Status } from '../../model/status.js';
+import { assign } from './assign.js';
 import { backoffDelayMs, callBackoff } from './backoff.js';
 import { logFields, toProblem } from './failures.js';
 import type { Intent } from './intent.js';
@@ -137,7 +138,7 @@ export class Retries {
 
   /** Ends any wait for the next attempt or call. The problem stays in view. */
   skipBackoff(): void {
-    if (this.#failedCall) Object.assign(this.#failedCall, { blocking: false, untilMs: Date.now() });
+    if (this.#failedCall) assign(this.#failedCall, { blocking: false, untilMs: Date.now() });
     if (this.backoff) this.#endBackoff();
   }
 
@@ -153,7 +154,7 @@ export class Retries {
 
   /** For a success or a changed spec. A rollback that succeeds is no reason to reset. */
   resetCounts(): void {
-    Object.assign(this.#state, { failures: {}, attempts: 0 });
+    assign(this.#state, { failures: {}, attempts: 0 });
   }
 
   /** Forgets every failure, for a resource that is Ready. */

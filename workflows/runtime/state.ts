@@ -4,6 +4,7 @@ import type { Leftover, Phase, Problem, Status, StoryEntry } from '../../model/s
 import type { Hold } from '../../protocol/ledger.js';
 import type { Ending } from '../../protocol/messages.js';
 import type { Pin } from '../../protocol/pin.js';
+import { fromStoredKeys, toStoredKeys, type StoredKeys } from '../../protocol/stored-keys.js';
 import { openCarried, STATE_VERSION } from './history.js';
 
 /**
@@ -52,12 +53,19 @@ export interface ReservationState {
 }
 
 /** A workflow's second argument. */
-export interface Start<Data> extends Consent {
-  carried?: CarriedState<Data>;
+export interface Start extends Consent {
+  /** From the run before. Its `data` has the stored keys. */
+  carried?: CarriedState<object>;
 }
 
-export function openState<Data>({ carried, adopt, replace }: Start<Data>, data: Data): CarriedState<Data> {
-  if (carried) return openCarried(carried);
+export function carryState<Data extends object>(state: CarriedState<Data>, keys: StoredKeys<Data>): Start {
+  return { carried: { ...state, data: toStoredKeys(state.data, keys) } };
+}
+
+/** `data` is for a workflow that has no run before. */
+export function openState<Data extends object>(start: Start, data: Data, keys: StoredKeys<Data>): CarriedState<Data> {
+  const { carried, adopt, replace } = start;
+  if (carried) return { ...openCarried(carried), data: fromStoredKeys(carried.data, keys) };
   return {
     version: STATE_VERSION,
     phase: 'Provisioning',

@@ -25,7 +25,7 @@ export interface Behaviour {
 }
 
 /** The life that servers, pools and hosts share: each is maintained until it is asked to end, and then removed. */
-export async function supervise<S extends Spec, Data>(
+export async function supervise<S extends Spec, Data extends object>(
   resource: ResourceContext<S, Data>,
   controls: Controls<S, Data>,
   behaviour: Behaviour,
@@ -62,7 +62,10 @@ async function checkInput(spec: Spec, kind: Spec['kind']): Promise<void> {
     throw refusal(`The workflow id must be ${ref}: it is the guard against a double.`);
 }
 
-function runPass<S extends Spec, Data>(resource: ResourceContext<S, Data>, behaviour: Behaviour): Promise<void> {
+function runPass<S extends Spec, Data extends object>(
+  resource: ResourceContext<S, Data>,
+  behaviour: Behaviour,
+): Promise<void> {
   const { intent } = resource;
   const { revision } = intent;
   const intentChanged = (): boolean => intent.ending !== undefined || intent.revision !== revision;
@@ -74,7 +77,7 @@ function runPass<S extends Spec, Data>(resource: ResourceContext<S, Data>, behav
   });
 }
 
-async function removeAll<S extends Spec, Data>(
+async function removeAll<S extends Spec, Data extends object>(
   resource: ResourceContext<S, Data>,
   behaviour: Behaviour,
 ): Promise<void> {

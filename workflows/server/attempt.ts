@@ -10,16 +10,16 @@ import type { Attempt, ServerContext } from './state.js';
 
 export function newAttempt(server: ServerContext): Attempt {
   const id = uuid4().replaceAll('-', '').slice(-16);
-  return { id, template: templateFingerprint(server.spec.server), done: [], made: {}, registered: [] };
+  return { id, template: templateFingerprint(server.spec.server), finishedSteps: [], created: {}, registrations: [] };
 }
 
 /** Marks the attempt for rollback, unless its server is protected. A protected server stays, and shows as Degraded. */
 export function recordFailedAttempt({ data, retries }: ServerContext, cause: Cause): void {
   const { attempt, member, avoided } = data;
   if (!attempt || attempt.protected) return retries.recordFailedAttempt(cause, { phase: attempt && 'Degraded' });
-  attempt.over = true;
+  attempt.needsRollback = true;
   if (member) data.failure = cause;
-  const delayMs = avoidChoice(avoided, attempt.plan, attempt.choice?.label, cause, Date.now());
+  const delayMs = avoidChoice(avoided, attempt.resolved, attempt.choice?.label, cause, Date.now());
   retries.recordFailedAttempt(cause, { delayMs, last: member !== undefined });
 }
 
@@ -31,15 +31,17 @@ export function isUnwanted({ spec, intent }: ServerContext, attempt: Attempt): b
 
 export function dropAttemptIfUnwanted(server: ServerContext): void {
   const { attempt } = server.data;
-  if (attempt && isUnwanted(server, attempt)) attempt.over = true;
+  if (attempt && isUnwanted(server, attempt)) attempt.needsRollback = true;
 }
 
-function hasTouchedCloud({ made }: Attempt): boolean {
-  return Object.values(made).some(({ id, doubtUntilMs }) => id !== undefined || doubtUntilMs !== undefined);
+function hasTouchedCloud({ created }: Attempt): boolean {
+  return Object.values(created).some(
+    ({ id, lostCreateUntilMs }) => id !== undefined || lostCreateUntilMs !== undefined,
+  );
 }
 
 export function requireConsentToReplace({ data }: ServerContext): never {
-  const message = `Server ${data.attempt?.made.server?.id} was built from a different spec.`;
+  const message = `Server ${data.attempt?.created.server?.id} was built from a different spec.`;
   throw new AttemptFailed({ reason: 'ReplaceRequired', message });
 }
 
@@ -49,13 +51,13 @@ export async function replaceServer(server: ServerContext): Promise<void> {
   if (!attempt) throw new Error('There is no server to replace');
   await resolveNames(server);
   await server.waitWhilePaused('Replace the server');
-  server.progress.addEvent(`Replacing server ${attempt.made.server?.id}.`);
-  attempt.over = true;
+  server.progress.addEvent(`Replacing server ${attempt.created.server?.id}.`);
+  attempt.needsRollback = true;
 }
 
 /** For an attempt whose steps have all been undone. */
 export function forgetAttempt(server: ServerContext): void {
   const { data } = server;
-  data.attempt = data.health = data.nudge = data.namesakes = undefined;
+  data.attempt = data.unhealthy = data.nudge = data.namesakes = undefined;
   if (data.member) endMemberAttempt(server, data.member);
 }

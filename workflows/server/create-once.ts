@@ -5,6 +5,7 @@ import type { Policy } from '../../model/policy.js';
 import type { ResourceKind } from '../../model/template.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import { cancelWhen, createActivities } from '../runtime/activities.js';
+import { assign } from '../runtime/assign.js';
 import { CallFailed, causeOf, Interrupted } from '../runtime/failures.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { recordLostCreate, resolveLostCreate } from './lost-create.js';
@@ -31,9 +32,9 @@ export function longestLostCreateMs(policy: Policy): number {
 
 /** What the creates of the boot volume and of the server both take. */
 export function createRequestOf(server: ServerContext, attempt: Attempt): CreateRequest {
-  const { plan, choice } = attempt;
-  if (!plan || !choice) throw new Error('A create came before its reservation');
-  return { pin: server.pin, stamp: stampOf(server, attempt), template: server.spec.server, plan, choice };
+  const { resolved, choice } = attempt;
+  if (!resolved || !choice) throw new Error('A create came before its reservation');
+  return { pin: server.pin, stamp: stampOf(server, attempt), template: server.spec.server, plan: resolved, choice };
 }
 
 /** Returns once the attempt has its cloud resource of this kind. A create is sent again only if it surely made nothing. */
@@ -44,7 +45,7 @@ export function createOnce(
   send: Send,
 ): Promise<CreateRecord & { id: string; createdAtMs: number }> {
   const { progress, retries } = server;
-  const record = (attempt.made[kind] ??= {});
+  const record = (attempt.created[kind] ??= {});
   return server.retrying(async () => {
     for (;;) {
       await resolveLostCreate(server, attempt, kind);
@@ -53,7 +54,7 @@ export function createOnce(
       const result = await sendWhenTaken(server, kind, send);
       if (result.outcome === 'accepted') {
         retries.clearFailedCall();
-        Object.assign(record, { id: result.id, cloudTimeMs: result.cloudTimeMs });
+        assign(record, { id: result.id, cloudTimeMs: result.cloudTimeMs });
         progress.addEvent(`Created ${kind} ${result.id}.`);
       } else if (result.outcome === 'unknown') {
         retries.clearFailedCall();
@@ -107,8 +108,8 @@ function showLongQueueWait({ progress }: ServerContext, sinceMs: number): void {
 
 /** The server is either this attempt's own lost create, which has arrived after all, or newer than the history. */
 async function takeExistingServer(server: ServerContext, attempt: Attempt, existing: StampedResource): Promise<void> {
-  const record = attempt.made.server;
-  if (record?.lost && existing.stamp.attempt === attempt.id) {
+  const record = attempt.created.server;
+  if (record?.mayHaveTwin && existing.stamp.attempt === attempt.id) {
     record.id = existing.id;
     return server.progress.addEvent(`Found server ${existing.id}.`);
   }

@@ -43,15 +43,15 @@ export function observe({ data, spec, retries, intent }: ServerContext): Situati
 
 export function decide(situation: Situation): ServerState {
   const { attempt, member } = situation;
-  if (attempt?.over) return 'RollingBack';
-  if (situation.newerSeen) return 'CheckingForNewerServer';
+  if (attempt?.needsRollback) return 'RollingBack';
+  if (situation.newerServerSeen) return 'CheckingForNewerServer';
   if (situation.backingOff) return 'BackingOff';
-  if (!situation.surveyed) return 'Discovering';
+  if (!situation.discovered) return 'Discovering';
   if (member && !member.plan && !attempt) return 'Retiring';
   // An outdated member is left for its pool's rollout.
   if (!member && attempt?.protected && attempt.template !== situation.template) {
     return situation.mayReplace ? 'Replacing' : 'Outdated';
   }
-  if (situation.health) return 'Unhealthy';
+  if (situation.unhealthy) return 'Unhealthy';
   return attempt?.protected ? 'Running' : 'Building';
 }

@@ -10,17 +10,17 @@ import { ownerOf, type Attempt, type CreateRecord, type ServerContext } from './
 /** Deletes the attempt's cloud resource of this kind, and any twin of it, and waits until they are gone. */
 export async function deleteCreated(server: ServerContext, attempt: Attempt, kind: ResourceKind): Promise<void> {
   await resolveLostCreate(server, attempt, kind);
-  const record = attempt.made[kind];
+  const record = attempt.created[kind];
   if (record?.id) await deleteUntilGone(server, kind, record.id, record);
   // A gateway that repeats a create also makes a twin, and nobody would look for that once this workflow has ended.
-  if (record?.lost || (record?.id && !poolWillFindTwins(server, attempt))) await deleteTwins(server, kind);
-  delete attempt.made[kind];
+  if (record?.mayHaveTwin || (record?.id && !poolWillFindTwins(server, attempt))) await deleteTwins(server, kind);
+  delete attempt.created[kind];
 }
 
 /** Takes the stamp off the attempt's cloud resource of this kind, and lists it as a leftover. */
 export async function abandonCreated(server: ServerContext, attempt: Attempt, kind: ResourceKind): Promise<void> {
   await resolveLostCreate(server, attempt, kind);
-  const id = attempt.made[kind]?.id;
+  const id = attempt.created[kind]?.id;
   if (id === undefined || isLeftover(server, kind, id)) return;
   const target = { pin: server.pin, kind, id, owner: ownerOf(server) };
   const { leftover, refusal } = await server.call(`Take the stamp off the ${kind}`, (activities) =>
@@ -42,7 +42,7 @@ export async function deleteStrays(server: ServerContext, owned: readonly Stampe
   const unknown = ofUnknownAttempts(server, owned, { includesServers: true });
   const namesakes = unknown.filter(isLiveServer).map(({ id, stamp }) => ({ id, attempt: stamp.attempt }));
   data.namesakes = namesakes.length > 0 ? namesakes : undefined;
-  const strays = owned.filter((it) => !unknown.includes(it) && data.attempt?.made[it.kind]?.id !== it.id);
+  const strays = owned.filter((it) => !unknown.includes(it) && data.attempt?.created[it.kind]?.id !== it.id);
   if (strays.length > 0) await server.waitWhilePaused('Remove strays');
   await deleteAll(server, strays);
 }

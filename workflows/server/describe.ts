@@ -5,19 +5,19 @@ import type { ServerContext } from './state.js';
 
 /** What a server adds to the status and the memo that every resource has. */
 export function describeServer({ data, spec, intent }: ServerContext): { status: Partial<Status>; memo?: Memo } {
-  const { attempt, member, surveyed, health, namesakes } = data;
+  const { attempt, member, discovered, unhealthy, namesakes } = data;
   const status = {
     pool: member?.pool,
-    serverId: attempt?.made.server?.id,
+    serverId: attempt?.created.server?.id,
     addresses: attempt?.addresses,
-    volumeId: attempt?.made.volume?.id,
+    volumeId: attempt?.created.volume?.id,
     nodeUuid: attempt?.nodeUuid,
   };
-  if (!surveyed) return { status };
+  if (!discovered) return { status };
   // The audit checks each id that it is given, so it gets none while cloud resources are being made or deleted.
-  const isStable = attempt?.protected && !attempt.over && intent.ending !== 'delete';
-  const kinds = new Set([...resourceKindsOf(spec.server), ...(Object.keys(attempt?.made ?? {}) as ResourceKind[])]);
-  const ids = Object.fromEntries([...kinds].map((kind) => [kind, (isStable && attempt.made[kind]?.id) || null]));
+  const isStable = attempt?.protected && !attempt.needsRollback && intent.ending !== 'delete';
+  const kinds = new Set([...resourceKindsOf(spec.server), ...(Object.keys(attempt?.created ?? {}) as ResourceKind[])]);
+  const ids = Object.fromEntries([...kinds].map((kind) => [kind, (isStable && attempt.created[kind]?.id) || null]));
   const reported = namesakes?.map((namesake) => namesake.attempt);
-  return { status, memo: { owns: { attempt: attempt?.id, ids, health: health?.cause.reason, reported } } };
+  return { status, memo: { owns: { attempt: attempt?.id, ids, health: unhealthy?.cause.reason, reported } } };
 }

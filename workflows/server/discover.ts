@@ -17,7 +17,7 @@ const LIST_AGAIN_MS = 2000;
 
 export async function discover(server: ServerContext): Promise<void> {
   const { data, intent, progress } = server;
-  while (!data.surveyed) {
+  while (!data.discovered) {
     const listBeganAtMs = Date.now();
     const discovery = withoutServersNewerThanDelete(server, await server.call(SUMMARY, listCloudFor(server)));
     server.setPin(discovery.pin);
@@ -37,7 +37,7 @@ export async function discover(server: ServerContext): Promise<void> {
     data.attempt = existing && attemptFromExisting(server, existing, discovery);
     if (intent.ending !== 'keep') await deleteStrays(server, discovery.own);
     if (existing) progress.addEvent(`Picked up server ${existing.id}.`);
-    data.surveyed = true;
+    data.discovered = true;
   }
 }
 
@@ -80,16 +80,16 @@ function attemptFromExisting(server: ServerContext, existing: StampedResource, d
     template,
     protected: true,
     // The quota's hand-over is still to do: the earlier run's hold would count beside the server until it expired.
-    done: ['reserve', 'volume', 'readiness'],
-    made: { server: { id: existing.id } },
+    finishedSteps: ['reserve', 'volume', 'readiness'],
+    created: { server: { id: existing.id } },
     // The earlier run may have got as far as registering, so each registration needs its undo from the start.
-    registered: registrationsOf(ownTemplate ?? server.spec.server).map((entry) => ({ ...entry, done: false })),
+    registrations: registrationsOf(ownTemplate ?? server.spec.server).map((entry) => ({ ...entry, done: false })),
   };
-  for (const resource of own) if (resource.stamp.attempt === id) attempt.made[resource.kind] ??= { id: resource.id };
+  for (const resource of own) if (resource.stamp.attempt === id) attempt.created[resource.kind] ??= { id: resource.id };
   // An outdated server gets no floating IP by the present template. For a current server, the earlier run may have asked.
-  if (template !== templateFingerprint(server.spec.server)) attempt.done.push('address');
+  if (template !== templateFingerprint(server.spec.server)) attempt.finishedSteps.push('address');
   else if (server.spec.server.floatingIp && Date.now() < quietAtMs)
-    attempt.made.address ??= { doubtUntilMs: quietAtMs };
+    attempt.created.address ??= { lostCreateUntilMs: quietAtMs };
   return attempt;
 }
 

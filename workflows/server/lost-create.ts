@@ -1,6 +1,7 @@
 // A lost create got no clear answer, so it may or may not have made something. Its stamp is looked for until `settle` has passed.
 import type { Cause } from '../../model/reasons.js';
 import type { ResourceKind } from '../../model/template.js';
+import { assign } from '../runtime/assign.js';
 import { isoTime } from '../runtime/failures.js';
 import { ownerOf, type Attempt, type CreateRecord, type ServerContext } from './state.js';
 
@@ -14,29 +15,29 @@ export function recordLostCreate(
   kind: ResourceKind,
   { cause, sentByMs }: { cause: Cause; sentByMs: number },
 ): void {
-  record.doubtUntilMs = sentByMs + policy.settleMs;
-  const remedy = `Nothing to do: it is looked for until ${isoTime(record.doubtUntilMs)}, and only then sent again.`;
+  record.lostCreateUntilMs = sentByMs + policy.settleMs;
+  const remedy = `Nothing to do: it is looked for until ${isoTime(record.lostCreateUntilMs)}, and only then sent again.`;
   const message = `It is not known whether the ${kind} was created. ${cause.message}`;
-  retries.recordLostCreate({ ...cause, message, remedy }, record.doubtUntilMs);
+  retries.recordLostCreate({ ...cause, message, remedy }, record.lostCreateUntilMs);
 }
 
 /** Returns when the attempt has no lost create of this kind: the cloud resource has shown up, or has had its time to. */
 export async function resolveLostCreate(server: ServerContext, attempt: Attempt, kind: ResourceKind): Promise<void> {
   const { progress } = server;
-  const record = attempt.made[kind];
-  for (let lists = 1; record?.doubtUntilMs !== undefined; lists++) {
+  const record = attempt.created[kind];
+  for (let lists = 1; record?.lostCreateUntilMs !== undefined; lists++) {
     const listBeganAtMs = Date.now();
     const owned = await server.call(`Look for the ${kind}`, (activities) =>
       activities.findOwned(server.pin, [kind], ownerOf(server)),
     );
     const found = owned.find(({ stamp }) => stamp.attempt === attempt.id);
-    if (!found && listBeganAtMs < record.doubtUntilMs) {
-      const untilMs = Math.min(record.doubtUntilMs, Date.now() + Math.min(lists, 10) * 1000);
+    if (!found && listBeganAtMs < record.lostCreateUntilMs) {
+      const untilMs = Math.min(record.lostCreateUntilMs, Date.now() + Math.min(lists, 10) * 1000);
       await server.waitUntil(() => false, { untilMs, summary: 'Give the lost create time to show' });
       continue;
     }
     if (!found) await askAuditToWatch(server, attempt, kind);
-    Object.assign(record, { id: found?.id, doubtUntilMs: undefined, lost: record.lost || !found });
+    assign(record, { id: found?.id, lostCreateUntilMs: undefined, mayHaveTwin: record.mayHaveTwin || !found });
     progress.addEvent(found ? `Found ${kind} ${found.id}.` : `No ${kind} showed up; audit watches for a late one.`);
     // The lost answer is no longer the problem. If the next answer is lost too, that is shown afresh.
     progress.clearProblem('CloudUnavailable');

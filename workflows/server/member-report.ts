@@ -15,7 +15,7 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
     conditions: conditionsOf(data),
     template: data.attempt?.template ?? templateFingerprint(server.spec.server),
     paused: server.intent.paused,
-    replaceable: data.health?.replaceable ?? false,
+    replaceable: data.unhealthy?.replaceable ?? false,
     limitedBy: server.reservation.limitedBy,
     failure: data.failure && withReasonDefaults(data.failure),
     kept: progress.phase === 'Deleted' ? progress.leftovers : undefined,
@@ -36,8 +36,8 @@ export function reportKey(report: MemberReport): string {
 
 function memberStateOf({ intent, progress, data }: ServerContext): MemberState {
   if (progress.phase === 'Deleted') return 'gone';
-  if (intent.ending || data.attempt?.over) return 'leaving';
+  if (intent.ending || data.attempt?.needsRollback) return 'leaving';
   if (progress.phase === 'Ready') return 'ready';
   if (progress.phase === 'Waiting') return 'waiting';
-  return data.health || (data.attempt?.protected && progress.problem) ? 'degraded' : 'building';
+  return data.unhealthy || (data.attempt?.protected && progress.problem) ? 'degraded' : 'building';
 }

@@ -38,7 +38,7 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
   void CancellationScope.nonCancellable(async () => {
     for (;;) {
       // A member that is still discovering sends no report until its first list of the cloud has succeeded or failed.
-      await condition(() => reportedKey !== currentKey() && (data.surveyed || server.shownProblem !== undefined));
+      await condition(() => reportedKey !== currentKey() && (data.discovered || server.shownProblem !== undefined));
       [reportedKey, sending] = [currentKey(), true];
       // A pool that was terminated hears nothing. Its successor asks again.
       await signalIfOpen(poolRef, memberReportSignal, memberReportOf(server, member.slot));
@@ -52,7 +52,7 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
   const { data, intent } = server;
   member.poolEnding = order.poolEnding;
   const poolMissedNewerServer = data.foundNewerAtMs && order.foundNewerAtMs !== data.foundNewerAtMs;
-  if (order.ending === 'delete' && !intent.ending && poolMissedNewerServer) data.spared = true;
+  if (order.ending === 'delete' && !intent.ending && poolMissedNewerServer) data.sparesNewerServer = true;
   if (order.ending) return controls.end(order.ending);
   if (intent.ending) return;
 

@@ -1,3 +1,4 @@
+import { assign } from '../runtime/assign.js';
 import type { Timer, Verdict } from '../runtime/resource.js';
 import { deleteStrays } from './delete-or-abandon.js';
 import { recordHealth } from './health.js';
@@ -8,7 +9,7 @@ import { ownerOf, type ServerContext } from './state.js';
 export async function monitor(server: ServerContext): Promise<void> {
   const { data, intent } = server;
   const { attempt } = data;
-  const id = attempt?.made.server?.id;
+  const id = attempt?.created.server?.id;
   if (!attempt || id === undefined) throw new Error('There is no server to monitor');
 
   server.conclude(() => verdictOf(server));
@@ -30,27 +31,27 @@ export async function monitor(server: ServerContext): Promise<void> {
 
   if (isGone && nudge?.rebuild) {
     server.progress.startClock();
-    attempt.over = true;
+    attempt.needsRollback = true;
   } else if (hasOtherOwner && intent.consent.adopt) {
     // Back to Discovering, which adopts the server.
-    Object.assign(data, { attempt: undefined, health: undefined, surveyed: false });
+    assign(data, { attempt: undefined, unhealthy: undefined, discovered: false });
   } else if (nudge?.strays && !hasOtherOwner) {
     await deleteStrays(server, await listOwned(server));
   }
 }
 
 function verdictOf(server: ServerContext): Verdict | undefined {
-  const { health, nudge } = server.data;
+  const { unhealthy, nudge } = server.data;
   const namesakes = namesakesCause(server);
   if (namesakes) return { phase: 'Blocked', cause: namesakes };
-  if (!health) return 'converged';
+  if (!unhealthy) return 'converged';
   // The server is about to be read again, and its trouble may be over.
   if (nudge) return undefined;
-  return { phase: health.cause.reason === 'ForeignOwner' ? 'Blocked' : 'Degraded', cause: health.cause };
+  return { phase: unhealthy.cause.reason === 'ForeignOwner' ? 'Blocked' : 'Degraded', cause: unhealthy.cause };
 }
 
 /** A member in ERROR is read again after `unhealthyAfter`, so that its pool replaces it on fresh evidence. */
-function recoveryTimer({ data: { health, member }, policy }: ServerContext): Timer | undefined {
-  if (!member || health?.cause.reason !== 'ServerError' || health.replaceable) return undefined;
-  return { untilMs: health.sinceMs + policy.unhealthyAfterMs, summary: 'Give it time to recover' };
+function recoveryTimer({ data: { unhealthy, member }, policy }: ServerContext): Timer | undefined {
+  if (!member || unhealthy?.cause.reason !== 'ServerError' || unhealthy.replaceable) return undefined;
+  return { untilMs: unhealthy.sinceMs + policy.unhealthyAfterMs, summary: 'Give it time to recover' };
 }

@@ -5,6 +5,7 @@ import type { Cause } from '../../model/reasons.js';
 import type { ResourceKind } from '../../model/template.js';
 import { DELETE_ORDER, isLiveServer, madeAfter, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import { releaseHold } from '../ledger/holds.js';
+import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { hasNoServer, ownerOf, type ServerContext } from './state.js';
 
@@ -26,8 +27,8 @@ export function listOwned(
 /** Follows up what the audit has seen, unless the workflow has made a server of its own meanwhile. */
 export async function checkForNewerServer(server: ServerContext): Promise<void> {
   const { data } = server;
-  if (data.surveyed && hasNoServer(data)) await yieldToNewerServer(server);
-  data.newerSeen = undefined;
+  if (data.discovered && hasNoServer(data)) await yieldToNewerServer(server);
+  data.newerServerSeen = undefined;
 }
 
 /** For a workflow without a live server. If the cloud has a live server with its stamp, starts over and gives true. */
@@ -45,8 +46,8 @@ export async function startOverFrom(server: ServerContext, newer: StampedResourc
   const { data, progress, reservation } = server;
   if (reservation.hold) await releaseHold(server, reservation.hold.id);
   progress.addEvent(`Found server ${newer.id}, which is newer than this history.`);
-  data.attempt = data.health = data.nudge = data.namesakes = data.failure = undefined;
-  Object.assign(data, { surveyed: false, foundNewerAtMs: Date.now() });
+  data.attempt = data.unhealthy = data.nudge = data.namesakes = data.failure = undefined;
+  assign(data, { discovered: false, foundNewerAtMs: Date.now() });
   if (data.member) data.member.plan = undefined;
   // The consent was for a server that the history knows.
   server.intent.withdrawConsentToReplace();
@@ -92,7 +93,7 @@ export function namesakesCause({ data, spec }: ServerContext): Cause | undefined
   const others = data.namesakes.map(({ id }) => id).join(', ');
   return {
     reason: 'HistoryOutdated',
-    message: `Beside its server ${data.attempt?.made.server?.id}, the cloud has ${others}, also stamped ${spec.name}.`,
+    message: `Beside its server ${data.attempt?.created.server?.id}, the cloud has ${others}, also stamped ${spec.name}.`,
     remedy: 'Delete all but one with openstack server delete. Muster goes on with the one that is left.',
   };
 }

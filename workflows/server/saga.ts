@@ -8,14 +8,14 @@ export async function runSteps(server: ServerContext, steps: readonly Step[]): P
   await server.waitUntil(() => !server.intent.paused);
   const attempt = (server.data.attempt ??= newAttempt(server));
   for (const step of steps.filter(({ appliesTo }) => appliesTo?.(server.spec.server) ?? true)) {
-    if (step.doneAs && attempt.done.includes(step.doneAs)) continue;
+    if (step.doneAs && attempt.finishedSteps.includes(step.doneAs)) continue;
     await server.interruptibleBy(
       () => isUnwanted(server, attempt),
       () => step.run(server, attempt),
     );
-    if (step.doneAs) attempt.done.push(step.doneAs);
+    if (step.doneAs) attempt.finishedSteps.push(step.doneAs);
     // A server that was picked up in a bad state is not rolled back. The other steps wait for it to recover.
-    if (server.data.health) return;
+    if (server.data.unhealthy) return;
   }
   // A template that came during the last call was accepted because this server could still be rolled back.
   if (isUnwanted(server, attempt)) server.restartIfInterrupted();
@@ -24,7 +24,7 @@ export async function runSteps(server: ServerContext, steps: readonly Step[]): P
 
 export async function rollBack(server: ServerContext, steps: readonly Step[]): Promise<void> {
   // A pause keeps a failed server there for a person to look at. Quota that no server uses is released even so.
-  if (server.data.attempt?.made.server?.id) await server.waitWhilePaused('Roll back');
+  if (server.data.attempt?.created.server?.id) await server.waitWhilePaused('Roll back');
   await server.uninterruptible(() => undoSteps(server, steps));
 }
 
@@ -47,9 +47,12 @@ export async function abandonSteps(server: ServerContext, steps: readonly Step[]
 }
 
 /** A server with no volume or floating IP needs no read here, as its own delete checks the stamp. */
-async function serverHasOtherOwner(server: ServerContext, { made, protected: isProtected }: Attempt): Promise<boolean> {
-  const id = made.server?.id;
-  if (!isProtected || id === undefined || !(made.volume ?? made.address)) return false;
+async function serverHasOtherOwner(
+  server: ServerContext,
+  { created, protected: isProtected }: Attempt,
+): Promise<boolean> {
+  const id = created.server?.id;
+  if (!isProtected || id === undefined || !(created.volume ?? created.address)) return false;
   const { trouble } = await server.call('Read the server', (activities) =>
     activities.readServer(server.pin, id, ownerOf(server)),
   );

@@ -12,9 +12,9 @@ import type { Start } from '../runtime/state.js';
 import { describeServer } from './describe.js';
 import { joinPool } from './member.js';
 import { cloudOutranksHistory } from './newer-server.js';
-import { hasNoServer, type ServerContext, type ServerData } from './state.js';
+import { hasNoServer, SERVER_STORED_KEYS, type ServerContext, type ServerData } from './state.js';
 
-export type ServerStart = Start<ServerData> & { member?: Membership };
+export type ServerStart = Start & { member?: Membership };
 
 interface StartedServer {
   server: ServerContext;
@@ -28,7 +28,8 @@ export function startServer(spec: ServerSpec, start: ServerStart | undefined): S
   const member = start?.member;
   const server: ServerContext = new ResourceContext<ServerSpec, ServerData>(spec, start, {
     // A pool has listed the cloud itself, and gives a resolved template only for a slot that it found empty.
-    data: { member, surveyed: member?.plan !== undefined, avoided: {} },
+    data: { member, discovered: member?.plan !== undefined, avoided: {} },
+    storedKeys: SERVER_STORED_KEYS,
     describe: describeServer,
     heedsLateChange: () => patchedInFormat2('heed-late-apply'),
   });
@@ -42,10 +43,10 @@ export function startServer(spec: ServerSpec, start: ServerStart | undefined): S
 
 function onNudge({ data, intent }: ServerContext, nudge?: Nudge): void {
   if (nudge?.attempt === undefined || !cloudOutranksHistory()) return void (data.nudge = { ...data.nudge, ...nudge });
-  if (nudge.attempt === data.attempt?.id || !hasNoServer(data) || !data.surveyed || intent.ending) return;
+  if (nudge.attempt === data.attempt?.id || !hasNoServer(data) || !data.discovered || intent.ending) return;
   // A new pass ends a backoff, or a wait for quota.
-  if (!data.newerSeen) intent.restartPass();
-  data.newerSeen = true;
+  if (!data.newerServerSeen) intent.restartPass();
+  data.newerServerSeen = true;
 }
 
 function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
@@ -54,26 +55,26 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
     refuse(spec, { replace }) {
       if (data.member)
         return `${server.ref} is a member of pool/${data.member.pool}. Change the pool, or use another name.`;
-      const builtFrom = data.attempt?.protected && !data.attempt.over ? data.attempt.template : undefined;
+      const builtFrom = data.attempt?.protected && !data.attempt.needsRollback ? data.attempt.template : undefined;
       if (replace || builtFrom === undefined || builtFrom === templateFingerprint(spec.server)) return undefined;
       return `${server.ref} has been Ready, and this change needs a new server. Apply with --replace to delete it and build again.`;
     },
     placement(spec, { replace }) {
-      const { attempt, avoided, surveyed } = data;
-      if (!surveyed) return undefined;
-      const takesQuota = server.reservation.hold?.granted || attempt?.made.server?.id;
-      const placed = attempt && !attempt.over && takesQuota ? 1 : 0;
+      const { attempt, avoided, discovered } = data;
+      if (!discovered) return undefined;
+      const takesQuota = server.reservation.hold?.granted || attempt?.created.server?.id;
+      const placed = attempt && !attempt.needsRollback && takesQuota ? 1 : 0;
       const outdated = attempt?.template === templateFingerprint(spec.server) ? 0 : placed;
       return { placed, outdated, replaces: replace === true || !attempt?.protected, avoided };
     },
     onChanged() {
       // An unhealthy server is read again, as whoever applied may have repaired it.
-      if (data.health) data.nudge ??= {};
+      if (data.unhealthy) data.nudge ??= {};
     },
     onRetry() {
       if (!data.attempt?.protected) return;
       data.nudge = { ...data.nudge, rebuild: !data.member, ...(data.namesakes && { strays: true }) };
-      if (data.health) server.progress.setPhase('Provisioning');
+      if (data.unhealthy) server.progress.setPhase('Provisioning');
     },
   };
 }

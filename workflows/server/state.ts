@@ -1,4 +1,4 @@
-// What a server's workflow remembers. The keys are stored names: they are carried from run to run.
+// What a server's workflow remembers. It is carried from run to run, under the keys at the end of this file.
 import type { Cause } from '../../model/reasons.js';
 import type { ServerSpec } from '../../model/spec.js';
 import type { Address } from '../../model/status.js';
@@ -7,6 +7,7 @@ import type { Nudge } from '../../protocol/audit.js';
 import type { Membership } from '../../protocol/membership.js';
 import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
 import type { Owner, Stamp } from '../../protocol/stamp.js';
+import type { StoredKeys } from '../../protocol/stored-keys.js';
 import type { ResourceContext } from '../runtime/resource.js';
 import type { AvoidedChoices } from './choices.js';
 
@@ -16,21 +17,21 @@ export interface ServerData {
   /** Set if the server is a member of a pool. */
   member?: Membership;
   /** Discovery is done: a complete list of the cloud has shown what was already there. */
-  surveyed: boolean;
+  discovered: boolean;
   attempt?: Attempt;
   avoided: AvoidedChoices;
-  /** What is wrong with a protected server. Absent while the server is healthy. */
-  health?: { cause: Cause; sinceMs: number; replaceable: boolean };
+  /** What is wrong with a protected server. */
+  unhealthy?: { cause: Cause; sinceMs: number; replaceable: boolean };
   /** The audit or a person wants the server read again. With `rebuild`, a server that is gone is built again. */
   nudge?: Nudge & { rebuild?: boolean };
   /** Why a member's one attempt failed. */
   failure?: Cause;
   /** The audit has seen a server of this name, from an attempt that this history does not know. */
-  newerSeen?: boolean;
+  newerServerSeen?: boolean;
   /** When this workflow found such a server, and set out to pick it up. */
   foundNewerAtMs?: number;
   /** The pool told this member to go before it heard of that newer server. The member ends, and leaves the server. */
-  spared?: boolean;
+  sparesNewerServer?: boolean;
   /** Servers of other attempts, beside this workflow's own server. Only a person can say which is to stay. */
   namesakes?: { id: string; attempt: string }[];
 }
@@ -40,20 +41,19 @@ export interface Attempt {
   id: string;
   /** The fingerprint of the template that the attempt builds. */
   template: string;
-  plan?: ResolvedTemplate;
+  resolved?: ResolvedTemplate;
   choice?: Choice;
   /** The `doneAs` of each finished step. */
-  done: string[];
-  made: Partial<Record<ResourceKind, CreateRecord>>;
-  registered: RegistrationRecord[];
+  finishedSteps: string[];
+  created: Partial<Record<ResourceKind, CreateRecord>>;
+  registrations: RegistrationRecord[];
   addresses?: Address[];
   nodeUuid?: string;
   /** The deadline of the readiness check. */
-  reachableByMs?: number;
+  readinessDeadlineMs?: number;
   /** The server has been Ready, or was picked up or adopted. A failure no longer rolls it back. */
   protected?: boolean;
-  /** The attempt is to be rolled back. */
-  over?: boolean;
+  needsRollback?: boolean;
 }
 
 /** A server, volume or floating IP. The record is made before the create is sent, so the undo is never forgotten. */
@@ -63,9 +63,9 @@ export interface CreateRecord {
   /** When the create was accepted, by the cloud's clock. */
   cloudTimeMs?: number;
   /** The create's answer was lost. Only a list that begins after this time can show that the create made nothing. */
-  doubtUntilMs?: number;
+  lostCreateUntilMs?: number;
   /** A lost create never showed and was given up, so a twin may still appear. */
-  lost?: boolean;
+  mayHaveTwin?: boolean;
   deletingSinceMs?: number;
 }
 
@@ -86,5 +86,22 @@ export function stampOf(server: ServerContext, attempt: Attempt): Stamp {
 
 /** No server has been created, and no create of a server has been lost. */
 export function hasNoServer({ attempt }: ServerData): boolean {
-  return attempt?.made.server?.id === undefined && attempt?.made.server?.doubtUntilMs === undefined;
+  return attempt?.created.server?.id === undefined && attempt?.created.server?.lostCreateUntilMs === undefined;
 }
+
+export const SERVER_STORED_KEYS: StoredKeys<ServerData> = {
+  discovered: 'surveyed',
+  unhealthy: 'health',
+  newerServerSeen: 'newerSeen',
+  sparesNewerServer: 'spared',
+  attempt: {
+    keys: {
+      resolved: 'plan',
+      finishedSteps: 'done',
+      created: { as: 'made', each: { lostCreateUntilMs: 'doubtUntilMs', mayHaveTwin: 'lost' } },
+      registrations: 'registered',
+      readinessDeadlineMs: 'reachableByMs',
+      needsRollback: 'over',
+    },
+  },
+};

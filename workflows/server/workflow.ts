@@ -79,7 +79,7 @@ async function maintain(server: ServerContext): Promise<void> {
 }
 
 async function remove(server: ServerContext): Promise<void> {
-  if (server.data.spared && server.intent.ending === 'delete') return;
+  if (server.data.sparesNewerServer && server.intent.ending === 'delete') return;
   await discoverForRemoval(server);
   await (server.intent.ending === 'keep' ? abandonSteps(server, STEPS) : undoSteps(server, STEPS));
 }

@@ -10,7 +10,7 @@ export const attachFloatingIp: Step = {
   makesCloudResource: true,
 
   async run(server, attempt) {
-    const serverId = attempt.made.server?.id ?? '';
+    const serverId = attempt.created.server?.id ?? '';
     const request = { pin: server.pin, stamp: stampOf(server, attempt), template: server.spec.server, serverId };
     const { id } = await createOnce(server, attempt, 'address', (activities, sendByMs) =>
       activities.createFloatingIp({ ...request, sendByMs }),

@@ -9,7 +9,7 @@ export const awaitReadiness: Step = {
   async run(server, attempt) {
     const { tcpPort = 0, timeout = '5m' } = server.spec.server.readiness ?? {};
     const timeoutMs = parseDuration(timeout);
-    const untilMs = (attempt.reachableByMs ??= Date.now() + timeoutMs);
+    const untilMs = (attempt.readinessDeadlineMs ??= Date.now() + timeoutMs);
     const request = { addresses: attempt.addresses ?? [], port: tcpPort, untilMs, timeoutMs };
     const summary = `Wait for TCP port ${tcpPort}`;
     let isOpen = false;

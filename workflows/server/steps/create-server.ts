@@ -8,7 +8,7 @@ export const createServer: Step = {
 
   run: (server, attempt) =>
     createOnce(server, attempt, 'server', (activities, sendByMs) =>
-      activities.createServer({ ...createRequestOf(server, attempt), volumeId: attempt.made.volume?.id, sendByMs }),
+      activities.createServer({ ...createRequestOf(server, attempt), volumeId: attempt.created.volume?.id, sendByMs }),
     ),
 
   undo: (server, attempt) => deleteCreated(server, attempt, 'server'),

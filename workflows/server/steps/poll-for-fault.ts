@@ -9,7 +9,7 @@ export const pollForFault: Step = {
   doneAs: 'boot',
 
   async run(server, attempt) {
-    const { id, createdAtMs, cloudTimeMs } = attempt.made.server ?? {};
+    const { id, createdAtMs, cloudTimeMs } = attempt.created.server ?? {};
     if (id === undefined || createdAtMs === undefined) throw new Error('The poll came before the create');
 
     await pollUntilBuilt(server, createdAtMs, `Server ${id} is still building, with no fault,`, async (untilMs) => {

@@ -1,6 +1,7 @@
 import type { RegistryCall } from '../../../activities/index.js';
 import { registrationsOf } from '../../../model/template.js';
 import { canonicalJson } from '../../../protocol/fingerprint.js';
+import { assign } from '../../runtime/assign.js';
 import { stampOf, type Attempt, type RegistrationRecord, type ServerContext } from '../state.js';
 import type { Step } from '../step.js';
 
@@ -8,35 +9,35 @@ import type { Step } from '../step.js';
 export const registerNode: Step = {
   async run(server, attempt) {
     for (const { registry, options } of registrationsOf(server.spec.server)) {
-      let record = attempt.registered.find((candidate) => candidate.registry === registry);
+      let record = attempt.registrations.find((candidate) => candidate.registry === registry);
       if (record?.done && canonicalJson(record.options) === canonicalJson(options)) continue;
       const summary = `Register with ${registry}`;
       await server.waitWhilePaused(summary);
-      if (!record) attempt.registered.push((record = { registry, options, done: false }));
-      const call = registryCallOf(server, attempt, Object.assign(record, { options, done: false }));
+      if (!record) attempt.registrations.push((record = { registry, options, done: false }));
+      const call = registryCallOf(server, attempt, assign(record, { options, done: false }));
       const { nodeUuid, receipt } = await server.call(summary, (activities) => activities.registerNode(call));
-      Object.assign(record, { done: true, receipt });
+      assign(record, { done: true, receipt });
       attempt.nodeUuid = nodeUuid ?? attempt.nodeUuid;
       server.progress.addEvent(`Registered with ${registry}${nodeUuid ? ` as node ${nodeUuid}` : ''}.`);
     }
   },
 
   async undo(server, attempt) {
-    for (const record of attempt.registered.toReversed()) {
+    for (const record of attempt.registrations.toReversed()) {
       await deregister(server, attempt, record);
-      attempt.registered.pop();
+      attempt.registrations.pop();
     }
     attempt.nodeUuid = undefined;
   },
 
   async abandon(server, attempt) {
-    for (const record of attempt.registered.toReversed()) {
+    for (const record of attempt.registrations.toReversed()) {
       const call = registryCallOf(server, attempt, record);
       const leftover = await server.call(`Leave it with ${record.registry}`, (activities) =>
         activities.abandonRegistration(call),
       );
       if (leftover) server.progress.addLeftover(leftover);
-      attempt.registered.pop();
+      attempt.registrations.pop();
     }
   },
 };
@@ -70,7 +71,7 @@ function registryCallOf(server: ServerContext, attempt: Attempt, record: Registr
     receipt,
     pin: server.pin,
     stamp: stampOf(server, attempt),
-    server: { id: attempt.made.server?.id ?? '', addresses: attempt.addresses ?? [] },
+    server: { id: attempt.created.server?.id ?? '', addresses: attempt.addresses ?? [] },
     adopt: server.intent.consent.adopt,
   };
 }

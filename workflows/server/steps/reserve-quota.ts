@@ -11,8 +11,8 @@ export const reserveQuota: Step = {
 
   async run(server, attempt) {
     const { member, avoided } = server.data;
-    attempt.plan ??= member?.plan ?? (await resolveNames(server));
-    attempt.choice ??= pickChoice(attempt.plan, avoided, Date.now());
+    attempt.resolved ??= member?.plan ?? (await resolveNames(server));
+    attempt.choice ??= pickChoice(attempt.resolved, avoided, Date.now());
     await acquireHold(server, {
       id: attempt.id,
       owner: member ? refOf({ kind: 'Pool', name: member.pool }) : server.ref,
