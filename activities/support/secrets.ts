@@ -1,5 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { decodeText } from '../../common/text.js';
 import type { SecretRef, UserData } from '../../model/spec.js';
 import { Batcher } from './batcher.js';
 import { Failure } from './failures.js';
@@ -23,7 +24,7 @@ export class Secrets {
 
   /** Without the line end that editors and `echo` add. */
   async text(ref: SecretRef): Promise<string> {
-    return (await this.bytes(ref)).toString().replace(/\r?\n$/, '');
+    return decodeText(await this.bytes(ref)).replace(/\r?\n$/, '');
   }
 
   async userData(userData: UserData | undefined): Promise<string | Buffer | undefined> {
@@ -69,7 +70,7 @@ export class Secrets {
       const why = error.code === 'ENOENT' ? 'is not in' : `cannot be read (${error.code}) from`;
       throw new Failure('SecretMissing', `Secret ${secret} ${why} the worker's secrets folder.`);
     });
-    const text = bytes.toString().trim();
+    const text = decodeText(bytes).trim();
     if (text === '') throw new Failure('SecretMissing', `Secret ${secret} is an empty file.`);
     for (const form of [bytes.toString('base64'), text, JSON.stringify(text).slice(1, -1)]) this.seen.add(form);
     return bytes;

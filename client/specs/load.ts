@@ -5,8 +5,7 @@ import { hasCode, type SpecProblem } from '../errors.js';
 import { unreadable } from './problems.js';
 import { decodeSpecText, describeFileError, MAX_FILE_BYTES, readUpTo } from './text.js';
 import { validate, type Candidate } from './validate.js';
-import { parseYaml } from './yaml-syntax.js';
-import { ValueReader } from './yaml-values.js';
+import { readSpecYaml } from './yaml.js';
 
 const STDIN = '-';
 /** Leaves out hidden files, such as an editor's, and a JSON Schema kept beside the specs. */
@@ -37,8 +36,10 @@ export async function parseSpecs(content: string | Uint8Array, { file = 'input' 
 }
 
 function candidatesIn(content: string | Uint8Array, file: string): Candidate[] {
-  const reader = new ValueReader(parseYaml(decodeSpecText(content, file), file));
-  return reader.candidates().map((candidate) => ({ ...candidate, folder: dirname(file) }));
+  return readSpecYaml(decodeSpecText(content, file), file).map((candidate) => ({
+    ...candidate,
+    folder: dirname(file),
+  }));
 }
 
 async function filesAt(path: string): Promise<string[]> {

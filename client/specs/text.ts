@@ -1,7 +1,7 @@
-import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { messageOf } from '../../common/errors.js';
+import { decodeText, firstGarbledLine } from '../../common/text.js';
 import { unreadable } from './problems.js';
 
 /** Room for some ten thousand hosts. */
@@ -22,7 +22,7 @@ export function describeFileError(error: unknown): string {
   return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
 }
 
-/** Drops what editors add, so that a file means the same wherever it was saved. Joined files have inner marks too. */
+/** Drops what editors add, so that a file means the same wherever it was saved. Joined files have several BOMs. */
 export function normalizeText(text: string): string {
   return text.replace(/\r+\n|\r/g, '\n').replace(/^\uFEFF/gm, '');
 }
@@ -30,19 +30,9 @@ export function normalizeText(text: string): string {
 export function decodeSpecText(content: string | Uint8Array, file: string): string {
   const bytes = Buffer.from(content);
   if (bytes.length > MAX_FILE_BYTES) throw unreadable(file, `is over ${MAX_FILE_BYTES / 2 ** 20} MiB; split it up`);
-  const encoding = encodingOf(bytes);
-  const text = normalizeText(new TextDecoder(encoding).decode(bytes));
+  const text = normalizeText(decodeText(bytes));
   if (text.includes('\0')) throw unreadable(file, 'is not text in UTF-8 or UTF-16');
-  if (encoding === 'utf-8' && !isUtf8(bytes)) {
-    const line = text.slice(0, text.indexOf('\uFFFD')).split('\n').length;
-    throw unreadable(file, 'is not valid UTF-8; save the file in that encoding', line);
-  }
+  const garbledLine = firstGarbledLine(text, bytes);
+  if (garbledLine) throw unreadable(file, 'is not valid UTF-8; save the file in that encoding', garbledLine);
   return text;
-}
-
-/** Without a byte order mark, UTF-16 shows in the zero half of the first character, which is ASCII in any spec. */
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  return 'utf-8';
 }

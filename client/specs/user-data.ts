@@ -1,5 +1,5 @@
-import { isUtf8 } from 'node:buffer';
 import { resolve } from 'node:path';
+import { decodeText, firstGarbledLine } from '../../common/text.js';
 import { USER_DATA_PATHS, type SpecIssue } from '../../model/schema/check.js';
 import { MAX_USER_DATA_BYTES } from '../../model/schema/common.js';
 import { valueAt, type Path } from '../../model/schema/shape.js';
@@ -24,8 +24,10 @@ async function readUserData(file: string): Promise<{ text?: string; fault?: stri
     const bytes = await readUpTo(MAX_READ_BYTES, file);
     if (bytes.length > MAX_READ_BYTES)
       return { fault: `${file} is over the ${MAX_USER_DATA_BYTES} bytes that Nova takes` };
-    if (!isUtf8(bytes) || bytes.includes(0)) return { fault: `${file} is not UTF-8 text; save it in that encoding` };
-    return { text: normalizeText(bytes.toString()) };
+    const text = normalizeText(decodeText(bytes));
+    if (text.includes('\0') || firstGarbledLine(text, bytes))
+      return { fault: `${file} is not UTF-8 text; save it in that encoding` };
+    return { text };
   } catch (error) {
     return { fault: `cannot read ${file}: ${describeFileError(error)}` };
   }

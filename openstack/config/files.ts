@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { decodeText, firstGarbledLine } from '../../common/text.js';
 import { ConfigError } from '../errors.js';
-import { parseYaml, type Mapping } from './yaml.js';
+import { readConfigYaml, type Mapping } from './yaml.js';
 
 export interface ConfigFile {
   path: string;
@@ -52,7 +53,7 @@ export class ConfigFiles {
     const bytes = this.read(path, explicit ? variable : `${kind}.yaml`);
     let parsed = this.#parsed.get(kind);
     if (!parsed?.bytes.equals(bytes)) {
-      parsed = { bytes, content: parseYaml(decode(bytes, path), path) };
+      parsed = { bytes, content: readConfigYaml(configText(bytes, path), path) };
       this.#parsed.set(kind, parsed);
     }
     return { path, content: parsed.content };
@@ -89,13 +90,9 @@ export class ConfigFiles {
   }
 }
 
-/** PowerShell saves as UTF-16. A legacy code page is refused, since a guess could send the wrong password. */
-function decode(bytes: Buffer, path: string): string {
-  const mark = bytes.subarray(0, 2).toString('hex');
-  const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new ConfigError(`${path} is not UTF-8 text.`, 'Save it as UTF-8.');
-  }
+/** A legacy code page is refused, since a guess at its characters could send the wrong password. */
+function configText(bytes: Buffer, path: string): string {
+  const text = decodeText(bytes);
+  if (firstGarbledLine(text, bytes)) throw new ConfigError(`${path} is not UTF-8 text.`, 'Save it as UTF-8.');
+  return text;
 }

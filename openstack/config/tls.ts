@@ -1,3 +1,4 @@
+import { decodeText } from '../../common/text.js';
 import type { ConfigFiles } from './files.js';
 import type { Settings } from './settings.js';
 
@@ -15,9 +16,9 @@ export function readTls(settings: Settings, files: ConfigFiles): { tls: TlsConfi
     const written = settings.text(setting);
     if (!written) return undefined;
     const path = files.absolute(written);
-    const text = files.read(path, setting).toString();
+    const text = decodeText(files.read(path, setting));
     paths.add(path);
-    if (text.includes(`${label}-----`)) return text.replace(/^\uFEFF/, '');
+    if (text.includes(`${label}-----`)) return text;
     throw settings.error(
       `${path} (${setting}) holds no ${label.toLowerCase()} in PEM form.`,
       'cacert and cert name PEM certificates. The private key goes in the cert file, or in the file named by key.',

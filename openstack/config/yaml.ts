@@ -1,106 +1,90 @@
-import { isAlias, isMap, isScalar, LineCounter, Lexer, parseAllDocuments, Parser, type ParsedNode } from 'yaml';
+// What clouds.yaml and its companions may hold as YAML, and the words for what they may not.
+import { isCollection, isScalar, visit, type Document, type Scalar } from 'yaml';
+import { MAX_ALIASED } from '../../common/yaml/aliases.js';
+import { isMergeKey, YamlFile, type YamlValue } from '../../common/yaml/file.js';
+import { findPasteMistake, type YamlDialect, type YamlProblem } from '../../common/yaml/syntax.js';
 import { ConfigError } from '../errors.js';
 
 /** Every scalar stays the text that was written. Its key decides later whether `no` or `1.10` means anything else. */
-export type Value = string | null | Value[] | Mapping;
+export type Value = YamlValue<string>;
 export type Mapping = Map<string, Value>;
 
+type Complaint = [problem: string, remedy: string];
+
 const MAX_DEPTH = 64;
-const MAX_EXPANDED_VALUES = 500_000;
 const STANDARD_TAG = /^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq)$/;
 const QUOTE_IT = 'Put the value in single quotes.';
+const UNKNOWN_ALIAS: Complaint = ['a value that starts with * is read as an unknown alias', QUOTE_IT];
 
-/** Errors give a line but never its text, which may be a password. */
-export function parseYaml(source: string, file: string): Mapping {
+const PROBLEMS: Record<Exclude<YamlProblem, 'tooDeep'>, Complaint> = {
+  unknownAlias: UNKNOWN_ALIAS,
+  circularAlias: UNKNOWN_ALIAS,
+  expandsTooFar: [
+    `aliases expand to more than ${MAX_ALIASED.values} values or ${MAX_ALIASED.characters / 2 ** 20} MiB`,
+    'Nest fewer aliases.',
+  ],
+  badMerge: ['a << in this document merges something that is not a mapping', 'List only mappings after <<.'],
+};
+
+const PASTE_MISTAKES = {
+  fence: 'it has a Markdown code fence',
+  noBreakSpace: 'it has no-break spaces in place of spaces',
+};
+
+export function readConfigYaml(source: string, file: string): Mapping {
   const text = source.replace(/\r\n?/g, '\n');
-  checkDepth(text, file);
-  const lineCounter = new LineCounter();
-  const fail: Fail = (offset, problem, remedy) => {
-    throw new ConfigError(`${file}, line ${lineCounter.linePos(offset).line}: ${problem}.`, remedy);
-  };
-  const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter } as const;
-  const values = parseAllDocuments(text, options).flatMap(({ errors: [error], contents }) => {
-    if (error) {
-      const problem = `not valid YAML (${pastingAccident(text) ?? error.code.toLowerCase().replaceAll('_', ' ')})`;
-      fail(error.pos[0], problem, 'Indent with spaces, and put values with special characters in single quotes.');
-    }
-    const value = new Expander(fail).expand(contents);
-    return value === null ? [] : [value];
+  const yaml = new YamlFile(text, configDialect(text, file));
+  const values = yaml.documents.map((document) => {
+    checkDocument(document, yaml, file);
+    return yaml.expand(document, textOf);
   });
-  const [root = new Map<string, Value>(), second] = values;
+  const [root = new Map<string, Value>(), second] = values.filter((value) => value !== null);
   if (second) throw new ConfigError(`${file} holds several YAML documents.`, 'Put all clouds under one "clouds:" key.');
   if (root instanceof Map) return root;
   throw new ConfigError(`${file} is not a YAML mapping.`, 'Begin it with "clouds:". An openrc file is to be sourced.');
 }
 
-/** What copying from a web page brings along. The parser's own reason would not lead anyone to it. */
-function pastingAccident(text: string): string | undefined {
-  if (/^```/m.test(text)) return 'it has a Markdown code fence';
-  return /(^ *|:)\u00A0/m.test(text) ? 'it has no-break spaces in place of spaces' : undefined;
+function configDialect(text: string, file: string): YamlDialect {
+  return {
+    schema: 'failsafe',
+    maxDepth: MAX_DEPTH,
+    errorFor: (problem, line) =>
+      problem === 'tooDeep'
+        ? new ConfigError(`${file} is nested more than ${MAX_DEPTH} levels deep.`, 'Check that it is the right file.')
+        : errorAt(file, line, PROBLEMS[problem]),
+    checkSyntax({ errors: [error] }, lineOf) {
+      if (!error) return;
+      const cause = findPasteMistake(text, PASTE_MISTAKES)?.message ?? error.code.toLowerCase().replaceAll('_', ' ');
+      const remedy = 'Indent with spaces, and put values with special characters in single quotes.';
+      throw errorAt(file, lineOf(error.pos[0]), [`not valid YAML (${cause})`, remedy]);
+    },
+  };
 }
 
-/** Runs ahead of the real parse, which recurses. */
-function checkDepth(text: string, file: string): void {
-  const parser = new Parser();
-  for (const lexeme of new Lexer().lex(text)) {
-    Array.from(parser.next(lexeme));
-    if (parser.stack.length > MAX_DEPTH) {
-      throw new ConfigError(
-        `${file} is nested more than ${MAX_DEPTH} levels deep.`,
-        'Check that it is the right file.',
-      );
-    }
-  }
-}
-
-type Fail = (offset: number, problem: string, remedy: string) => never;
-
-/** Resolves aliases and `<<` merges, counting what they would expand to. */
-class Expander {
-  private readonly anchors = new Map<string, { value: Value; size: number }>();
-  private size = 0;
-
-  constructor(private readonly fail: Fail) {}
-
-  expand(node: ParsedNode | null): Value {
-    if (!node) return null;
-    const [offset] = node.range;
-    if (isAlias(node)) {
-      const anchor = this.anchors.get(node.source);
-      if (!anchor) return this.fail(offset, 'a value that starts with * is read as an unknown alias', QUOTE_IT);
-      this.size += anchor.size;
-      if (this.size > MAX_EXPANDED_VALUES) {
-        this.fail(offset, `aliases expand to more than ${MAX_EXPANDED_VALUES} values`, 'Nest fewer aliases.');
+/** Refuses an unquoted password that YAML would misread, and drops the pairs that can name no setting. */
+function checkDocument(document: Document, yaml: YamlFile, file: string): void {
+  visit(document, {
+    Value(_key, node) {
+      if (node.tag && !STANDARD_TAG.test(node.tag)) {
+        throw errorAt(file, yaml.lineOf(node), ['a value that starts with ! is read as a tag', QUOTE_IT]);
       }
-      return anchor.value;
-    }
-    if (node.tag && !STANDARD_TAG.test(node.tag)) {
-      this.fail(offset, 'a value that starts with ! is read as a tag', QUOTE_IT);
-    }
-    const sizeBefore = this.size++;
-    const value = this.content(node);
-    if (node.anchor && value === null) this.fail(offset, 'a value that starts with & is read as an anchor', QUOTE_IT);
-    if (node.anchor) this.anchors.set(node.anchor, { value, size: this.size - sizeBefore });
-    return value;
-  }
+      if (node.anchor && isScalar(node) && textOf(node) === null) {
+        throw errorAt(file, yaml.lineOf(node), ['a value that starts with & is read as an anchor', QUOTE_IT]);
+      }
+    },
+    Pair(_index, pair) {
+      const key = yaml.resolve(pair.key);
+      const mergesNothing = isMergeKey(key) && !isCollection(yaml.resolve(pair.value));
+      return !isScalar(key) || textOf(key) === null || mergesNothing ? visit.REMOVE : undefined;
+    },
+  });
+}
 
-  private content(node: Exclude<ParsedNode, { source: string; resolve: unknown }>): Value {
-    if (isScalar(node)) return node.type === 'PLAIN' && /^(|~|null|Null|NULL)$/.test(node.source) ? null : node.source;
-    if (!isMap(node)) return node.items.map((item) => this.expand(item));
-    const own: Mapping = new Map();
-    const bases: Mapping[] = [];
-    for (const pair of node.items) {
-      const key = this.expand(pair.key);
-      const value = this.expand(pair.value);
-      if (key === '<<')
-        bases.unshift(
-          ...[value]
-            .flat()
-            .filter((base) => base instanceof Map)
-            .reverse(),
-        );
-      else if (typeof key === 'string') own.set(key, value);
-    }
-    return new Map([...bases, own].flatMap((mapping) => [...mapping]));
-  }
+function textOf({ type, source = '' }: Scalar): string | null {
+  return type === 'PLAIN' && /^(|~|null|Null|NULL)$/.test(source) ? null : source;
+}
+
+/** Gives the line but never its text, which may be a password. */
+function errorAt(file: string, line: number, [problem, remedy]: Complaint): ConfigError {
+  return new ConfigError(`${file}, line ${line}: ${problem}.`, remedy);
 }

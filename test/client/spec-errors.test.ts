@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { parseSpecs } from '../../client/index.js';
-import { ValueReader } from '../../client/specs/yaml-values.js';
+import { YamlFile } from '../../common/yaml/file.js';
 import { checkSpec, formatIssue } from '../../model/schema/check.js';
 import { specJsonSchema } from '../../model/schema/shape.js';
 import { failure, POOL, SERVER, SERVER_YAML } from './samples.js';
@@ -95,14 +95,14 @@ describe('mistakes in specs', () => {
   });
 
   it('goes through a map once to locate its unknown keys, however many', async () => {
-    const { entries } = ValueReader.prototype;
+    const { entries } = YamlFile.prototype;
     let passes = 0;
-    ValueReader.prototype.entries = function (...args) {
+    YamlFile.prototype.entries = function (...args) {
       passes++;
       return entries.apply(this, args);
     };
     const keys = Array.from({ length: 500 }, (_, n) => `key${n}: 1`).join('\n');
-    const message = await errorIn(added(keys)).finally(() => (ValueReader.prototype.entries = entries));
+    const message = await errorIn(added(keys)).finally(() => (YamlFile.prototype.entries = entries));
     assert.match(message, /^f:8: key0: unknown key/);
     assert.ok(passes < 10, `${passes} passes`);
   });

@@ -52,6 +52,26 @@ describe('reading specs', () => {
     assert.deepEqual(second, { ...first, name: 'b', server: { image: 'other', flavor: 'big', networks: [] } });
   });
 
+  it('reads thousands of hosts that share anchors on two levels', async () => {
+    const host = (n, base) => `{<<: *${base}, name: h${n}}`;
+    const racks = Array.from({ length: 2 }, (_, rack) => [
+      `- &rack${rack} ${host(rack * 1000, 'base')}`,
+      ...Array.from({ length: 999 }, (_, n) => `- ${host(rack * 1000 + n + 1, `rack${rack}`)}`),
+    ]);
+    const base = '- &base {kind: Host, name: first, cloud: c, driver: ipmi}';
+    const specs = await parseSpecs([base, ...racks.flat()].join('\n'));
+    assert.deepEqual(specs.at(-1), { kind: 'Host', name: 'h1999', cloud: 'c', driver: 'ipmi' });
+  });
+
+  it('gives the line on which a merged key was written', async () => {
+    const text = '- &a\n  kind: Host\n  name: a\n  cloud: c\n  driver: [x]\n- {<<: *a, name: b}';
+    const { details } = await failure(parseSpecs(text), 'InvalidSpec');
+    assert.deepEqual(
+      details.problems.map(({ line }) => line),
+      [5, 5],
+    );
+  });
+
   it('takes a map whose keys are all commented out as empty', async () => {
     assert.deepEqual(await parseSpecs(`${SERVER_YAML}policy:\n  # settle: 1m\n`), [{ ...SERVER, policy: {} }]);
   });
