@@ -1,19 +1,16 @@
 // What marks a node as ours: ids that follow from a name, and the stamp in `extra`.
-import { createHash } from 'node:crypto';
+import { v5 as uuidV5 } from 'uuid';
 import { z } from 'zod';
 import type { Node, PatchOperation } from '../../openstack/index.js';
 import type { NodeStamp } from '../../protocol/node-stamp.js';
 
 const STAMP_PATH = '/extra/muster';
 /** Nodes are found again by the ids made from this, so it must never change. */
-const NAMESPACE = Buffer.from('6d7573746572400080006e6f64657331', 'hex');
+const NAMESPACE = '6d757374-6572-4000-8000-6e6f64657331';
 
-/** A version 5 UUID. It leaves out the installation, so that it survives a move to another. */
+/** A version 5 UUID. The installation is left out, so that the id survives a move to another installation. */
 export function derivedUuid(purpose: 'node' | 'instance', ref: string): string {
-  const bytes = createHash('sha1').update(NAMESPACE).update(`${purpose}:${ref}`).digest().subarray(0, 16);
-  bytes.writeUInt8((bytes.readUInt8(6) & 0x0f) | 0x50, 6);
-  bytes.writeUInt8((bytes.readUInt8(8) & 0x3f) | 0x80, 8);
-  return bytes.toString('hex').replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+  return uuidV5(`${purpose}:${ref}`, NAMESPACE);
 }
 
 const stampSchema: z.ZodType<NodeStamp> = z.object({

@@ -1,5 +1,5 @@
-import { stripVTControlCharacters } from 'node:util';
 import { createLogUpdate } from 'log-update';
+import stringWidth from 'string-width';
 
 const FRAME_MS = 125;
 
@@ -12,7 +12,7 @@ export interface Screen {
 export function openScreen(stream: NodeJS.WriteStream, frame: (tick: number) => string[]): Screen {
   const draw = createLogUpdate(stream);
   let tick = 0;
-  const redraw = (): void => draw(fit(frame(tick++), stream).join('\n'));
+  const redraw = (): void => draw(fitToScreen(frame(tick++), stream).join('\n'));
   const timer = setInterval(redraw, FRAME_MS);
   return {
     close(last) {
@@ -24,10 +24,10 @@ export function openScreen(stream: NodeJS.WriteStream, frame: (tick: number) => 
   };
 }
 
-function fit(lines: string[], { rows, columns }: NodeJS.WriteStream): string[] {
+export function fitToScreen(lines: string[], { rows, columns }: { rows: number; columns: number }): string[] {
   let room = (rows || 24) - 2;
   const firstCut = lines.findIndex((line) => {
-    room -= Math.max(1, Math.ceil(stripVTControlCharacters(line).length / (columns || 80)));
+    room -= Math.max(1, Math.ceil(stringWidth(line) / (columns || 80)));
     return room < 0;
   });
   return firstCut < 0 ? lines : [...lines.slice(0, firstCut), `and ${lines.length - firstCut} more lines`];
