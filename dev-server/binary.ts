@@ -1,10 +1,12 @@
 import { execFile } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rename, rm } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf } from '../common/errors.js';
+import { LOOPBACK } from '../common/ports.js';
 import { StartupError } from '../common/startup-error.js';
 
 /** Fetches Temporal's CLI into an empty folder, and gives the path of the program. */
@@ -60,19 +62,41 @@ function condaForge(env: NodeJS.ProcessEnv): Source[] {
   return [{ name: 'conda-forge', fetch }];
 }
 
+const DAY_MS = 86_400_000;
+const THROWAWAY_SERVER = {
+  type: 'dev-server' as const,
+  namespace: 'default',
+  ip: LOOPBACK,
+  port: null,
+  ui: false,
+  uiPort: null,
+  dbFilename: null,
+  log: { format: 'pretty', level: 'warn' },
+  extraArgs: [],
+  startupTimeout: null,
+};
+
 const sdkDownload: Source = {
   name: "Temporal's download site",
   async fetch(downloadDir) {
-    // The SDK downloads only on its way to starting a server.
-    const { TestWorkflowEnvironment } = await import('@temporalio/testing');
-    const server = await TestWorkflowEnvironment.createLocal({
-      server: { ip: '127.0.0.1', executable: { type: 'cached-download', downloadDir } },
+    // The SDK downloads only on its way to starting a server. This is the call that @temporalio/testing makes.
+    const { Runtime } = await import('@temporalio/worker');
+    const runtime = Runtime.instance();
+    const sdk = { sdkName: 'sdk-typescript', sdkVersion: sdkVersion() };
+    const server = await runtime.createEphemeralServer({
+      ...THROWAWAY_SERVER,
+      exe: { type: 'cached-download', downloadDir, version: 'default', ttl: DAY_MS, ...sdk },
     });
-    await server.teardown();
+    await runtime.shutdownEphemeralServer(server);
     const [program = ''] = await readdir(downloadDir);
     return join(downloadDir, program);
   },
 };
+
+/** The download site picks the CLI that suits this version. */
+function sdkVersion(): string {
+  return (createRequire(import.meta.url)('@temporalio/worker/package.json') as { version: string }).version;
+}
 
 function onPath(name: string, env: NodeJS.ProcessEnv): string | undefined {
   const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
