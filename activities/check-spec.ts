@@ -5,12 +5,5 @@ import type { Spec } from '../model/spec.js';
 export function checkSpec(input: unknown, kind: Spec['kind']): Promise<string[]> {
   const result = check(input);
   if (!result.ok) return Promise.resolve(result.issues.map(formatIssue));
-  const { spec } = result;
-  const userData = spec.kind === 'Host' ? spec.userData : spec.server.userData;
-  return Promise.resolve([
-    ...(spec.kind === kind ? [] : [`kind: must be ${kind} for this workflow type`]),
-    ...(typeof userData === 'object' && 'file' in userData
-      ? ['userData: a file can only be read by muster apply; give its text']
-      : []),
-  ]);
+  return Promise.resolve(result.spec.kind === kind ? [] : [`kind: must be ${kind} for this workflow type`]);
 }

@@ -1,4 +1,5 @@
-import { EnvHttpProxyAgent, request } from 'undici';
+import { Agent, ProxyAgent, request, type Dispatcher } from 'undici';
+import { proxyFor, proxySettings } from '../../common/proxy.js';
 import type { WebhookRegistration } from '../../model/spec.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
@@ -8,7 +9,7 @@ import type { Registrar } from './registrar.js';
 import type { Machine } from './registry.js';
 
 const TIMEOUT_MS = 30_000;
-const WORDS_KEPT = 300;
+const MAX_FAULT_LENGTH = 300;
 const NOT_YET = [409, 423];
 const ALREADY_GONE = [404, 410];
 
@@ -21,12 +22,7 @@ export function webhookRegistrar({ secrets, options: { env } }: ActivityContext)
     expected: number[] = [],
   ): Promise<number> {
     const { url, headers } = options as WebhookRegistration;
-    const proxies = {
-      httpProxy: env.http_proxy ?? env.HTTP_PROXY,
-      httpsProxy: env.https_proxy ?? env.HTTPS_PROXY,
-      noProxy: env.no_proxy ?? env.NO_PROXY,
-    };
-    const dispatcher = new EnvHttpProxyAgent(proxies);
+    const dispatcher = dispatcherFor(url, env);
     try {
       const { statusCode: status, body } = await request(url, {
         dispatcher,
@@ -42,10 +38,10 @@ export function webhookRegistrar({ secrets, options: { env } }: ActivityContext)
       if ((status >= 200 && status < 300) || expected.includes(status)) return await body.dump().then(() => status);
       // Scrubbed before it is cut, or half a secret would be left.
       const { fault } = await outgoing({ fault: await firstChunk(body) }, secrets);
-      const passing = status >= 500 || status === 408 || status === 429;
+      const transient = status >= 500 || status === 408 || status === 429;
       const details = {
-        fault: fault.replace(/\s+/g, ' ').trim().slice(0, WORDS_KEPT) || undefined,
-        repeat: passing ? 'call' : 'attempt',
+        fault: fault.replace(/\s+/g, ' ').trim().slice(0, MAX_FAULT_LENGTH) || undefined,
+        repeat: transient ? 'call' : 'attempt',
       } as const;
       throw new Failure('RegistrationFailed', `The webhook answered ${status} to "${event}".`, details);
     } finally {
@@ -64,6 +60,13 @@ export function webhookRegistrar({ secrets, options: { env } }: ActivityContext)
     },
     async ({ options }) => void (await secrets.resolve((options as WebhookRegistration).headers)),
   );
+}
+
+/** Unlike a cloud, an https webhook uses HTTP_PROXY where HTTPS_PROXY is not set. */
+function dispatcherFor(url: string, env: NodeJS.ProcessEnv): Dispatcher {
+  const settings = proxySettings(env);
+  const proxy = proxyFor(new URL(url), { ...settings, https: settings.https ?? settings.http });
+  return proxy ? new ProxyAgent(proxy) : new Agent();
 }
 
 async function firstChunk(body: AsyncIterable<Buffer>): Promise<string> {

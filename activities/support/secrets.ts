@@ -1,12 +1,10 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { redact } from '../../common/redact.js';
 import { decodeText } from '../../common/text.js';
 import type { SecretRef, UserData } from '../../model/spec.js';
 import { Batcher } from './batcher.js';
 import { Failure } from './failures.js';
-
-/** Anything shorter would blank ordinary words, and is no secret anyway. */
-const MIN_SCRUBBED_LENGTH = 4;
 
 /** Reads `{secret: NAME}` at each use, and remembers the values only to blank them in what is reported. */
 export class Secrets {
@@ -53,10 +51,7 @@ export class Secrets {
    * password like "admin" would blank a cloud's name.
    */
   blank(text: string, quoted: boolean): string {
-    return [...this.seen, ...(quoted ? this.credentials() : [])]
-      .filter(({ length }) => length >= MIN_SCRUBBED_LENGTH)
-      .sort((a, b) => b.length - a.length) // one may be part of another
-      .reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
+    return redact(text, [...this.seen, ...(quoted ? this.credentials() : [])]);
   }
 
   private async bytes({ secret }: SecretRef): Promise<Buffer> {
@@ -72,7 +67,7 @@ export class Secrets {
     });
     const text = decodeText(bytes).trim();
     if (text === '') throw new Failure('SecretMissing', `Secret ${secret} is an empty file.`);
-    for (const form of [bytes.toString('base64'), text, JSON.stringify(text).slice(1, -1)]) this.seen.add(form);
+    this.seen.add(text).add(bytes.toString('base64'));
     return bytes;
   }
 }

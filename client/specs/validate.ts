@@ -1,3 +1,4 @@
+import { bootMacOf } from '../../model/mac-address.js';
 import { parseMemberName, refOf } from '../../model/ref.js';
 import { checkSpec, type SpecIssue } from '../../model/schema/check.js';
 import type { Path } from '../../model/schema/shape.js';
@@ -33,7 +34,7 @@ export async function validate(candidates: Candidate[], earlier: SpecProblem[] =
   }
   const all = problems.concat(
     duplicates(valid, 'name', refOf),
-    duplicates(valid, 'bootMac', bootMacOf),
+    duplicates(valid, 'bootMac', (spec) => (spec.kind === 'Host' ? bootMacOf(spec) : undefined)),
     slotClashes(valid),
   );
   if (all.length > 0) throw invalidSpec(all);
@@ -47,10 +48,6 @@ export function validateObjects(specs: Spec | readonly Spec[]): Promise<Spec[]> 
 function locate(from: Candidate, { path, message }: SpecIssue): SpecProblem {
   const subject = path.length > 0 ? '' : 'the spec ';
   return { file: from.file, line: from.lineOf?.(path), path, message: subject + message };
-}
-
-function bootMacOf(spec: Spec): string | undefined {
-  return spec.kind === 'Host' ? spec.bootMac?.toLowerCase().replace(/[^0-9a-f]/g, '') : undefined;
 }
 
 function duplicates(valid: Valid[], key: string, identify: (spec: Spec) => string | undefined): SpecProblem[] {

@@ -1,4 +1,4 @@
-import { proxySettings, type ProxySettings } from '../http/proxy.js';
+import { proxySettings, type ProxySettings } from '../../common/proxy.js';
 import { SERVICE_TYPES, type ServiceName } from '../service-types.js';
 import { readAuth, usesKeystone, type Auth } from './auth.js';
 import type { ConfigFiles } from './files.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { redact } from '../../common/redact.js';
 import type { RequestLabel } from '../errors.js';
-import { redact } from './redact.js';
 
 export interface ErrorBody {
   detail: string;

@@ -1,9 +1,10 @@
 import { Agent, ProxyAgent, type Dispatcher } from 'undici';
+import { proxyFor } from '../../common/proxy.js';
 import type { CloudConfig } from '../config/cloud-config.js';
-import type { RequestLabel } from '../errors.js';
+import { ConfigError, type RequestLabel } from '../errors.js';
 import { exchange } from './exchange.js';
-import { proxyFor } from './proxy.js';
 import { Reply } from './reply.js';
+import { isHttpUrl } from './url.js';
 
 export interface Request extends RequestLabel {
   url: string;
@@ -82,6 +83,12 @@ export class Transport {
   private dispatcherFor(url: URL): Dispatcher {
     const { tls, proxies } = this.#config;
     const proxy = proxyFor(url, proxies);
+    if (proxy && !isHttpUrl(proxy)) {
+      throw new ConfigError(
+        `${url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY'} is not an http or https URL.`,
+        'Write it like http://proxy.example:3128, or list the cloud in NO_PROXY.',
+      );
+    }
     let dispatcher = this.#dispatchers.get(proxy);
     if (!dispatcher) {
       // Many proxies allow a tunnel to TLS ports only, so plain HTTP is forwarded instead.

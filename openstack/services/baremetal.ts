@@ -1,6 +1,6 @@
 import { ConfigError } from '../errors.js';
 import type { Api } from '../http/api.js';
-import { secretsIn } from '../http/redact.js';
+import { secretsIn } from '../http/request-secrets.js';
 import { path } from '../http/url.js';
 import {
   driverSchema,

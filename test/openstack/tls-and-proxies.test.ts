@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { proxyFor, proxySettings } from '../../openstack/http/proxy.js';
+import { proxyFor, proxySettings } from '../../common/proxy.js';
 import { ConfigError, NetworkError } from '../../openstack/index.js';
 import { FakeCloud, listen, LOGIN, PROJECT } from './support/fake-cloud.js';
 import { cleanUp, cloudsWith, failure, workspace } from './support/fixtures.js';

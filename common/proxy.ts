@@ -1,6 +1,5 @@
+// Which proxy, if any, a request to a cloud or a webhook goes through.
 import { BlockList, isIP } from 'node:net';
-import { ConfigError } from '../errors.js';
-import { isHttpUrl } from './url.js';
 
 export interface ProxySettings {
   http?: string;
@@ -26,16 +25,11 @@ export function proxyFor(target: URL, settings: ProxySettings): string | undefin
   const proxy = secure ? settings.https : settings.http;
   const host = target.hostname.replace(/^\[|\]$/g, '');
   const port = target.port || (secure ? '443' : '80');
-  if (!proxy || settings.bypass.some((rule) => matches(rule, host, port))) return undefined;
-  const url = proxy.includes('://') ? proxy : `http://${proxy}`;
-  if (isHttpUrl(url)) return url;
-  throw new ConfigError(
-    `${secure ? 'HTTPS_PROXY' : 'HTTP_PROXY'} is not an http or https URL.`,
-    'Write it like http://proxy.example:3128, or list the cloud in NO_PROXY.',
-  );
+  if (!proxy || settings.bypass.some((rule) => bypasses(rule, host, port))) return undefined;
+  return proxy.includes('://') ? proxy : `http://${proxy}`;
 }
 
-function matches(rule: string, host: string, port: string): boolean {
+function bypasses(rule: string, host: string, port: string): boolean {
   if (rule === '*') return true;
   if (rule.includes('/')) return inRange(rule, host);
   const [, name = rule, rulePort = port] = /^\[(.+)\](?::(\d+))?$/.exec(rule) ?? /^([^:]+):(\d+)$/.exec(rule) ?? [];
