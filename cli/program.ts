@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import { reference, referenceOrKind, repeatable, timeoutOption, wholeNumber } from './arguments.js';
-import { addServiceCommands } from './commands/service-options.js';
 import { printableLines } from './render/terminal.js';
+import { addServiceCommands } from './service-commands.js';
 
 const FOOTER = `
 Examples:

@@ -3,9 +3,9 @@ import { type Figure, poolLosesItsWorker, serverMeetsFaults } from '../demo/acts
 import { heading } from '../demo/narrator.js';
 import { setStage, type Stage } from '../demo/stage.js';
 import { EXIT } from '../failure.js';
+import type { DemoFlags } from '../service/flags.js';
 import { runService } from '../service/lifetime.js';
 import { exportLine } from '../service/local-stack.js';
-import type { DemoFlags } from './service-options.js';
 
 export function demo(flags: DemoFlags): Promise<never> {
   return runService(async ({ interrupted, defer }) => {

@@ -2,10 +2,10 @@ import { join, resolve } from 'node:path';
 import { startDevServer, type DevServer } from '../../dev-server/index.js';
 import { StartupError, startWorker } from '../../workers/index.js';
 import { claimDataDir, defaultDataDir } from '../service/data-dir.js';
+import type { DevFlags } from '../service/flags.js';
 import { runService } from '../service/lifetime.js';
 import { exportLine, onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';
 import { readable } from '../service/readable-log.js';
-import type { DevFlags } from './service-options.js';
 
 /** Long enough to watch, short enough not to wait for. */
 const SIMULATED_BOOT_MS = 2000;

@@ -1,6 +1,6 @@
 import { startWorker } from '../../workers/index.js';
+import type { WorkerFlags } from '../service/flags.js';
 import { runService } from '../service/lifetime.js';
-import type { WorkerFlags } from './service-options.js';
 
 export function worker(flags: WorkerFlags): Promise<never> {
   return runService(async ({ interrupted }) => {

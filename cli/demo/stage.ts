@@ -6,7 +6,7 @@ import { Muster } from '../../client/index.js';
 import { freePort } from '../../common/ports.js';
 import { startDevServer, type DevServer } from '../../dev-server/index.js';
 import type { Simulator } from '../../simulator/index.js';
-import type { DemoFlags } from '../commands/service-options.js';
+import type { DemoFlags } from '../service/flags.js';
 import type { Lifetime } from '../service/lifetime.js';
 import { onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';
 import { spawnWorker, type WorkerProcess } from './worker-process.js';

@@ -1,25 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DURATION_PATTERN, parseDuration } from '../../model/duration.js';
-
-export interface WorkerFlags {
-  auditInterval?: string;
-  maxHosts?: number;
-  maxCreates?: number;
-  listen?: { host: string; port: number };
-  logLevel?: 'debug' | 'info' | 'warn' | 'error';
-}
-
-export interface DevFlags extends WorkerFlags {
-  simulate?: boolean;
-  dataDir?: string;
-  port: number;
-  uiPort?: number;
-}
-
-export interface DemoFlags {
-  port?: number;
-  uiPort?: number;
-}
+import { DURATION_PATTERN, parseDuration } from '../model/duration.js';
+import type { DemoFlags, DevFlags, WorkerFlags } from './service/flags.js';
 
 /** The commands that run Muster itself. Their code is loaded on use: it would slow every other command. */
 export function addServiceCommands(program: Command): void {
@@ -28,7 +9,7 @@ export function addServiceCommands(program: Command): void {
     .description('Watch Muster get through faults on a simulated cloud')
     .option('--port <port>', "Temporal's port (default: 7233 if it is free)", port)
     .option('--ui-port <port>', "the port of Temporal's UI (default: 8233 if it is free)", port)
-    .action(async (flags: DemoFlags) => (await import('./demo.js')).demo(flags));
+    .action(async (flags: DemoFlags) => (await import('./commands/demo.js')).demo(flags));
 
   withWorkerFlags(program.command('dev'))
     .description('Run Temporal, its UI and a worker, keeping all state between runs')
@@ -36,11 +17,11 @@ export function addServiceCommands(program: Command): void {
     .option('--data-dir <folder>', 'where state is kept (default: ~/.local/share/muster/dev, or …/simulated)')
     .option('--port <port>', "Temporal's port", port, 7233)
     .option('--ui-port <port>', "the port of Temporal's UI (default: --port plus 1000)", port)
-    .action(async (flags: DevFlags) => (await import('./dev.js')).dev(flags));
+    .action(async (flags: DevFlags) => (await import('./commands/dev.js')).dev(flags));
 
   withWorkerFlags(program.command('worker'))
     .description('Run a worker for the Temporal at TEMPORAL_ADDRESS; run as many as you like')
-    .action(async (flags: WorkerFlags) => (await import('./worker.js')).worker(flags));
+    .action(async (flags: WorkerFlags) => (await import('./commands/worker.js')).worker(flags));
 }
 
 function withWorkerFlags(command: Command): Command {
