@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import { DURATION_PATTERN, parseDuration } from '../model/duration.js';
 import { KINDS, NAME_PATTERN, parseRef, type Kind } from '../model/ref.js';
 
-// Checked here, so that a slip is told as one even where Temporal cannot be reached.
+// Arguments are checked here, so that a typo is reported as a typo even where Temporal cannot be reached.
 
 export function reference(text: string): string {
   if (parseRef(text)) return text;

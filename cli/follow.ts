@@ -12,14 +12,14 @@ export interface WaitFlags {
 const MAX_FAILURES_SHOWN = 20;
 
 /**
- * Shows progress until each of `refs` has reached the goal or cannot. Then gives their last statuses to `report`,
- * and throws if any fell short.
+ * Shows progress until each of `refs` has reached the goal or cannot. Then calls `printStatuses`,
+ * and throws if any resource missed the goal.
  */
 export async function followAll(
   muster: Muster,
   refs: string[],
   { goal, timeout }: { goal: Goal; timeout: number },
-  report: (statuses: Map<string, Status>) => void,
+  printStatuses: (statuses: Map<string, Status>) => void,
 ): Promise<void> {
   const statuses = new Map<string, Status>();
   const failures: unknown[] = [];
@@ -37,13 +37,13 @@ export async function followAll(
       } catch (error) {
         if (hasCode(error, 'Aborted')) unfinished.push(ref);
         else if (!stop.signal.aborted) failures.push(error);
-        // The others would each take as long to find out the same.
+        // Each other wait would take as long to find the same outage.
         if (hasCode(error, 'NoWorker', 'TemporalUnavailable')) stop.abort();
       }
     };
     await Promise.all(refs.map(followOne)).finally(progress.stop);
   });
-  report(statuses);
+  printStatuses(statuses);
   if (failures.length > 0) throw combine(failures);
   if (unfinished.length > 0) throw interruption(unfinished, goal);
 }

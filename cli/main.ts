@@ -2,7 +2,7 @@
 import { reportFailure } from './failure.js';
 import { createProgram } from './program.js';
 
-// A reader that has seen enough, such as head, is no failure, and does not make a success of one.
+// A reader such as head may close the pipe early. That must not change the exit code either way.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') process.exit(reportFailure(error));
 });

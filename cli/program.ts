@@ -21,7 +21,10 @@ const control = () => import('./commands/control.js');
 const reports = () => import('./commands/reports.js');
 
 /** An action that runs a module's export, which takes the command's arguments and then its flags. */
-function run<Name extends string>(load: () => Promise<Record<Name, (...args: never[]) => Promise<void>>>, name: Name) {
+function lazyAction<Name extends string>(
+  load: () => Promise<Record<Name, (...args: never[]) => Promise<void>>>,
+  name: Name,
+) {
   return async (...args: unknown[]): Promise<void> => (await load())[name](...(args as never[]));
 }
 
@@ -45,75 +48,81 @@ export function createProgram(): Command {
 }
 
 function addChangeCommands(program: Command): void {
-  waiting(readingSpecs(verb(program, 'apply', 'Create or update resources, and follow them until ready')))
+  withWaitFlags(withSpecFlags(jsonCommand(program, 'apply', 'Create or update resources, and follow them until ready')))
     .addHelpText('after', '\nExamples:\n  muster apply -f pool.yaml\n  muster apply -f racks/ -f extra.yaml --detach')
-    .action(run(specs, 'apply'));
-  readingSpecs(verb(program, 'plan', 'Show what apply would change, and whether it fits')).action(run(specs, 'plan'));
+    .action(lazyAction(specs, 'apply'));
+  withSpecFlags(jsonCommand(program, 'plan', 'Show what apply would change, and whether it fits')).action(
+    lazyAction(specs, 'plan'),
+  );
 
-  waiting(verb(program, 'scale', "Set a pool's number of members"))
+  withWaitFlags(jsonCommand(program, 'scale', "Set a pool's number of members"))
     .argument('<ref>', 'pool/NAME', reference)
     .argument('<replicas>', 'how many members it should have', wholeNumber)
     .option('--remove <ref>', 'a member to take away first; may be repeated', repeatable(reference))
     .addHelpText('after', '\nExample:\n  muster scale pool/ci 19 --remove server/ci-7')
-    .action(run(control, 'scale'));
+    .action(lazyAction(control, 'scale'));
 
-  onResource(program, 'pause', 'Finish the request in flight, then start nothing').action(run(control, 'pause'));
-  onResource(program, 'resume', 'Go on after a pause').action(run(control, 'resume'));
-  onResource(program, 'retry', 'Try again now, instead of after the backoff').action(run(control, 'retry'));
-  waiting(onResource(program, 'delete', 'Delete a resource and all that it owns'))
+  resourceCommand(program, 'pause', 'Finish the request in flight, then start nothing').action(
+    lazyAction(control, 'pause'),
+  );
+  resourceCommand(program, 'resume', 'Go on after a pause').action(lazyAction(control, 'resume'));
+  resourceCommand(program, 'retry', 'Try again now, instead of after the backoff').action(lazyAction(control, 'retry'));
+  withWaitFlags(resourceCommand(program, 'delete', 'Delete a resource and all that it owns'))
     .option('-y, --yes', 'do not ask first; needed without a terminal')
     .option('--keep', 'give up ownership, delete nothing, and list what remains')
-    .action(run(control, 'remove'));
-  verb(program, 'refresh', 'Move workflows to a new run, after an upgrade')
+    .action(lazyAction(control, 'remove'));
+  jsonCommand(program, 'refresh', 'Move workflows to a new run, after an upgrade')
     .argument('[ref]', 'one resource; without it, all of them', reference)
-    .action(run(control, 'refresh'));
+    .action(lazyAction(control, 'refresh'));
 }
 
 function addInspectCommands(program: Command): void {
-  verb(program, 'get', 'List resources, or show the status of one')
+  jsonCommand(program, 'get', 'List resources, or show the status of one')
     .argument('[ref]', 'a resource; or servers, pools or hosts', referenceOrKind)
     .option('-w, --watch', 'keep showing changes')
     .option('--members', 'include the members of pools')
     .option('--cloud <cloud>', 'list only what is in this cloud')
-    .action(run(inspect, 'get'));
-  onResource(program, 'explain', 'Tell the story of its attempts, with the remedy').action(run(inspect, 'explain'));
-  onResource(program, 'wait', 'Wait until a resource is ready or deleted')
+    .action(lazyAction(inspect, 'get'));
+  resourceCommand(program, 'explain', 'Tell the story of its attempts, with the remedy').action(
+    lazyAction(inspect, 'explain'),
+  );
+  resourceCommand(program, 'wait', 'Wait until a resource is ready or deleted')
     .addOption(new Option('--for <state>', 'what to wait for').choices(['ready', 'deleted']).default('ready'))
     .addOption(timeoutOption())
-    .action(run(inspect, 'wait'));
+    .action(lazyAction(inspect, 'wait'));
 }
 
 function addCloudCommands(program: Command): void {
-  const onCloud = (name: string, description: string): Command =>
-    verb(program, name, description).argument('<cloud>', "an entry in the worker's clouds.yaml");
-  onCloud('quota', 'Show the limits, and what is used and reserved').action(run(reports, 'quota'));
-  onCloud('orphans', "List what bears Muster's stamp but has no owner")
+  const cloudCommand = (name: string, description: string): Command =>
+    jsonCommand(program, name, description).argument('<cloud>', "an entry in the worker's clouds.yaml");
+  cloudCommand('quota', 'Show the limits, and what is used and reserved').action(lazyAction(reports, 'quota'));
+  cloudCommand('orphans', "List what bears Muster's stamp but has no owner")
     .option('--delete', 'delete them')
-    .action(run(reports, 'orphans'));
-  onCloud('doctor', "Check the worker's configuration, login and services").action(run(reports, 'doctor'));
+    .action(lazyAction(reports, 'orphans'));
+  cloudCommand('doctor', "Check the worker's configuration, login and services").action(lazyAction(reports, 'doctor'));
 }
 
-function verb(program: Command, name: string, description: string): Command {
+function jsonCommand(program: Command, name: string, description: string): Command {
   return program.command(name).description(description).option('--json', 'print the result as JSON');
 }
 
-function onResource(program: Command, name: string, description: string): Command {
-  return verb(program, name, description).argument('<ref>', 'server/NAME, pool/NAME or host/NAME', reference);
+function resourceCommand(program: Command, name: string, description: string): Command {
+  return jsonCommand(program, name, description).argument('<ref>', 'server/NAME, pool/NAME or host/NAME', reference);
 }
 
-function readingSpecs(command: Command): Command {
+function withSpecFlags(command: Command): Command {
   return command
     .requiredOption('-f, --file <path...>', 'YAML or JSON files, folders of them, or - for standard input')
     .option('--replace', 'allow machines to be destroyed and built again to match the spec')
     .option('--adopt', 'take over what another installation of Muster made');
 }
 
-function waiting(command: Command): Command {
+function withWaitFlags(command: Command): Command {
   return command.option('--detach', 'return at once, without following the work').addOption(timeoutOption());
 }
 
 function version(): string {
-  // One folder further up once built into dist/.
+  // package.json is one folder further up from the built file in dist/.
   const manifest = ['../package.json', '../../package.json']
     .map((path) => new URL(path, import.meta.url))
     .find(existsSync);

@@ -14,7 +14,7 @@ import { targetOf, type Target } from './refs.js';
 import { queryStatus, readStatus } from './status.js';
 import type { Temporal } from './temporal.js';
 
-/** Starts or updates each of `specs`, which are valid. One that is refused does not hold up the others. */
+/** Starts or updates the workflow of each spec. The specs are valid, and a refused spec does not stop the others. */
 export async function applySpecs(temporal: Temporal, specs: Spec[], consent: Consent): Promise<Applied[]> {
   const clashes = (await temporal.limit.map(specs, (spec) => findNameClash(temporal, spec))).filter(Boolean);
   if (clashes.length > 0) throw new MusterError('Refused', clashes.join('\n'), 'Nothing was started.');
@@ -45,20 +45,20 @@ async function startOrUpdate(
   consent: Consent,
   canUpdate: boolean,
 ): Promise<Applied['outcome'] | undefined> {
-  if (await start(temporal, spec, consent)) return 'created';
+  if (await startWorkflow(temporal, spec, consent)) return 'created';
   if (!canUpdate) return undefined;
   try {
     const args: [{ spec: Spec } & Consent] = [{ spec, ...consent }];
-    return await update(temporal, targetOf(refOf(spec)), (handle) => handle.executeUpdate(applyUpdate, { args }));
+    return await sendUpdate(temporal, targetOf(refOf(spec)), (handle) => handle.executeUpdate(applyUpdate, { args }));
   } catch (error) {
-    // It ended between the two calls.
-    if (hasCode(error, 'NotFound') && (await start(temporal, spec, consent))) return 'created';
+    // The workflow ended between the two calls.
+    if (hasCode(error, 'NotFound') && (await startWorkflow(temporal, spec, consent))) return 'created';
     throw error;
   }
 }
 
-/** False if its workflow is open already. */
-function start(temporal: Temporal, spec: Spec, consent: Consent): Promise<boolean> {
+/** False if the spec's workflow is open already. */
+function startWorkflow(temporal: Temporal, spec: Spec, consent: Consent): Promise<boolean> {
   const { type, taskQueue } = WORKFLOWS[spec.kind];
   return temporal.call(async (client) => {
     try {
@@ -67,7 +67,7 @@ function start(temporal: Temporal, spec: Spec, consent: Consent): Promise<boolea
         workflowId: refOf(spec),
         args: [spec, consent],
         typedSearchAttributes: initialSearchAttributes(spec),
-        // The UI reads this as Markdown, so it leaves out the cloud's name, which may be any text.
+        // The UI reads the summary as Markdown, so the summary leaves out the cloud's name, which may be any text.
         staticSummary: `${spec.kind} ${spec.name}`,
       });
       return true;
@@ -78,14 +78,14 @@ function start(temporal: Temporal, spec: Spec, consent: Consent): Promise<boolea
   });
 }
 
-async function update(
+async function sendUpdate(
   temporal: Temporal,
   target: Target,
   send: (handle: WorkflowHandle) => Promise<ApplyOutcome>,
 ): Promise<ApplyOutcome> {
   // Temporal may still deliver an update that was given up on, so look for a worker with a harmless query first.
   await queryStatus(temporal, target);
-  return temporal.ask(target.taskQueue, (client) => send(client.workflow.getHandle(target.ref)));
+  return temporal.askWorker(target.taskQueue, (client) => send(client.workflow.getHandle(target.ref)));
 }
 
 export async function scalePool(
@@ -102,19 +102,19 @@ export async function scalePool(
     throw new MusterError('InvalidArgument', `A pool cannot have ${replicas} replicas.`, nextStep);
   }
   const request = { replicas, remove: remove.map((member) => targetOf(member).ref) };
-  const outcome = await whileOpen(temporal, target, () =>
-    update(temporal, target, (handle) => handle.executeUpdate(scaleUpdate, { args: [request] })),
+  const outcome = await sendIfOpen(temporal, target, () =>
+    sendUpdate(temporal, target, (handle) => handle.executeUpdate(scaleUpdate, { args: [request] })),
   );
   return { ref: target.ref, outcome };
 }
 
 export function sendSignal(temporal: Temporal, target: Target, signal: SignalDefinition): Promise<void> {
-  return whileOpen(temporal, target, () =>
+  return sendIfOpen(temporal, target, () =>
     temporal.call((client) => client.workflow.getHandle(target.ref).signal(signal)),
   );
 }
 
-/** Gives the references that took the signal. */
+/** Gives the references of the resources that were signalled. */
 export async function refreshAll(temporal: Temporal): Promise<string[]> {
   const refreshed = await temporal.limit.map(await openRefs(temporal), (ref) =>
     temporal
@@ -122,7 +122,7 @@ export async function refreshAll(temporal: Temporal): Promise<string[]> {
       .then(
         () => [ref],
         (error: unknown) => {
-          // It has ended since it was listed.
+          // The workflow has ended since it was listed.
           if (hasCode(error, 'NotFound')) return [];
           throw error;
         },
@@ -131,8 +131,8 @@ export async function refreshAll(temporal: Temporal): Promise<string[]> {
   return refreshed.flat().sort();
 }
 
-/** Temporal says "not found" of a workflow that has ended too. This tells how it ended. */
-async function whileOpen<T>(temporal: Temporal, target: Target, send: () => Promise<T>): Promise<T> {
+/** Temporal says "not found" of an ended workflow too, so the error here says how the workflow ended. */
+async function sendIfOpen<T>(temporal: Temporal, target: Target, send: () => Promise<T>): Promise<T> {
   try {
     return await send();
   } catch (error) {

@@ -27,7 +27,7 @@ export async function findNameClash(temporal: Temporal, spec: Spec): Promise<str
   return findMemberElsewhere(temporal, spec);
 }
 
-/** A terminated pool's members run on, and a pool of that name on another cloud could not tell them from its own. */
+/** A terminated pool's members run on, and a new pool of that name on another cloud would take them for its own. */
 async function findMemberElsewhere(temporal: Temporal, spec: Spec): Promise<string | undefined> {
   const last = await describeRun(temporal, refOf(spec)).catch((error: unknown) => {
     if (!hasCode(error, 'NotFound')) throw error;

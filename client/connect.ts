@@ -9,7 +9,7 @@ import { messageOf } from '../common/errors.js';
 import { readTemporalSettings } from '../common/temporal-settings.js';
 import { MusterError } from './errors.js';
 
-/** Each overrides what the TEMPORAL_* variables and Temporal's configuration file say. */
+/** Each option overrides what the TEMPORAL_* variables and Temporal's configuration file say. */
 export interface ConnectOptions extends Pick<ConnectionOptions, 'address' | 'apiKey' | 'tls'> {
   namespace?: string;
   /** A profile in Temporal's configuration file. */

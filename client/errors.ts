@@ -21,7 +21,7 @@ export type ErrorCode =
   | 'TemporalError'
   | 'CloudError';
 
-/** One mistake in a spec. It never quotes a value, which may be a secret. */
+/** One mistake in a spec. The message never quotes a value, which may be a secret. */
 export interface SpecProblem {
   /** For a spec that was given as an object, its reference or its place in the list. */
   file: string;
@@ -40,7 +40,7 @@ export interface ErrorDetails {
   problems?: SpecProblem[];
   /** The last status that a wait saw. */
   status?: Status;
-  /** The specs that an apply got through, although another failed. */
+  /** The specs that were applied, although another spec failed. */
   applied?: Applied[];
   /** With CloudError. */
   cloud?: Diagnosis;
@@ -53,7 +53,7 @@ export class MusterError extends Error {
   constructor(
     readonly code: ErrorCode,
     message: string,
-    /** What to do about it. Empty where the message already says so. */
+    /** What to do about the failure. Empty where the message already says so. */
     readonly nextStep: string,
     readonly details: ErrorDetails = {},
     options?: ErrorOptions,

@@ -4,9 +4,9 @@ import { hasCode, type MusterError } from './errors.js';
 import type { Temporal } from './temporal.js';
 
 export interface FollowOptions {
-  /** Stops the following, and never the work. */
+  /** Stops the wait or watch. The work itself goes on. */
   signal?: AbortSignal;
-  /** Told when Temporal or the worker stops answering, which is ridden out for a while. */
+  /** Called when Temporal or the worker stops answering. Polling goes on for a while before it fails. */
   onOutage?: (error: MusterError) => void;
 }
 
@@ -15,7 +15,7 @@ const OUTAGE_PATIENCE_MS = 35_000;
 const POLL_MS = { first: 250, longest: 2000, perFollower: 20 };
 
 /** Yields what `read` gives, at first and whenever it changes. Ends when the signal aborts. */
-export async function* follow<T>(
+export async function* pollForChanges<T>(
   temporal: Temporal,
   read: () => Promise<T>,
   { signal, onOutage }: FollowOptions,

@@ -5,7 +5,7 @@ import { quoted, SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { WORKFLOWS } from '../protocol/workflows.js';
 import { hasCode } from './errors.js';
 import { targetOf } from './refs.js';
-import { describeRun, queryStatus, recordedStatus, type Run } from './status.js';
+import { describeRun, queryStatus, recordedStatus, type RunInfo } from './status.js';
 import type { Temporal } from './temporal.js';
 
 export interface ListOptions {
@@ -24,16 +24,16 @@ export interface Listed extends Omit<Status, 'phase'> {
   live: boolean;
 }
 
-/** Each query may make a worker replay a history, so a huge list is mostly left as recorded. */
+/** Each query may make a worker replay a history, so the rest of a huge list shows only what Temporal has on record. */
 const MAX_QUERIED = 200;
 const LIST_DEADLINE_MS = 60_000;
 const POOL = SEARCH_ATTRIBUTES.pool.name;
 
 export const STANDALONE_SERVERS = `WorkflowType = ${quoted(WORKFLOWS.Server.type)} AND ${POOL} IS NULL`;
 
-export function findRuns(temporal: Temporal, query: string): Promise<Run[]> {
+export function findRuns(temporal: Temporal, query: string): Promise<RunInfo[]> {
   return temporal.call(async (client) => {
-    const runs: Run[] = [];
+    const runs: RunInfo[] = [];
     for await (const run of client.workflow.list({ query })) if (parseRef(run.workflowId)) runs.push(run);
     return runs;
   }, LIST_DEADLINE_MS);
@@ -46,14 +46,14 @@ export async function listResources(temporal: Temporal, options: ListOptions): P
   );
   const open = new Map(runs.filter((run) => !run.closeTime).map((run) => [run.workflowId, run]));
   const ended = new Set(runs.map((run) => run.workflowId).filter((ref) => !open.has(ref)));
-  // A terminated run matters only while it is the latest: its servers are still there, with no owner.
+  // A terminated run matters only if no later run has replaced it: its servers are then left with no owner.
   const latest = await temporal.limit.map(ended, (ref) => describeRun(temporal, ref));
   const terminated = latest
     .filter((run) => run.status.name === 'TERMINATED')
-    .map((run): Listed => ({ ...recorded(run), phase: 'Terminated', reason: undefined }));
-  const listed = [...(await enrich(temporal, [...open.values()].map(recorded))), ...terminated];
-  const order = new Intl.Collator('en', { numeric: true });
-  return listed.sort((a, b) => order.compare(a.ref, b.ref));
+    .map((run): Listed => ({ ...listedAsRecorded(run), phase: 'Terminated', reason: undefined }));
+  const listed = [...(await addLiveStatus(temporal, [...open.values()].map(listedAsRecorded))), ...terminated];
+  const collator = new Intl.Collator('en', { numeric: true });
+  return listed.sort((a, b) => collator.compare(a.ref, b.ref));
 }
 
 /** The references of all open resources, members too. */
@@ -77,16 +77,16 @@ function queryFor({ kind, cloud, pool, members }: ListOptions): string {
     .join(' AND ');
 }
 
-function recorded(run: Run): Listed {
+function listedAsRecorded(run: RunInfo): Listed {
   const reason = run.typedSearchAttributes.get(SEARCH_ATTRIBUTES.reason) as Reason | undefined;
   return { ...recordedStatus(targetOf(run.workflowId), run), reason, live: false };
 }
 
-async function enrich(temporal: Temporal, entries: Listed[]): Promise<Listed[]> {
-  const interest = ({ kind, reason }: Listed): number => (kind === 'Pool' ? 2 : reason ? 1 : 0);
+async function addLiveStatus(temporal: Temporal, entries: Listed[]): Promise<Listed[]> {
+  const priority = ({ kind, reason }: Listed): number => (kind === 'Pool' ? 2 : reason ? 1 : 0);
   let workerAnswers = true;
   return temporal.limit.map(
-    entries.sort((a, b) => interest(b) - interest(a)),
+    entries.sort((a, b) => priority(b) - priority(a)),
     async (entry, index) => {
       const target = targetOf(entry.ref);
       if (index >= MAX_QUERIED || !workerAnswers || !(await temporal.hasWorker(target.taskQueue))) return entry;

@@ -14,7 +14,7 @@ import {
 import { applySpecs, refreshAll, scalePool, sendSignal } from './change.js';
 import { createClient, type ConnectOptions } from './connect.js';
 import { hasCode, type Applied } from './errors.js';
-import { follow, type FollowOptions } from './follow.js';
+import { pollForChanges, type FollowOptions } from './follow.js';
 import { listResources, type Listed, type ListOptions } from './list.js';
 import { targetOf } from './refs.js';
 import { planSpecs, runReport } from './reports.js';
@@ -25,7 +25,7 @@ import { waitFor, watchStatus, type WaitOptions } from './wait.js';
 
 const LIST_INTERVAL_MS = 2000;
 
-/** Muster's verbs. It talks to Temporal alone, and needs no cloud credentials. A `ref` is such as `pool/ci`. */
+/** Muster's client. It talks to Temporal alone, and needs no cloud credentials. A `ref` is such as `pool/ci`. */
 export class Muster {
   readonly #temporal: Temporal;
   #ownsConnection = false;
@@ -48,7 +48,7 @@ export class Muster {
     }
   }
 
-  /** Checks all specs, then creates or updates each. Returns once they are accepted; `wait` follows them. */
+  /** Checks all specs, then creates or updates each resource. Returns once accepted; `wait` follows the work. */
   async apply(specs: Spec | readonly Spec[], { replace, adopt }: Consent = {}): Promise<Applied[]> {
     return applySpecs(this.#temporal, await validateObjects(specs), { replace, adopt });
   }
@@ -73,7 +73,7 @@ export class Muster {
   watch(list: ListOptions, options?: FollowOptions): AsyncGenerator<Listed[], void>;
   async *watch(what: string | ListOptions, options: FollowOptions = {}): AsyncGenerator<Status | Listed[], void> {
     if (typeof what === 'string') yield* watchStatus(this.#temporal, targetOf(what), options);
-    else yield* follow(this.#temporal, () => this.list(what), options, LIST_INTERVAL_MS);
+    else yield* pollForChanges(this.#temporal, () => this.list(what), options, LIST_INTERVAL_MS);
   }
 
   /** The status, with the story of its attempts, causes and undos. */
@@ -81,7 +81,7 @@ export class Muster {
     return readExplanation(this.#temporal, targetOf(ref));
   }
 
-  /** Goes on through Waiting and Backoff. Throws when it would take a person to get further. */
+  /** Keeps waiting through the phases Waiting and Backoff. Throws if the resource needs a person to get further. */
   async wait(ref: string, options: WaitOptions = {}): Promise<Status> {
     return waitFor(this.#temporal, targetOf(ref), options);
   }
@@ -105,14 +105,14 @@ export class Muster {
     await sendSignal(this.#temporal, targetOf(ref), retrySignal);
   }
 
-  /** Moves a resource, or all of them, to a new run with the same state. Gives the references that were asked to. */
+  /** Moves a resource, or all of them, to a new run with the same state. Gives the references that were signalled. */
   async refresh(ref?: string): Promise<string[]> {
     if (ref === undefined) return refreshAll(this.#temporal);
     await sendSignal(this.#temporal, targetOf(ref), refreshSignal);
     return [ref];
   }
 
-  /** Returns once the delete is asked for. With `keep`, gives up ownership and deletes nothing. */
+  /** Returns once the delete is asked for. With `keep`, abandons the resource and deletes nothing. */
   async delete(ref: string, { keep = false }: { keep?: boolean } = {}): Promise<void> {
     try {
       await sendSignal(this.#temporal, targetOf(ref), keep ? abandonSignal : deleteSignal);

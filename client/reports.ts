@@ -12,7 +12,7 @@ import { hasCode, MusterError } from './errors.js';
 import type { Temporal } from './temporal.js';
 import { causesOf } from './temporal-errors.js';
 
-/** Long enough for a slow cloud to time out in its own words. */
+/** Long enough for a request to a slow cloud to time out first, which gives the better message. */
 const REPORT_TIMEOUT_MS = 5 * 60_000;
 const PROBE_INTERVAL_MS = 1000;
 /** Every workflow answers this query. */
@@ -37,7 +37,7 @@ export async function runReport<Type extends keyof ReportWorkflows>(
     const result = temporal.call(() => handle.result() as Promise<Report<Type>>, REPORT_TIMEOUT_MS + 10_000);
     return await Promise.race([result, failWithoutWorker(temporal, workflowId, done.signal)]);
   } catch (error) {
-    // Or the next worker would run it for nobody, and it may delete orphans.
+    // Otherwise the next worker would run the report for nobody, and a report may delete orphans.
     if (hasCode(error, 'NoWorker')) await temporal.call(() => handle.terminate('No worker')).catch(() => undefined);
     if (!hasCode(error, 'TemporalError') || !causesOf(error).some((cause) => cause instanceof TimeoutFailure))
       throw error;
@@ -51,7 +51,7 @@ export async function runReport<Type extends keyof ReportWorkflows>(
 async function failWithoutWorker(temporal: Temporal, workflowId: string, signal: AbortSignal): Promise<never> {
   for (;;) {
     await sleep(PROBE_INTERVAL_MS, undefined, { signal });
-    await temporal.ask(TASK_QUEUES.control, (client) => client.workflow.getHandle(workflowId).query(PROBE_QUERY));
+    await temporal.askWorker(TASK_QUEUES.control, (client) => client.workflow.getHandle(workflowId).query(PROBE_QUERY));
   }
 }
 

@@ -7,9 +7,9 @@ import type { Target } from './refs.js';
 import type { Temporal } from './temporal.js';
 
 /** A run of a workflow, as it is listed or described. */
-export type Run = Omit<WorkflowExecutionInfo, 'raw'>;
+export type RunInfo = Omit<WorkflowExecutionInfo, 'raw'>;
 
-export function describeRun(temporal: Temporal, ref: string, runId?: string): Promise<Run> {
+export function describeRun(temporal: Temporal, ref: string, runId?: string): Promise<RunInfo> {
   return temporal.call((client) => client.workflow.getHandle(ref, runId).describe());
 }
 
@@ -23,7 +23,7 @@ export async function isOpen(temporal: Temporal, ref: string): Promise<boolean> 
 }
 
 /** As much of a status as Temporal can tell without a worker. */
-export function recordedStatus({ ref, kind, name }: Target, run?: Run): Status {
+export function recordedStatus({ ref, kind, name }: Target, run?: RunInfo): Status {
   const attributes = run?.typedSearchAttributes;
   const pool = kind === 'Server' ? attributes?.get(SEARCH_ATTRIBUTES.pool) : undefined;
   return {
@@ -38,16 +38,16 @@ export function recordedStatus({ ref, kind, name }: Target, run?: Run): Status {
   };
 }
 
-export function deletedStatus(target: Target, run?: Run): Status {
+export function deletedStatus(target: Target, run?: RunInfo): Status {
   return { ...recordedStatus(target, run), phase: 'Deleted', paused: false };
 }
 
 export function queryStatus(temporal: Temporal, { ref, taskQueue }: Target): Promise<Status> {
-  return temporal.ask(taskQueue, (client) => client.workflow.getHandle(ref).query(statusQuery));
+  return temporal.askWorker(taskQueue, (client) => client.workflow.getHandle(ref).query(statusQuery));
 }
 
-/** Goes by how the run ended, if it has: a query would answer for a terminated workflow as if it were alive. */
-export async function statusOfRun(temporal: Temporal, target: Target, run: Run): Promise<Status> {
+/** For a closed run, goes by how the run ended: a query would answer for a terminated workflow as if it were alive. */
+export async function statusOfRun(temporal: Temporal, target: Target, run: RunInfo): Promise<Status> {
   const { ref } = target;
   switch (run.status.name) {
     case 'COMPLETED':
@@ -75,7 +75,7 @@ export async function readExplanation(temporal: Temporal, target: Target): Promi
   const { ref, taskQueue } = target;
   const run = await describeRun(temporal, ref);
   const final = run.closeTime && (await statusOfRun(temporal, target, run));
-  const { status, story } = await temporal.ask(taskQueue, (client) =>
+  const { status, story } = await temporal.askWorker(taskQueue, (client) =>
     client.workflow.getHandle(ref).query(explainQuery),
   );
   return { status: final ?? status, story };

@@ -6,7 +6,7 @@ import {
   type Client,
   type Connection,
 } from '@temporalio/client';
-import { connectionTrouble, GRPC, messageOf } from '../common/errors.js';
+import { describeConnectionError, GRPC, messageOf } from '../common/errors.js';
 import { describeCause, diagnose, isReason, type Cause, type Diagnosis } from '../model/reasons.js';
 import { REFUSED } from '../protocol/messages.js';
 import { MusterError, type ErrorCode } from './errors.js';
@@ -17,17 +17,19 @@ export function causesOf(error: unknown): unknown[] {
   return error instanceof Error && error.cause ? [error, ...causesOf(error.cause)] : [error];
 }
 
-/** Whether a call was given up on, as opposed to refused. Temporal reports some missed deadlines as unavailable. */
+/** Whether a call timed out, as opposed to being refused. Temporal reports some missed deadlines as unavailable. */
 export function wentUnanswered(error: unknown): boolean {
   const grpc = causesOf(error).find(isGrpcServiceError);
   if (!grpc) return false;
   return (
-    grpc.code === GRPC.deadline || grpc.code === GRPC.cancelled || /no poller|deadline exceeded/.test(grpc.details)
+    grpc.code === GRPC.deadlineExceeded ||
+    grpc.code === GRPC.cancelled ||
+    /no poller|deadline exceeded/.test(grpc.details)
   );
 }
 
-/** Sorts whatever the Temporal client threw into a MusterError. */
-export function translate(error: unknown, client: Client): MusterError {
+/** Turns whatever the Temporal client threw into a MusterError. */
+export function toMusterError(error: unknown, client: Client): MusterError {
   if (error instanceof MusterError) return error;
   const causes = causesOf(error);
   const make = (code: ErrorCode, message: string, nextStep: string, cloud?: Diagnosis): MusterError =>
@@ -64,22 +66,22 @@ export function translate(error: unknown, client: Client): MusterError {
   }
   switch (grpc?.code) {
     case GRPC.unavailable:
-    case GRPC.deadline:
+    case GRPC.deadlineExceeded:
     case GRPC.cancelled: {
-      const why = grpc.code === GRPC.unavailable ? connectionTrouble(grpc.details) : 'no answer in time';
+      const why = grpc.code === GRPC.unavailable ? describeConnectionError(grpc.details) : 'no answer in time';
       const nextStep = 'Start it with muster dev, or set TEMPORAL_ADDRESS (and the TLS settings) to where yours runs.';
       return make('TemporalUnavailable', `Cannot reach ${temporal}: ${why}.`, nextStep);
     }
-    case GRPC.busy:
+    case GRPC.resourceExhausted:
       return make('TemporalUnavailable', `${temporal} is overloaded: ${grpc.details}`, 'Try again in a moment.');
-    case GRPC.denied:
-    case GRPC.noLogin:
+    case GRPC.permissionDenied:
+    case GRPC.unauthenticated:
       return make(
         'TemporalError',
         `${temporal} denied access: ${grpc.details}`,
         'Check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE.',
       );
-    case GRPC.invalid:
+    case GRPC.invalidArgument:
       // Workers create the search attributes.
       if (!/search attribute/i.test(grpc.details)) break;
       return make('NoWorker', `No worker has run in namespace ${namespace} yet.`, START_WORKER);

@@ -1,22 +1,22 @@
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { MusterError } from './errors.js';
-import { START_WORKER, translate, wentUnanswered } from './temporal-errors.js';
+import { START_WORKER, toMusterError, wentUnanswered } from './temporal-errors.js';
 
 /** For calls that Temporal answers by itself. */
 const CALL_DEADLINE_MS = 10_000;
-/** After a worker's death, Temporal waits ten seconds for it before it asks another. */
+/** After a worker's death, Temporal waits ten seconds before it asks another worker. */
 const ANSWER_DEADLINE_MS = 15_000;
-/** Where no worker is listed: enough for one that is there after all, as after a restart of Temporal. */
-const DOUBTFUL_ANSWER_DEADLINE_MS = 2500;
+/** Used if Temporal lists no worker. A worker may be there all the same, as after a restart of Temporal. */
+const NO_POLLER_DEADLINE_MS = 2500;
 /** An idle worker renews its poll every minute. */
 const POLLER_FRESH_MS = 75_000;
 const POLLERS_CACHED_MS = 2000;
 const WORKFLOW_TASK_QUEUE = 1;
 
-/** The way to Temporal. Every call has a deadline, and fails with a MusterError. */
+/** Makes all of the client's calls to Temporal. Every call has a deadline, and fails with a MusterError. */
 export class Temporal {
-  /** Shared by whatever makes a call for each of many resources. */
+  /** Bounds the calls in flight, wherever there is a call for each of many resources. */
   readonly limit = pLimit(16);
   /** When Temporal, and a worker, last answered. */
   reachedAtMs?: number;
@@ -43,22 +43,22 @@ export class Temporal {
       this.reachedAtMs = Date.now();
       return result;
     } catch (error) {
-      throw this.closed ? closedError() : translate(error, client);
+      throw this.closed ? closedError() : toMusterError(error, client);
     } finally {
       this.inFlight.delete(call);
     }
   }
 
   /** A query or update, which a worker on `taskQueue` has to answer. */
-  async ask<T>(taskQueue: string, request: (client: Client) => Promise<T>): Promise<T> {
+  async askWorker<T>(taskQueue: string, request: (client: Client) => Promise<T>): Promise<T> {
     const listed = await this.hasWorker(taskQueue);
     try {
-      const answer = await this.call(request, listed ? ANSWER_DEADLINE_MS : DOUBTFUL_ANSWER_DEADLINE_MS);
+      const answer = await this.call(request, listed ? ANSWER_DEADLINE_MS : NO_POLLER_DEADLINE_MS);
       this.answeredAtMs = Date.now();
       return answer;
     } catch (cause) {
       if (!wentUnanswered(cause)) throw cause;
-      // Throws if it is Temporal that has gone silent.
+      // Throws if Temporal itself has stopped answering.
       await this.hasWorker(taskQueue);
       const { namespace } = this.client.options;
       const message = listed

@@ -1,7 +1,7 @@
 import { formatDuration } from '../model/duration.js';
 import type { Status } from '../model/status.js';
 import { hasCode, MusterError, type ErrorCode } from './errors.js';
-import { follow, type FollowOptions } from './follow.js';
+import { pollForChanges, type FollowOptions } from './follow.js';
 import type { Target } from './refs.js';
 import { deletedStatus, describeRun, statusOfRun } from './status.js';
 import type { Temporal } from './temporal.js';
@@ -13,7 +13,7 @@ export interface WaitOptions extends FollowOptions {
   for?: Goal;
   /** No limit by default. Zero looks once. */
   timeoutMs?: number;
-  /** Gets the first status, and each one that differs from the last. */
+  /** Gets the first status, and each later status that differs from the one before. */
   onProgress?: (status: Status) => void;
 }
 
@@ -35,7 +35,7 @@ export async function* watchStatus(
     runId = run.runId;
     return statusOfRun(temporal, target, run);
   };
-  for await (const status of follow(temporal, () => temporal.limit(read), options)) {
+  for await (const status of pollForChanges(temporal, () => temporal.limit(read), options)) {
     yield status;
     if (status.phase === 'Deleted') return;
   }
@@ -55,8 +55,8 @@ export async function waitFor(temporal: Temporal, target: Target, options: WaitO
     for await (status of watchStatus(temporal, target, { signal, onOutage })) {
       onProgress?.(status);
       if (status.phase === (goal === 'ready' ? 'Ready' : 'Deleted')) return status;
-      const obstacle = findObstacle(status, goal);
-      if (obstacle) throw obstacle;
+      const reasonToStop = reasonToStopWaiting(status, goal);
+      if (reasonToStop) throw reasonToStop;
       if (timeoutMs === 0) break;
     }
   } catch (error) {
@@ -74,14 +74,14 @@ export async function waitFor(temporal: Temporal, target: Target, options: WaitO
   throw new MusterError('Timeout', `${target.ref} is not ${goal}${spent}: ${state}`, nextStep, { status });
 }
 
-/** Why waiting longer would be of no use. */
-function findObstacle(status: Status, goal: Goal): MusterError | undefined {
+/** The error to end the wait with, if waiting longer would be of no use. */
+function reasonToStopWaiting(status: Status, goal: Goal): MusterError | undefined {
   const { ref, phase, problem, paused, deleting } = status;
   const error = (code: ErrorCode, state: string, nextStep: string): MusterError =>
     new MusterError(code, `${ref} ${state}`, nextStep, { status });
   const blocked = error('Blocked', `is ${phaseAndProblem(status)}`, problem?.remedy ?? `See muster explain ${ref}.`);
 
-  // A delete gets past whatever stood in the way before it.
+  // A problem from before the delete does not stop the delete.
   if (goal === 'deleted') return deleting && phase === 'Blocked' ? blocked : undefined;
   if (phase === 'Deleted') return error('Deleted', 'was deleted.', 'Apply its spec to create it again.');
   if (deleting) return error('Deleted', 'is being deleted.', 'Apply its spec again once it is gone.');

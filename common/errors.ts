@@ -2,13 +2,13 @@
 
 export const GRPC = {
   cancelled: 1,
-  invalid: 3,
-  deadline: 4,
+  invalidArgument: 3,
+  deadlineExceeded: 4,
   notFound: 5,
-  denied: 7,
-  busy: 8,
+  permissionDenied: 7,
+  resourceExhausted: 8,
   unavailable: 14,
-  noLogin: 16,
+  unauthenticated: 16,
 };
 
 export function messageOf(error: unknown): string {
@@ -16,7 +16,7 @@ export function messageOf(error: unknown): string {
 }
 
 /** Why gRPC could not connect, without its preamble and its notes. */
-export function connectionTrouble(details: string): string {
+export function describeConnectionError(details: string): string {
   if (details.includes('ECONNREFUSED')) return 'nothing listens there';
   return details.replace(/^No connection established\. Last error: (Error: )?|\.? Resolution note:.*$/gs, '').trim();
 }

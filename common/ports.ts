@@ -5,7 +5,7 @@ import { StartupError } from './startup-error.js';
 
 export const LOOPBACK = '127.0.0.1';
 
-/** Below the range that the system hands out by itself, where any connection could take one before it is used. */
+/** Below the range that the system hands out by itself, where any connection could take the port before we use it. */
 const [LOWEST_PORT, HIGHEST_PORT] = [10_000, 25_000];
 const MAX_TRIES = 100;
 

@@ -7,7 +7,7 @@ const NO_URL = new URL('file:///');
 
 /** Reads UTF-8 and UTF-16, with or without a byte order mark. Bytes that are neither become U+FFFD. */
 export function decodeText(bytes: Uint8Array): string {
-  return createTextFileResource({ url: NO_URL, content: bytes }).getText();
+  return createTextFileResource({ url: NO_URL, content: new Uint8Array(bytes) }).getText();
 }
 
 /** The first line of `text` that lost bytes in decoding, as a file in a legacy code page does. */

@@ -31,7 +31,7 @@ export async function findTemporal(env: NodeJS.ProcessEnv, onProgress: (text: st
   const failures: string[] = [];
   for (const source of [...condaForge(env), sdkDownload]) {
     onProgress(`Fetching Temporal's CLI from ${source.name} into ${dirname(cached)}; this happens once.`);
-    // Moved into place when whole, so that an interrupted or concurrent fetch does no harm.
+    // The program is moved into place when whole, so that an interrupted or concurrent fetch does no harm.
     const folder = await mkdtemp(join(cache, 'fetching-'));
     try {
       await rename(await source.fetch(folder), cached);

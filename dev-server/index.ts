@@ -4,13 +4,13 @@ import { Connection } from '@temporalio/client';
 import { freePort, isPortFree, LOOPBACK } from '../common/ports.js';
 import { StartupError } from '../common/startup-error.js';
 import { findTemporal } from './binary.js';
-import { tether } from './kill-with-parent.js';
+import { killWithParent } from './kill-with-parent.js';
 
 export interface DevServerOptions {
   /** Default: any free port. */
   port?: number;
   uiPort?: number;
-  /** Without it, everything is kept in memory. */
+  /** Without a file, everything is kept in memory. */
   databaseFile?: string;
   dynamicConfig?: Record<string, unknown>;
   onProgress?: (text: string) => void;
@@ -22,7 +22,7 @@ export interface DevServer {
   uiPort: number;
   uiUrl: string;
   process: ChildProcess;
-  /** Resolves, however it ends, with the last that it wrote. */
+  /** Resolves with the end of the server's error output, however the server ends. */
   ended: Promise<string>;
   stop(signal?: NodeJS.Signals): Promise<void>;
 }
@@ -34,10 +34,10 @@ const DYNAMIC_CONFIG = {
   'frontend.enableCancelWorkerPollsOnShutdown': true,
   // The creates of one cloud then never queue in front of another's.
   'matching.enableFairness': true,
-  // One process gains nothing from more.
+  // One process gains nothing from more partitions.
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
-  // It would call temporal.io.
+  // The check would call temporal.io.
   'frontend.enableServerVersionCheck': false,
 };
 /** Nearly three times as fast as SQLite's defaults, and as safe against a crash of the process. */
@@ -45,10 +45,10 @@ const PRAGMAS = ['journal_mode=WAL', 'synchronous=NORMAL'];
 const START_TIMEOUT_MS = 90_000;
 const STOP_TIMEOUT_MS = 5000;
 
-/** Temporal's development server with its UI, on 127.0.0.1. It does not outlive this process. */
+/** Temporal's development server with its UI, on 127.0.0.1. The server does not outlive this process. */
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
-  const port = await claim(options.port, '--port');
-  const uiPort = await claim(options.uiPort, '--ui-port');
+  const port = await choosePort(options.port, '--port');
+  const uiPort = await choosePort(options.uiPort, '--ui-port');
   if (port === uiPort) throw new StartupError(`Temporal and its UI cannot both use port ${port}.`);
   const binary = await findTemporal(process.env, options.onProgress ?? (() => undefined));
 
@@ -57,7 +57,7 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
     stdio: ['ignore', 'ignore', 'pipe'],
     detached: true,
   });
-  tether(child);
+  killWithParent(child);
   let output = '';
   child.stderr.on('data', (chunk: Buffer) => (output = (output + chunk.toString()).slice(-2000)));
   const ended = new Promise<string>((resolve) => {
@@ -73,20 +73,20 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
     ended,
     async stop(signal = 'SIGTERM') {
       child.kill(signal);
-      const impatience = setTimeout(() => child.kill('SIGKILL'), STOP_TIMEOUT_MS);
+      const killTimer = setTimeout(() => child.kill('SIGKILL'), STOP_TIMEOUT_MS);
       await ended;
-      clearTimeout(impatience);
+      clearTimeout(killTimer);
     },
   };
-  if (await comesUp(server)) return server;
+  if (await waitUntilServing(server)) return server;
   await server.stop('SIGKILL');
-  const said = await ended;
-  const damaged = options.databaseFile && /sql|database/i.test(said);
-  const wayOut = `\n${options.databaseFile} may be damaged. Put back a backup of its folder. Or choose another --data-dir, and apply your specs with --adopt.`;
-  throw new StartupError(`Temporal (${binary}) did not start. It said:\n${said}${damaged ? wayOut : ''}`);
+  const lastOutput = await ended;
+  const damaged = options.databaseFile && /sql|database/i.test(lastOutput);
+  const remedy = `\n${options.databaseFile} may be damaged. Put back a backup of its folder. Or choose another --data-dir, and apply your specs with --adopt.`;
+  throw new StartupError(`Temporal (${binary}) did not start. It said:\n${lastOutput}${damaged ? remedy : ''}`);
 }
 
-async function claim(port: number | undefined, flag: string): Promise<number> {
+async function choosePort(port: number | undefined, flag: string): Promise<number> {
   if (port === undefined) return freePort();
   if (await isPortFree(port)) return port;
   throw new StartupError(`Port ${port} is in use. Stop what listens there, or choose another with ${flag}.`);
@@ -102,7 +102,7 @@ function commandLine({ port, uiPort, databaseFile, dynamicConfig }: DevServerOpt
   ];
 }
 
-async function comesUp({ address, ended }: DevServer): Promise<boolean> {
+async function waitUntilServing({ address, ended }: DevServer): Promise<boolean> {
   const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 50, 'grpc.max_reconnect_backoff_ms': 100 };
   const connection = Connection.lazy({ address, channelArgs, interceptors: [] });
   const deadline = Date.now() + START_TIMEOUT_MS;

@@ -5,7 +5,7 @@ import type { Socket } from 'node:net';
  * Kills `child` when this process ends, even by SIGKILL, which runs no handler here. A shell waits on a pipe from
  * us: a line means that the child has ended, and the end of the pipe means that we have.
  */
-export function tether(child: ChildProcess): void {
+export function killWithParent(child: ChildProcess): void {
   if (child.pid === undefined || process.platform === 'win32') return;
   const watchdog = spawn('/bin/sh', ['-c', 'read -r _ || kill -KILL "$0"', String(child.pid)], {
     stdio: ['pipe', 'ignore', 'ignore'],

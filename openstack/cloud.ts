@@ -1,5 +1,5 @@
 import type { ConfigSource } from './config/cloud-config.js';
-import { preparing } from './errors.js';
+import { beforeRequest } from './errors.js';
 import { Api } from './http/api.js';
 import type { Scope, Session } from './identity/session.js';
 import type { ServiceName } from './service-types.js';
@@ -13,11 +13,11 @@ export type { Scope };
 
 export interface Endpoint {
   url: string;
-  /** The microversion in use, where the service has them and this client asks for one. */
+  /** The microversion in use, if the service has microversions and this client asks for one. */
   version?: string;
 }
 
-/** One cloud under settings that never change. It logs in and discovers services when they are first needed. */
+/** One cloud under settings that never change. It logs in and finds each service's endpoint on first use. */
 export class Cloud {
   readonly name: string;
   readonly source: ConfigSource;
@@ -42,19 +42,19 @@ export class Cloud {
     this.baremetal = new Baremetal(api('baremetal'));
   }
 
-  /** Where requests land. There is no project under system scope, and nothing at all without Keystone. */
+  /** The project and region of all requests. System scope has no project, and a cloud without Keystone has no scope. */
   scope(): Promise<Scope> {
-    return preparing(this.#session.scope());
+    return beforeRequest(this.#session.scope());
   }
 
   async endpoint(service: ServiceName): Promise<Endpoint> {
-    const { url, version } = await preparing(this.#session.endpoint(service));
+    const { url, version } = await beforeRequest(this.#session.endpoint(service));
     return { url, version };
   }
 
-  /** Whether the catalog or the settings name the service. It may still be down. */
+  /** Whether the catalog or the settings name the service. The service may still be down. */
   has(service: ServiceName): Promise<boolean> {
-    return preparing(this.#session.has(service));
+    return beforeRequest(this.#session.has(service));
   }
 
   /** Passwords and live tokens, for scrubbing text. */

@@ -9,7 +9,7 @@ import { Session } from './identity/session.js';
 export interface CloudsOptions {
   env?: NodeJS.ProcessEnv;
   cwd?: string;
-  /** Called once for each HTTP request, logins and discovery included. It must not throw. */
+  /** Called once for each HTTP request, logins and version requests included. Must not throw. */
   onRequest?: (event: RequestEvent) => void;
   /** Called once for each distinct warning. */
   onWarning?: (message: string) => void;
@@ -20,7 +20,7 @@ export class Clouds {
   readonly #options: CloudsOptions;
   readonly #files: ConfigFiles;
   readonly #opened = new Map<string, { fingerprint: string; cloud: Cloud }>();
-  /** Also those of replaced clouds, which may still have work in flight. Their idle sockets close by themselves. */
+  /** Includes the transports of replaced clouds, which may have work in flight. Idle sockets close by themselves. */
   readonly #transports: Transport[] = [];
   readonly #warned = new Set<string>();
 
@@ -31,7 +31,7 @@ export class Clouds {
 
   /**
    * Gives the same Cloud for as long as its settings and certificates are the same, and sends nothing.
-   * Without a name it takes OS_CLOUD, else the cloud from OS_* variables, else the only one.
+   * Without a name it takes OS_CLOUD, else the cloud from OS_* variables, else the only cloud in the files.
    */
   async open(name?: string): Promise<Cloud> {
     const config = loadCloudConfig(this.#files, name, (cloud, message) => this.warn(cloud, message));

@@ -1,6 +1,6 @@
 import type { ServiceName } from './service-types.js';
 
-/** Anything that this client throws. None keeps a request, a body or a cause, as those can hold secrets. */
+/** Any error of this client. No error keeps a request, a body or a cause, which can hold secrets. */
 export abstract class CloudError extends Error {
   /** False only when it is certain that the caller's request never left, so that it cannot have had an effect. */
   readonly sent: boolean;
@@ -64,11 +64,11 @@ export class HttpError extends CloudError implements HttpFailure {
   declare readonly method: string;
   declare readonly path: string;
   declare readonly status: number;
-  /** The cloud's own words, on one short line. */
+  /** The cloud's own message, on one short line. */
   declare readonly detail: string;
   /** Such as Nova's `itemNotFound` or Neutron's `OverQuota`. */
   declare readonly kind: string | undefined;
-  /** The body had the service's own error shape, so it did not come from something in front of the service. */
+  /** The body had the service's own error shape, so the answer is not from a proxy in front of the service. */
   declare readonly native: boolean;
   declare readonly requestId: string | undefined;
   declare readonly retryAfterMs: number | undefined;
@@ -79,7 +79,7 @@ export class HttpError extends CloudError implements HttpFailure {
   }
 }
 
-/** `deadline` is the one set by `Cloud.until`; `bad-response` is a success whose body makes no sense. */
+/** `deadline` is the time set by `Cloud.until`; `bad-response` is a success whose body makes no sense. */
 export type NetworkErrorKind = 'timeout' | 'unreachable' | 'dropped' | 'tls' | 'bad-response' | 'deadline';
 
 /** No usable answer. */
@@ -102,10 +102,10 @@ function describe({ service, method, path }: RequestLabel): string {
   return `${service}: ${method} ${path}`;
 }
 
-/** Runs a step that comes before the caller's request, such as a login. Its failure says how far that request got. */
-export async function preparing<T>(step: Promise<T>, sent = false): Promise<T> {
+/** Awaits what precedes the caller's request, such as a login. On failure, `sent` describes the caller's request. */
+export async function beforeRequest<T>(preparation: Promise<T>, sent = false): Promise<T> {
   try {
-    return await step;
+    return await preparation;
   } catch (error) {
     throw error instanceof CloudError ? error.withSent(sent) : error;
   }

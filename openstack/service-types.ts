@@ -2,7 +2,7 @@ export const SERVICE_NAMES = ['compute', 'image', 'network', 'volume', 'baremeta
 export type ServiceName = (typeof SERVICE_NAMES)[number];
 
 export interface ServiceType {
-  /** Types under which catalogs list it, the preferred first. They are also the prefixes of its settings. */
+  /** Types under which catalogs list the service, the preferred first. Each is also a prefix of its settings. */
   catalogTypes: string[];
   /** Appended to a URL that names no version. */
   versionPath: string;

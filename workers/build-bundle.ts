@@ -1,4 +1,4 @@
-/** The last step of the build. A worker that had to bundle the workflows itself would take seconds longer to start. */
+/** The last part of the build. A worker that had to bundle the workflows itself would take seconds longer to start. */
 import { rename, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
@@ -10,7 +10,7 @@ const { code } = await bundleWorkflowCode({
   logger: new DefaultLogger('WARN'),
 });
 
-// In one step, as a worker may be starting from this folder.
+// Replaced atomically, as a worker may be starting from this folder.
 const draft = `${BUNDLE_PATH}.${process.pid}`;
 await writeFile(draft, code);
 await rename(draft, BUNDLE_PATH);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import type { Logger } from 'pino';
-import { connectionTrouble, GRPC, messageOf } from '../common/errors.js';
+import { describeConnectionError, GRPC, messageOf } from '../common/errors.js';
 import { StartupError } from '../common/startup-error.js';
 import { readTemporalSettings, type TemporalSettings } from '../common/temporal-settings.js';
 import type { Settings } from './options.js';
@@ -13,7 +13,7 @@ export interface TemporalConnection {
   namespaceId: string;
   /** For activities, which talk to ledgers and audits. */
   client: Client;
-  /** A second connection, for polling. It needs Temporal's runtime, and the last one to close ends that. */
+  /** A second connection, for polling. It needs Temporal's runtime, which ends when the last such connection closes. */
   connectNative(): Promise<NativeConnection>;
   isReachable(): Promise<boolean>;
   close(): Promise<void>;
@@ -33,11 +33,11 @@ export async function connectToTemporal(settings: Settings, log: Logger): Promis
   const describe = () =>
     probe.withDeadline(Date.now() + PROBE_TIMEOUT_MS, () => probe.workflowService.describeNamespace({ namespace }));
   const fail = (cause: unknown): never => {
-    throw new StartupError(explain(cause, address, namespace), { cause });
+    throw new StartupError(describeConnectFailure(cause, address, namespace), { cause });
   };
 
   try {
-    const { namespaceInfo } = await keepTrying(describe, settings.connectTimeoutMs, () =>
+    const { namespaceInfo } = await retryUntilTimeout(describe, settings.connectTimeoutMs, () =>
       log.info({ address, namespace }, 'Waiting for Temporal'),
     );
     const connection = Connection.lazy(target);
@@ -65,26 +65,26 @@ function readConfig(env: NodeJS.ProcessEnv): TemporalSettings {
 }
 
 /** Temporal and its namespace are often started at the same moment as the worker. */
-async function keepTrying<T>(call: () => Promise<T>, timeoutMs: number, onFirstFailure: () => void): Promise<T> {
+async function retryUntilTimeout<T>(call: () => Promise<T>, timeoutMs: number, onFirstFailure: () => void): Promise<T> {
   const deadline = Date.now() + timeoutMs;
   for (let tries = 1; ; tries++) {
     try {
       return await call();
     } catch (error) {
-      if (isRefusal(error) || Date.now() >= deadline) throw error;
+      if (isAccessDenied(error) || Date.now() >= deadline) throw error;
       if (tries === 1) onFirstFailure();
       await sleep(RETRY_PAUSE_MS);
     }
   }
 }
 
-export function isRefusal(error: unknown): boolean {
-  return isGrpcServiceError(error) && [GRPC.denied, GRPC.noLogin].includes(error.code);
+export function isAccessDenied(error: unknown): boolean {
+  return isGrpcServiceError(error) && [GRPC.permissionDenied, GRPC.unauthenticated].includes(error.code);
 }
 
-function explain(error: unknown, address: string, namespace: string): string {
+function describeConnectFailure(error: unknown, address: string, namespace: string): string {
   const detail = isGrpcServiceError(error) ? error.details : messageOf(error);
-  if (isRefusal(error)) {
+  if (isAccessDenied(error)) {
     return `Temporal at ${address} refused this worker (${detail}). Check TEMPORAL_API_KEY or the client certificate.`;
   }
   if (isGrpcServiceError(error) && Number(error.code) === GRPC.notFound) {
@@ -94,7 +94,7 @@ function explain(error: unknown, address: string, namespace: string): string {
     );
   }
   return (
-    `Cannot reach Temporal at ${address} (${connectionTrouble(detail)}). ` +
+    `Cannot reach Temporal at ${address} (${describeConnectionError(detail)}). ` +
     'Check TEMPORAL_ADDRESS and the TEMPORAL_TLS settings, or run "muster dev", which brings its own Temporal.'
   );
 }

@@ -2,16 +2,16 @@ import { EventEmitter, once } from 'node:events';
 import type { ActivitySlotInfo, CustomSlotSupplier, SlotPermit } from '@temporalio/worker';
 import { CREATE_OVERDUE_MS } from '../activities/index.js';
 
-interface Permit {
+interface WorkerSlot {
   timer?: NodeJS.Timeout;
   returned?: boolean;
 }
 
 /**
- * Takes few creates at a time, so that the rest wait in Temporal's queue, where a worker's death leaves no doubt.
- * A create that hangs gives its slot back and runs on, so that one cloud cannot keep the slots from the others.
+ * Offers few worker slots for creates. The rest wait in Temporal's queue, where a worker's death cannot lose a create.
+ * A create that hangs gives its worker slot back and runs on, so that one cloud cannot starve the other clouds.
  */
-export class CreateSlots implements CustomSlotSupplier<ActivitySlotInfo> {
+export class CreateSlotSupplier implements CustomSlotSupplier<ActivitySlotInfo> {
   readonly type = 'custom';
   private readonly returns = new EventEmitter().setMaxListeners(0);
 
@@ -25,17 +25,17 @@ export class CreateSlots implements CustomSlotSupplier<ActivitySlotInfo> {
     }
   }
 
-  tryReserveSlot(): Permit | null {
+  tryReserveSlot(): WorkerSlot | null {
     if (this.free === 0) return null;
     this.free--;
     return {};
   }
 
-  markSlotUsed({ permit }: { permit: Permit }): void {
+  markSlotUsed({ permit }: { permit: WorkerSlot }): void {
     permit.timer = setTimeout(() => this.releaseSlot({ permit }), CREATE_OVERDUE_MS).unref();
   }
 
-  releaseSlot({ permit }: { permit: Permit }): void {
+  releaseSlot({ permit }: { permit: WorkerSlot }): void {
     clearTimeout(permit.timer);
     if (permit.returned) return;
     permit.returned = true;

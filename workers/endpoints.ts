@@ -6,7 +6,7 @@ import { LOOPBACK } from '../common/ports.js';
 import { StartupError } from '../common/startup-error.js';
 
 export interface Probes {
-  /** Why the worker is taking no work, if it is not. */
+  /** Why the worker is taking no work, or undefined if it is ready. */
   whyUnready(): Promise<string | undefined>;
   /** In Prometheus's text format. */
   metrics(): Promise<string>;

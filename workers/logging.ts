@@ -2,7 +2,7 @@ import { DefaultLogger, type LogEntry, type Logger as TemporalLogger } from '@te
 import { destination, type Level, type Logger, pino } from 'pino';
 import type { WorkerOptions } from './options.js';
 
-/** While Temporal is down, each of dozens of pollers says this at each of its tries. */
+/** While Temporal is down, each of dozens of pollers logs this message at each try. */
 const RETRIED_CALL = /^gRPC call \w+ retried/;
 const RETRIED_CALL_QUIET_MS = 30_000;
 
@@ -40,19 +40,19 @@ function levelOf({ level, message, meta }: LogEntry): Level {
   return level.toLowerCase() as Level;
 }
 
-/** A failure that an activity sorted into a reason is reported by its workflow. Any other is a bug, and stays loud. */
+/** An activity's failure that has a reason is reported by its workflow. Any other failure is a bug, and stays loud. */
 function isRoutine(message: string, error: unknown): boolean {
   if (message === 'Activity failed') {
     return error instanceof Error && ['ApplicationFailure', 'CancelledFailure', 'AbortError'].includes(error.name);
   }
   if (message.startsWith('No workflows registered')) return true; // the creates' queue has none
-  // A workflow moved on, or was given to another worker, before this one had answered.
+  // A workflow moved on, or was given to another worker, before this worker had answered.
   return /^(Task|Activity) not found (when completing|on completion)/.test(message);
 }
 
 /** Only the text: an error's other properties could hold a request, with its credentials. */
 function describeError(error: unknown, level: Level): { error?: unknown; stack?: string } {
   if (!(error instanceof Error)) return { error };
-  const isSorted = error.name === 'ApplicationFailure';
-  return { error: error.message, stack: isSorted || level === 'debug' ? undefined : error.stack };
+  const hasReason = error.name === 'ApplicationFailure';
+  return { error: error.message, stack: hasReason || level === 'debug' ? undefined : error.stack };
 }

@@ -71,20 +71,20 @@ export function createMetrics(meter: MetricMeter): Metrics {
     async readTemporal(client, reachable) {
       temporalUp.set(Number(reachable));
       const count = () => client.withDeadline(Date.now() + COUNT_TIMEOUT_MS, () => countResources(client, resources));
-      visibilityUp.set(
-        Number(
-          reachable &&
-            (await count().then(
-              () => true,
-              () => false,
-            )),
-        ),
-      );
+      const counted =
+        reachable &&
+        (await count()
+          .then(() => true)
+          .catch(() => false));
+      visibilityUp.set(Number(counted));
     },
   };
 }
 
-/** Temporal allows ten such calls a second and cannot group by a custom attribute. Few are not Ready, so those are listed. */
+/**
+ * Temporal allows ten visibility calls a second and cannot group by a custom attribute. So Ready resources are counted,
+ * and the few others are listed.
+ */
 async function countResources(client: Client, gauge: MetricGauge): Promise<void> {
   const { kind: kindKey, phase: phaseKey } = SEARCH_ATTRIBUTES;
   const open = "ExecutionStatus = 'Running'";

@@ -14,7 +14,7 @@ export interface WorkerOptions {
   maxCreates?: number;
   /** How long to wait at the start for Temporal and the namespace. Default: `15s`. */
   connectTimeout?: string;
-  /** Serves `/healthz`, `/readyz` and `/metrics`, by default on 127.0.0.1. Without it the worker serves nothing. */
+  /** Serves `/healthz`, `/readyz` and `/metrics`, by default on 127.0.0.1. Default: no endpoints. */
   listen?: { host?: string; port: number };
   /** Registries of your own, by the key that a spec uses under `register.custom`. */
   registries?: Record<string, Registry>;
@@ -34,7 +34,7 @@ export interface Settings {
   secretsDir?: string;
 }
 
-/** Short and plain, because it is part of a stamp that must fit into a port's or a volume's description. */
+/** Short and plain, as the name is part of a stamp that must fit into a port's or a volume's description. */
 const INSTALLATION_PATTERN = /^[A-Za-z0-9._-]{1,48}$/;
 
 export function readSettings(options: WorkerOptions): Settings {

@@ -37,7 +37,7 @@ async function install(withMetrics: boolean): Promise<InstalledRuntime> {
       },
     });
   } catch (error) {
-    if (error instanceof IllegalStateError) return {}; // the program around us has its own, with its logs and metrics
+    if (error instanceof IllegalStateError) return {}; // the embedding program has installed its own runtime
     throw error;
   }
   return { metricsUrl: bindAddress && `http://${bindAddress}/metrics` };

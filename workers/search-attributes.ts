@@ -3,15 +3,15 @@ import type { Client, Connection } from '@temporalio/client';
 import { messageOf } from '../common/errors.js';
 import { StartupError } from '../common/startup-error.js';
 import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
-import { isRefusal } from './connection.js';
+import { isAccessDenied } from './connection.js';
 
 const WANTED = Object.values(SEARCH_ATTRIBUTES);
 type Attribute = (typeof WANTED)[number];
 
-/** As Temporal's API and its CLI spell them. */
+/** The attribute types, as Temporal's API and its CLI spell them. */
 const TYPES = { KEYWORD: { code: 2, label: 'Keyword' }, BOOL: { code: 5, label: 'Bool' } };
 
-/** Workers that start together race to add them, and a new namespace takes seconds to be known everywhere. */
+/** Workers that start together race to add the attributes, and a new namespace takes seconds to be known everywhere. */
 const TRIES = 30;
 const PAUSE_MS = 500;
 
@@ -31,13 +31,13 @@ export async function ensureSearchAttributes(client: Client): Promise<void> {
       if (cause instanceof StartupError) throw cause;
       // Temporal Cloud and proxies have no operator API, and do not all refuse it in the same words.
       if (await areUsable(client)) return;
-      if (isRefusal(cause) || tries === TRIES) throw new StartupError(howToAdd(namespace, cause), { cause });
+      if (isAccessDenied(cause) || tries === TRIES) throw new StartupError(howToAdd(namespace, cause), { cause });
       await sleep(PAUSE_MS);
     }
   }
 }
 
-/** Temporal accepts a name again with another type and keeps the first, so the types are checked here. */
+/** Temporal accepts a name again with another type and keeps the first type, so the types are checked here. */
 function findMissing(present: Record<string, number>): Attribute[] {
   for (const { name, type } of WANTED) {
     if (name in present && present[name] !== TYPES[type].code) {

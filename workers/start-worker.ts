@@ -8,10 +8,10 @@ import { serveEndpoints, type Probes } from './endpoints.js';
 import { createLogger } from './logging.js';
 import { createMetrics, type Metrics } from './metrics.js';
 import { readSettings, type WorkerOptions } from './options.js';
-import { repeat } from './periodic.js';
+import { runPeriodically } from './periodic.js';
 import { installRuntime } from './runtime.js';
 import { ensureSearchAttributes } from './search-attributes.js';
-import { ACTIVITY_SLOTS, taskQueues } from './task-queues.js';
+import { ACTIVITY_SLOTS, workerOptionsPerQueue } from './task-queues.js';
 
 export interface RunningWorker {
   /** Takes no more work and lets the creates in flight finish. Settles as `done` does. */
@@ -20,7 +20,7 @@ export interface RunningWorker {
   done: Promise<void>;
 }
 
-/** Resolves once the worker is polling. It handles no signals: call `stop` from your own handler. */
+/** Resolves once the worker is polling. The worker handles no signals: call `stop` from your own handler. */
 export async function startWorker(options: WorkerOptions = {}): Promise<RunningWorker> {
   const settings = readSettings(options);
   const rootLog = createLogger(options);
@@ -46,7 +46,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     await ensureSearchAttributes(client);
     const { metricsUrl } = await installRuntime(rootLog, options.listen !== undefined);
     const connection = await temporal.connectNative();
-    // Refused while a worker that was given up on still holds it.
+    // Closing fails while a worker that did not stop in time still uses the connection.
     closers.unshift(() => connection.close().catch(() => undefined));
 
     const metrics = createMetrics(Runtime.instance().metricMeter);
@@ -72,13 +72,14 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
     const endpoints = options.listen && (await serveEndpoints(options.listen, answers));
     if (endpoints) closers.unshift(() => endpoints.close());
 
-    for (const queue of taskQueues(activities, settings.maxCreates)) {
+    for (const queue of workerOptionsPerQueue(activities, settings.maxCreates)) {
       running.push(runUntilDrained(await Worker.create({ ...queue, connection, namespace }), stopping, log));
     }
     const schedule = { client, log, intervalMs: settings.auditIntervalMs, signal: stopping.signal };
-    // Audits notice what has been terminated. This notices a terminated audit.
-    running.push(repeat('check that audits run', () => ensureAudits(client), schedule));
-    if (endpoints) running.push(repeat('read the quotas for the metrics', () => activities.refreshQuotas(), schedule));
+    // The audit notices terminated workflows, and this check notices a terminated audit.
+    running.push(runPeriodically('check that audits run', () => ensureAudits(client), schedule));
+    if (endpoints)
+      running.push(runPeriodically('read the quotas for the metrics', () => activities.refreshQuotas(), schedule));
     state = undefined;
     stopping.signal.addEventListener('abort', () => (state = 'stopping'));
     log.info({ address, installation, port: endpoints?.port }, 'Worker started');

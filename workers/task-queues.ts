@@ -3,28 +3,28 @@ import { fileURLToPath } from 'node:url';
 import type { WorkerOptions as TemporalWorkerOptions } from '@temporalio/worker';
 import { StartupError } from '../common/startup-error.js';
 import { TASK_QUEUES } from '../protocol/workflows.js';
-import { CreateSlots } from './create-slots.js';
+import { CreateSlotSupplier } from './create-slots.js';
 
 export const BUNDLE_PATH = fileURLToPath(new URL('./workflow-bundle.cjs', import.meta.url));
 
-/** A waiting poll holds a slot, and costs little else. One cloud or registry gets at most half of them. */
+/** A polling activity takes a worker slot, and costs little else. One cloud or registry gets at most half the slots. */
 export const ACTIVITY_SLOTS = 4000;
 /**
- * A task's ten seconds start when it is taken. With many more at once, a busy worker finishes them all too late and they
- * all run again. With far fewer, the ledger's batches get small, as a task keeps its slot while it waits for one.
+ * A workflow task times out 10 s after it is taken. With many more worker slots, a busy worker finishes all tasks
+ * too late. With far fewer, the ledger's batches get small, as a task keeps its worker slot while it waits for a batch.
  */
 const WORKFLOW_TASK_SLOTS = 30;
 const CACHED_CONTROLLERS = 200;
-/** About 0.25 MB each. One that falls out is replayed when it next has something to do. */
+/** About 0.25 MB each. A workflow that falls out of the cache is replayed when it next has something to do. */
 const CACHED_MACHINES = 500;
-/** Longer than a create's own time-out, so that a drain ends with the answer to each. */
+/** Longer than a create's own time-out, so that a drain ends with the answer to each create. */
 const CREATE_GRACE_MS = 150_000;
 /** All other activities can be repeated, so they are cancelled and left to another worker. */
 const GRACE_MS = 2000;
 
 /**
  * The SDK cuts workflow code off after 5 s of wall time, also when the whole process has only stood still, and Node.js
- * does not survive that. With this, only an endless loop is cut off. The option is missing from the SDK's public type.
+ * does not survive that. An hour cuts off only an endless loop. The option is missing from the SDK's public type.
  */
 const WORKFLOW_CODE_TIMEOUT = { isolateExecutionTimeout: '1h' };
 
@@ -35,11 +35,11 @@ const COMMON = {
 } as const;
 
 const FEW = { type: 'fixed-size', numSlots: 2 } as const;
-/** A tuner must name every kind of slot, and the creates' queue has only activities. */
+/** A tuner must name every kind of worker slot, and the creates' queue has only activities. */
 const UNUSED_SLOTS = { workflowTaskSlotSupplier: FEW, localActivityTaskSlotSupplier: FEW, nexusTaskSlotSupplier: FEW };
 
 /** The three Temporal workers of one process. */
-export function taskQueues(
+export function workerOptionsPerQueue(
   activities: { regular: object; creates: object },
   maxCreates: number,
 ): TemporalWorkerOptions[] {
@@ -64,7 +64,7 @@ export function taskQueues(
       ...COMMON,
       taskQueue: TASK_QUEUES.creates,
       activities: activities.creates,
-      tuner: { ...UNUSED_SLOTS, activityTaskSlotSupplier: new CreateSlots(maxCreates) },
+      tuner: { ...UNUSED_SLOTS, activityTaskSlotSupplier: new CreateSlotSupplier(maxCreates) },
       shutdownGraceTime: CREATE_GRACE_MS,
     },
   ];

@@ -4,7 +4,7 @@ import { MusterError, type Muster, type Status } from '../../client/index.js';
 import { EXIT } from '../failure.js';
 import { followAll, type WaitFlags } from '../follow.js';
 import { renderOutcomes } from '../render/status.js';
-import { note, printable, show } from '../render/terminal.js';
+import { printNotice, printable, printResult } from '../render/terminal.js';
 import { withMuster } from '../session.js';
 
 type SignalCommand = (ref: string, flags: { json?: boolean }) => Promise<void>;
@@ -12,9 +12,12 @@ type SignalCommand = (ref: string, flags: { json?: boolean }) => Promise<void>;
 export function scale(ref: string, replicas: number, flags: WaitFlags & { remove?: string[] }): Promise<void> {
   return withMuster(async (muster) => {
     const scaled = await muster.scale(ref, replicas, flags);
-    const report = (status?: Status): void => show(flags, { ...scaled, status }, (result) => renderOutcomes([result]));
-    if (flags.detach) return report();
-    await followAll(muster, [ref], { goal: 'ready', timeout: flags.timeout }, (statuses) => report(statuses.get(ref)));
+    const printOutcome = (status?: Status): void =>
+      printResult(flags, { ...scaled, status }, (result) => renderOutcomes([result]));
+    if (flags.detach) return printOutcome();
+    await followAll(muster, [ref], { goal: 'ready', timeout: flags.timeout }, (statuses) =>
+      printOutcome(statuses.get(ref)),
+    );
   });
 }
 
@@ -25,7 +28,9 @@ export const retry = signalCommand('retry');
 export function refresh(only: string | undefined, flags: { json?: boolean }): Promise<void> {
   return withMuster(async (muster) => {
     const requests = (await muster.refresh(only)).map((ref) => ({ ref, requested: 'refresh' }));
-    show(flags, requests, (all) => renderOutcomes(all.map(({ ref }) => ({ ref, outcome: 'refresh requested' }))));
+    printResult(flags, requests, (all) =>
+      renderOutcomes(all.map(({ ref }) => ({ ref, outcome: 'refresh requested' }))),
+    );
   });
 }
 
@@ -36,14 +41,14 @@ export async function remove(ref: string, flags: WaitFlags & { yes?: boolean; ke
   await withMuster(async (muster) => {
     if (!flags.yes && !(await confirm(await deleteQuestion(muster, ref, flags.keep)))) {
       process.exitCode = EXIT.failed;
-      return note('Nothing was changed.');
+      return printNotice('Nothing was changed.');
     }
     await muster.delete(ref, flags);
-    const report = (status?: Status): void =>
-      showRequest(flags, { ref, requested: flags.keep ? 'keep' : 'delete', status });
-    if (flags.detach) return report();
+    const printOutcome = (status?: Status): void =>
+      printRequest(flags, { ref, requested: flags.keep ? 'keep' : 'delete', status });
+    if (flags.detach) return printOutcome();
     await followAll(muster, [ref], { goal: 'deleted', timeout: flags.timeout }, (statuses) =>
-      report(statuses.get(ref)),
+      printOutcome(statuses.get(ref)),
     );
   });
 }
@@ -52,18 +57,18 @@ function signalCommand(verb: 'pause' | 'resume' | 'retry'): SignalCommand {
   return (ref, flags) =>
     withMuster(async (muster) => {
       await muster[verb](ref);
-      showRequest(flags, { ref, requested: verb });
+      printRequest(flags, { ref, requested: verb });
     });
 }
 
-function showRequest(flags: { json?: boolean }, request: { ref: string; requested: string; status?: Status }): void {
-  show(flags, request, ({ ref, requested, status }) =>
+function printRequest(flags: { json?: boolean }, request: { ref: string; requested: string; status?: Status }): void {
+  printResult(flags, request, ({ ref, requested, status }) =>
     renderOutcomes([{ ref, status, outcome: status ? '' : `${requested} requested` }]),
   );
 }
 
 async function deleteQuestion(muster: Muster, ref: string, keep = false): Promise<string> {
-  // A delete can be asked for without a worker, so the question does without its answer too.
+  // A delete can be asked for without a worker, so the question must not need a worker either.
   const status = await muster.get(ref).catch((error: unknown) => {
     if (error instanceof MusterError && error.code === 'NoWorker') return undefined;
     throw error;
@@ -76,10 +81,10 @@ async function deleteQuestion(muster: Muster, ref: string, keep = false): Promis
 
 async function confirm(question: string): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  // Ctrl-C and Ctrl-D close it without an answer, and without ending the line.
+  // Ctrl-C and Ctrl-D close the prompt without an answer, and without ending the line.
   const closed = once(terminal, 'close').then(() => undefined);
   const answer = await Promise.race([terminal.question(`${question} [y/N] `).catch(() => undefined), closed]);
   terminal.close();
-  if (answer === undefined) note('');
+  if (answer === undefined) printNotice('');
   return /^y(es)?$/i.test(answer?.trim() ?? '');
 }

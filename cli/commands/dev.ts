@@ -1,11 +1,11 @@
 import { join, resolve } from 'node:path';
 import { startDevServer, type DevServer } from '../../dev-server/index.js';
 import { StartupError, startWorker } from '../../workers/index.js';
-import { claimDataDir, defaultDataDir } from '../service/data-dir.js';
+import { lockDataDir, defaultDataDir } from '../service/data-dir.js';
 import type { DevFlags } from '../service/flags.js';
 import { runService } from '../service/lifetime.js';
 import { exportLine, onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';
-import { readable } from '../service/readable-log.js';
+import { formatLogLine } from '../service/readable-log.js';
 
 /** Long enough to watch, short enough not to wait for. */
 const SIMULATED_BOOT_MS = 2000;
@@ -13,7 +13,7 @@ const SIMULATED_BOOT_MS = 2000;
 export function dev({ simulate = false, dataDir, port, uiPort, ...workerFlags }: DevFlags): Promise<never> {
   return runService(async ({ interrupted, defer }) => {
     const folder = resolve(dataDir ?? defaultDataDir(simulate));
-    defer(await claimDataDir(folder));
+    defer(await lockDataDir(folder));
 
     const temporal = await startDevServer({
       port,
@@ -30,7 +30,7 @@ export function dev({ simulate = false, dataDir, port, uiPort, ...workerFlags }:
     const worker = await startWorker({
       ...workerFlags,
       env: onLocalTemporal(cloud?.env ?? process.env, temporal.address, folder),
-      logTo: { write: (line) => process.stderr.write(process.stderr.isTTY ? readable(line) : line) },
+      logTo: { write: (line) => process.stderr.write(process.stderr.isTTY ? formatLogLine(line) : line) },
     });
     console.log(banner(temporal, folder, simulate));
 

@@ -3,7 +3,7 @@ import { EXIT } from '../failure.js';
 import { followAll, type WaitFlags } from '../follow.js';
 import { startWatchDisplay } from '../render/watch.js';
 import { renderExplanation, renderList, renderOutcomes, renderStatus } from '../render/status.js';
-import { note, show } from '../render/terminal.js';
+import { printNotice, printResult } from '../render/terminal.js';
 import { interruptible, withMuster } from '../session.js';
 
 interface GetFlags {
@@ -22,14 +22,14 @@ export function get(what: string | { kind: Kind } | undefined, flags: GetFlags):
 }
 
 export function explain(ref: string, flags: { json?: boolean }): Promise<void> {
-  return withMuster(async (muster) => show(flags, await muster.explain(ref), renderExplanation));
+  return withMuster(async (muster) => printResult(flags, await muster.explain(ref), renderExplanation));
 }
 
 export function wait(ref: string, flags: WaitFlags & { for: Goal }): Promise<void> {
   return withMuster((muster) =>
     followAll(muster, [ref], { goal: flags.for, timeout: flags.timeout }, (statuses) => {
       const last = statuses.get(ref);
-      if (last) show(flags, last, (status) => renderOutcomes([{ ref, outcome: '', status }]));
+      if (last) printResult(flags, last, (status) => renderOutcomes([{ ref, outcome: '', status }]));
     }),
   );
 }
@@ -39,7 +39,7 @@ async function getOne(muster: Muster, ref: string, flags: GetFlags): Promise<voi
   // A script that polls a pool should not pay for a query of each member.
   const withMembers = status.kind === 'Pool' && (flags.members || !flags.json);
   const members = withMembers ? await muster.list({ pool: status.name }) : undefined;
-  show(flags, { ...status, members }, (shown) => [
+  printResult(flags, { ...status, members }, (shown) => [
     ...renderStatus(shown),
     ...(shown.members?.length ? ['', ...renderList(shown.members)] : []),
   ]);
@@ -47,11 +47,11 @@ async function getOne(muster: Muster, ref: string, flags: GetFlags): Promise<voi
 
 async function getList(muster: Muster, options: ListOptions, flags: GetFlags): Promise<void> {
   const listed = await muster.list(options);
-  show(flags, listed, renderList);
-  if (listed.length === 0) note('Nothing to list. Create something with muster apply -f FILE.');
+  printResult(flags, listed, renderList);
+  if (listed.length === 0) printNotice('Nothing to list. Create something with muster apply -f FILE.');
   const open = listed.filter(({ phase }) => phase !== 'Terminated');
   if (open.length > 0 && !open.some(({ live }) => live)) {
-    note('No worker answered, so this is as last recorded. Start one with muster worker.');
+    printNotice('No worker answered, so this is as last recorded. Start one with muster worker.');
   }
 }
 

@@ -1,18 +1,18 @@
 import { EXIT } from '../failure.js';
 import { renderDoctor, renderOrphans, renderQuota } from '../render/reports.js';
-import { note, show } from '../render/terminal.js';
+import { printNotice, printResult } from '../render/terminal.js';
 import { withMuster } from '../session.js';
 
 export function quota(cloud: string, flags: { json?: boolean }): Promise<void> {
-  return withMuster(async (muster) => show(flags, await muster.quota(cloud), renderQuota));
+  return withMuster(async (muster) => printResult(flags, await muster.quota(cloud), renderQuota));
 }
 
 export function orphans(cloud: string, flags: { json?: boolean; delete?: boolean }): Promise<void> {
   return withMuster(async (muster) => {
     const report = await muster.orphans(cloud, flags);
-    show(flags, report, renderOrphans);
-    if (report.orphans.length === 0) note('There are no orphans.');
-    else if (!flags.delete) note('Apply their specs to pick them up again, or add --delete.');
+    printResult(flags, report, renderOrphans);
+    if (report.orphans.length === 0) printNotice('There are no orphans.');
+    else if (!flags.delete) printNotice('Apply their specs to pick them up again, or add --delete.');
     else if (report.orphans.some(({ deleted, released }) => !deleted && !released)) process.exitCode = EXIT.failed;
   });
 }
@@ -20,7 +20,7 @@ export function orphans(cloud: string, flags: { json?: boolean; delete?: boolean
 export function doctor(cloud: string, flags: { json?: boolean }): Promise<void> {
   return withMuster(async (muster) => {
     const report = await muster.doctor(cloud);
-    show(flags, report, renderDoctor);
+    printResult(flags, report, renderDoctor);
     if (!report.ok) process.exitCode = EXIT.failed;
   });
 }

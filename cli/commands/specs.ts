@@ -3,7 +3,7 @@ import { EXIT } from '../failure.js';
 import { followAll, type WaitFlags } from '../follow.js';
 import { renderPlan } from '../render/reports.js';
 import { renderOutcomes } from '../render/status.js';
-import { note, show } from '../render/terminal.js';
+import { printNotice, printResult } from '../render/terminal.js';
 import { withMuster } from '../session.js';
 
 interface SpecFlags extends Consent {
@@ -14,20 +14,22 @@ interface SpecFlags extends Consent {
 export async function apply(flags: SpecFlags & WaitFlags): Promise<void> {
   const specs = await load(flags);
   await withMuster(async (muster) => {
-    const report = (applied: Applied[], statuses?: Map<string, Status>): void =>
-      show(
+    const printOutcomes = (applied: Applied[], statuses?: Map<string, Status>): void =>
+      printResult(
         flags,
         applied.map((each) => ({ ...each, status: statuses?.get(each.ref) })),
         renderOutcomes,
       );
 
     const applied = await muster.apply(specs, flags).catch((error: unknown) => {
-      if (error instanceof MusterError && error.details.applied?.length) report(error.details.applied);
+      if (error instanceof MusterError && error.details.applied?.length) printOutcomes(error.details.applied);
       throw error;
     });
-    if (flags.detach) return report(applied);
+    if (flags.detach) return printOutcomes(applied);
     const refs = applied.map(({ ref }) => ref);
-    await followAll(muster, refs, { goal: 'ready', timeout: flags.timeout }, (statuses) => report(applied, statuses));
+    await followAll(muster, refs, { goal: 'ready', timeout: flags.timeout }, (statuses) =>
+      printOutcomes(applied, statuses),
+    );
   });
 }
 
@@ -35,12 +37,12 @@ export async function plan(flags: SpecFlags): Promise<void> {
   const specs = await load(flags);
   await withMuster(async (muster) => {
     const report = await muster.plan(specs, flags);
-    show(flags, report, renderPlan);
+    printResult(flags, report, renderPlan);
     if (!report.ok) process.exitCode = EXIT.failed;
   });
 }
 
 function load({ file }: SpecFlags): ReturnType<typeof loadSpecs> {
-  if (file.includes('-') && process.stdin.isTTY) note('Reading specs from the terminal; end with Ctrl-D.');
+  if (file.includes('-') && process.stdin.isTTY) printNotice('Reading specs from the terminal; end with Ctrl-D.');
   return loadSpecs(file);
 }

@@ -2,7 +2,7 @@ import type { Listed, Problem, ReplicaCounts, Status } from '../../client/index.
 import { formatDuration } from '../../model/duration.js';
 import type { Colors } from './terminal.js';
 
-export type Shown = Status | Listed;
+export type StatusOrListed = Status | Listed;
 
 const PHASE_COLORS = {
   Provisioning: 'cyan',
@@ -17,7 +17,7 @@ const PHASE_COLORS = {
   Terminated: 'red',
 } as const satisfies Record<Listed['phase'], keyof Colors>;
 
-export function phaseOf({ phase, paused }: Shown, colors: Colors): string {
+export function phaseOf({ phase, paused }: StatusOrListed, colors: Colors): string {
   // A newer worker may know more phases.
   return colors[PHASE_COLORS[phase] ?? 'reset'](phase) + (paused ? colors.yellow(' (paused)') : '');
 }
@@ -28,7 +28,7 @@ export function describeReplicas({ wanted, ready, ...others }: ReplicaCounts): s
 }
 
 /** What matters most about a resource after its phase and problem. */
-export function detailOf(status: Shown): string {
+export function detailOf(status: StatusOrListed): string {
   const { phase, replicas, addresses = [], provisionState, powerState, step = '' } = status;
   if (phase === 'Terminated') return 'apply its spec again to pick it up';
   if (phase === 'Deleted') return status.kept?.length ? 'no longer managed, but not removed' : '';

@@ -44,7 +44,7 @@ export function renderExplanation({ status, story }: Explanation): string[] {
   return [...renderStatus(status), '', ...table(rows)];
 }
 
-/** What a command did to each resource, and where that left it. */
+/** What a command did to each resource, and the resource's status afterwards. */
 export function renderOutcomes(results: { ref: string; outcome: string; status?: Status }[]): string[] {
   const rows = results.map(({ ref, outcome, status }) => [
     ref,

@@ -21,7 +21,7 @@ export function printableLines(text: string): string[] {
   return text.trimEnd().split('\n').map(printable);
 }
 
-/** A copy of plain data in which all text is printable. Renderers get only such copies, so none can forget. */
+/** A copy of plain data in which all text is printable. Renderers get only such copies, and need not escape text. */
 export function sanitized<T>(data: T): T {
   const revive = (_key: string, value: unknown): unknown => (typeof value === 'string' ? printable(value) : value);
   return JSON.parse(JSON.stringify(data), revive) as T;
@@ -35,12 +35,12 @@ export function toJson(data: unknown, indent = 0): string {
 }
 
 /** Prints a command's result on standard output. */
-export function show<T>({ json }: { json?: boolean }, result: T, render: (result: T) => string[]): void {
+export function printResult<T>({ json }: { json?: boolean }, result: T, render: (result: T) => string[]): void {
   const lines = json ? [toJson(result, 2)] : render(sanitized(result));
   if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
 }
 
 /** Prints progress or an error on standard error. */
-export function note(line: string): void {
+export function printNotice(line: string): void {
   process.stderr.write(`${line}\n`);
 }

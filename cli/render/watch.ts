@@ -3,7 +3,7 @@ import { ChangeLog, describeOutage } from './change-log.js';
 import type { Display } from './progress.js';
 import { openScreen } from './screen.js';
 import { renderList, renderStatus } from './status.js';
-import { canRedraw, note, sanitized, toJson } from './terminal.js';
+import { canRedraw, printNotice, sanitized, toJson } from './terminal.js';
 
 type Watched = Status | Listed[];
 
@@ -21,7 +21,7 @@ export function startWatchDisplay({ json }: { json?: boolean }): Display<Watched
       for (const each of present) log.update(each);
       for (const gone of before) if (!refs.has(gone.ref)) log.update({ ...gone, phase: 'Deleted', problem: undefined });
     },
-    outage: (error) => note(describeOutage(error)),
+    outage: (error) => printNotice(describeOutage(error)),
     stop() {},
   };
 }

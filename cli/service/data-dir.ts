@@ -10,8 +10,8 @@ export function defaultDataDir(simulate: boolean): string {
   return join(dataHome, 'muster', simulate ? 'simulated' : 'dev');
 }
 
-/** Makes the folder and keeps a second `muster dev` out of it: two Temporals would fight over one database. */
-export async function claimDataDir(folder: string): Promise<() => Promise<void>> {
+/** Makes the folder and keeps a second `muster dev` out: two Temporals would fight over one database. */
+export async function lockDataDir(folder: string): Promise<() => Promise<void>> {
   const pidFile = join(folder, 'muster.pid');
   const owner = Number(await readFile(pidFile, 'utf8').catch(() => ''));
   if (owner > 0 && owner !== process.pid && isRunning(owner)) {

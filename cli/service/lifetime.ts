@@ -6,7 +6,7 @@ import { keepHeapsSmall } from './heap.js';
 export interface Lifetime {
   /** Resolves at the first SIGINT, SIGTERM or SIGHUP. */
   interrupted: Promise<void>;
-  /** Runs when the command ends, however it does; the last one added runs first. */
+  /** Runs when the command ends, in any way. The function that was added last runs first. */
   defer(close: () => Promise<unknown>): void;
 }
 
@@ -20,7 +20,7 @@ export async function runService(command: (lifetime: Lifetime) => Promise<number
   const lifetime: Lifetime = { interrupted: onSignal(), defer: (close) => closers.unshift(close) };
   let exitCode = (await command(lifetime).catch(fail)) ?? 0;
   for (const close of closers) await close().catch((error: unknown) => (exitCode = fail(error)));
-  // A worker that was given up on still holds threads and sockets.
+  // A worker that did not stop in time still holds threads and sockets.
   await new Promise((flushed) => process.stdout.write('', flushed));
   process.exit(exitCode);
 }
@@ -35,7 +35,7 @@ function onSignal(): Promise<void> {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
       process.on(signal, () => {
         firstAt ??= Date.now();
-        // Only a person's second Ctrl-C cuts a drain short: supervisors repeat SIGTERM and mean no more by it.
+        // Only a person's second Ctrl-C cuts a drain short: supervisors repeat SIGTERM as a matter of course.
         if (signal === 'SIGINT' && Date.now() - firstAt > ECHO_MS) process.exit(EXIT.interrupted);
         resolve();
       });

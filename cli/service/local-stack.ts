@@ -4,7 +4,7 @@ import { messageOf } from '../../common/errors.js';
 import { StartupError } from '../../common/startup-error.js';
 import { startSimulator, type Simulator, type SimulatorOptions } from '../../simulator/index.js';
 
-/** The simulator, and settings under which a worker sees it and no real cloud. */
+/** The simulator, and settings under which a worker sees no real cloud. */
 export async function startSimulatedCloud(
   folder: string,
   options: SimulatorOptions,
@@ -17,7 +17,7 @@ export async function startSimulatedCloud(
   return { simulator, env: { ...without('OS_', process.env), OS_CLIENT_CONFIG_FILE: cloudsFile } };
 }
 
-/** `env` with our own Temporal in place of whichever one it, or the user's profile, leads to. */
+/** `env` with our own Temporal in place of the Temporal that `env` or the user's profile names. */
 export function onLocalTemporal(env: NodeJS.ProcessEnv, address: string, folder: string): NodeJS.ProcessEnv {
   return {
     ...without('TEMPORAL_', env),

@@ -2,9 +2,9 @@ import { readdir, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Spec } from '../../model/spec.js';
 import { hasCode, type SpecProblem } from '../errors.js';
-import { unreadable } from './problems.js';
+import { unreadableFile } from './problems.js';
 import { decodeSpecText, describeFileError, MAX_FILE_BYTES, readUpTo } from './text.js';
-import { validate, type Candidate } from './validate.js';
+import { validate, type SpecCandidate } from './validate.js';
 import { readSpecYaml } from './yaml.js';
 
 const STDIN = '-';
@@ -16,7 +16,7 @@ export async function loadSpecs(paths: string | readonly string[]): Promise<Spec
   const given = [paths].flat();
   const found = (await Promise.all(given.map(filesAt))).flat();
   const files = new Map(found.map((file) => [resolve(file), file]));
-  const candidates: Candidate[][] = [];
+  const candidates: SpecCandidate[][] = [];
   const problems: SpecProblem[] = [];
   for (const file of files.values()) {
     try {
@@ -30,12 +30,12 @@ export async function loadSpecs(paths: string | readonly string[]): Promise<Spec
   return atLeastOne(await validate(candidates.flat(), problems), given.map(nameOf).join(', '));
 }
 
-/** Checks the specs in YAML or JSON text. `file` names it in errors, and `userData: {file}` is found beside it. */
+/** Checks the specs in YAML or JSON text. Errors name `file`, and `userData: {file}` is relative to its folder. */
 export async function parseSpecs(content: string | Uint8Array, { file = 'input' } = {}): Promise<Spec[]> {
   return atLeastOne(await validate(candidatesIn(content, file)), file);
 }
 
-function candidatesIn(content: string | Uint8Array, file: string): Candidate[] {
+function candidatesIn(content: string | Uint8Array, file: string): SpecCandidate[] {
   return readSpecYaml(decodeSpecText(content, file), file).map((candidate) => ({
     ...candidate,
     folder: dirname(file),
@@ -46,7 +46,7 @@ async function filesAt(path: string): Promise<string[]> {
   if (path === STDIN || !(await stat(path).catch(cannotRead(path))).isDirectory()) return [path];
   const entries = await readdir(path, { withFileTypes: true }).catch(cannotRead(path));
   const names = entries.filter((entry) => !entry.isDirectory() && SPEC_FILE.test(entry.name)).map(({ name }) => name);
-  if (names.length === 0) throw unreadable(path, 'holds no .yaml, .yml or .json file; subfolders are not read');
+  if (names.length === 0) throw unreadableFile(path, 'holds no .yaml, .yml or .json file; subfolders are not read');
   return names.sort().map((name) => join(path, name));
 }
 
@@ -56,11 +56,11 @@ function nameOf(path: string): string {
 
 function cannotRead(path: string): (error: unknown) => never {
   return (error) => {
-    throw unreadable(nameOf(path), `cannot be read: ${describeFileError(error)}`);
+    throw unreadableFile(nameOf(path), `cannot be read: ${describeFileError(error)}`);
   };
 }
 
 function atLeastOne(specs: Spec[], source: string): Spec[] {
-  if (specs.length === 0) throw unreadable(source, 'holds no spec');
+  if (specs.length === 0) throw unreadableFile(source, 'holds no spec');
   return specs;
 }

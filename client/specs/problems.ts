@@ -1,7 +1,7 @@
 import { formatIssue } from '../../model/schema/check.js';
 import { MusterError, type SpecProblem } from '../errors.js';
 
-/** More would scroll the first, which is often the cause of the rest, off the screen. */
+/** The first problem often causes the rest, and more lines would scroll it off the screen. */
 const MAX_SHOWN = 20;
 
 export function placeOf({ file, line }: Pick<SpecProblem, 'file' | 'line'>): string {
@@ -18,7 +18,7 @@ export function invalidSpec(problems: SpecProblem[]): MusterError {
   });
 }
 
-/** A file that cannot be read as far as its specs. */
-export function unreadable(file: string, message: string, line?: number): MusterError {
+/** A problem with the file itself, found before any spec could be checked. */
+export function unreadableFile(file: string, message: string, line?: number): MusterError {
   return invalidSpec([{ file, line, path: [], message }]);
 }

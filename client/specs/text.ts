@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { messageOf } from '../../common/errors.js';
 import { decodeText, firstGarbledLine } from '../../common/text.js';
-import { unreadable } from './problems.js';
+import { unreadableFile } from './problems.js';
 
 /** Room for some ten thousand hosts. */
 export const MAX_FILE_BYTES = 4 * 1024 * 1024;
@@ -29,10 +29,10 @@ export function normalizeText(text: string): string {
 
 export function decodeSpecText(content: string | Uint8Array, file: string): string {
   const bytes = Buffer.from(content);
-  if (bytes.length > MAX_FILE_BYTES) throw unreadable(file, `is over ${MAX_FILE_BYTES / 2 ** 20} MiB; split it up`);
+  if (bytes.length > MAX_FILE_BYTES) throw unreadableFile(file, `is over ${MAX_FILE_BYTES / 2 ** 20} MiB; split it up`);
   const text = normalizeText(decodeText(bytes));
-  if (text.includes('\0')) throw unreadable(file, 'is not text in UTF-8 or UTF-16');
+  if (text.includes('\0')) throw unreadableFile(file, 'is not text in UTF-8 or UTF-16');
   const garbledLine = firstGarbledLine(text, bytes);
-  if (garbledLine) throw unreadable(file, 'is not valid UTF-8; save the file in that encoding', garbledLine);
+  if (garbledLine) throw unreadableFile(file, 'is not valid UTF-8; save the file in that encoding', garbledLine);
   return text;
 }

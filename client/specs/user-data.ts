@@ -5,7 +5,7 @@ import { MAX_USER_DATA_BYTES } from '../../model/schema/common.js';
 import { valueAt, type Path } from '../../model/schema/shape.js';
 import { describeFileError, normalizeText, readUpTo } from './text.js';
 
-/** Twice the limit, as CRLF counts for one. The schema checks the exact size. */
+/** Twice the limit, as each CRLF becomes one byte. The schema checks the exact size. */
 const MAX_READ_BYTES = 2 * MAX_USER_DATA_BYTES;
 
 /** A copy of `spec` with `userData: {file}` replaced by that file's text, or by no text if there is an issue. */
@@ -13,23 +13,26 @@ export async function inlineUserData(spec: unknown, folder: string): Promise<{ v
   for (const path of USER_DATA_PATHS) {
     const file = valueAt(spec, [...path, 'file']);
     if (typeof file !== 'string' || file === '' || Object.keys(valueAt(spec, path) as object).length > 1) continue;
-    const { text = '', fault } = await readUserData(resolve(folder, file));
-    return { value: withValue(spec, path, text), issues: fault ? [{ path: [...path, 'file'], message: fault }] : [] };
+    const { text = '', problem } = await readUserData(resolve(folder, file));
+    return {
+      value: withValue(spec, path, text),
+      issues: problem ? [{ path: [...path, 'file'], message: problem }] : [],
+    };
   }
   return { value: spec, issues: [] };
 }
 
-async function readUserData(file: string): Promise<{ text?: string; fault?: string }> {
+async function readUserData(file: string): Promise<{ text?: string; problem?: string }> {
   try {
     const bytes = await readUpTo(MAX_READ_BYTES, file);
     if (bytes.length > MAX_READ_BYTES)
-      return { fault: `${file} is over the ${MAX_USER_DATA_BYTES} bytes that Nova takes` };
+      return { problem: `${file} is over the ${MAX_USER_DATA_BYTES} bytes that Nova takes` };
     const text = normalizeText(decodeText(bytes));
     if (text.includes('\0') || firstGarbledLine(text, bytes))
-      return { fault: `${file} is not UTF-8 text; save it in that encoding` };
+      return { problem: `${file} is not UTF-8 text; save it in that encoding` };
     return { text };
   } catch (error) {
-    return { fault: `cannot read ${file}: ${describeFileError(error)}` };
+    return { problem: `cannot read ${file}: ${describeFileError(error)}` };
   }
 }
 

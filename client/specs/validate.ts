@@ -7,8 +7,8 @@ import type { SpecProblem } from '../errors.js';
 import { invalidSpec, placeOf } from './problems.js';
 import { inlineUserData } from './user-data.js';
 
-/** What may be a spec, and where it came from. */
-export interface Candidate {
+/** A value that is yet to be checked as a spec, and where it came from. */
+export interface SpecCandidate {
   value: unknown;
   file: string;
   /** Where its `userData: {file}` is looked for. */
@@ -16,15 +16,15 @@ export interface Candidate {
   lineOf?(path: Path): number;
 }
 
-interface Valid {
+interface ValidSpec {
   spec: Spec;
-  from: Candidate;
+  from: SpecCandidate;
 }
 
 /** Checks each spec, and all of them against each other. Throws one error with every problem. */
-export async function validate(candidates: Candidate[], earlier: SpecProblem[] = []): Promise<Spec[]> {
+export async function validate(candidates: SpecCandidate[], earlier: SpecProblem[] = []): Promise<Spec[]> {
   const problems = [...earlier];
-  const valid: Valid[] = [];
+  const valid: ValidSpec[] = [];
   for (const from of candidates) {
     const { value, issues } = await inlineUserData(from.value, from.folder);
     const check = checkSpec(value);
@@ -35,7 +35,7 @@ export async function validate(candidates: Candidate[], earlier: SpecProblem[] =
   const all = problems.concat(
     duplicates(valid, 'name', refOf),
     duplicates(valid, 'bootMac', (spec) => (spec.kind === 'Host' ? bootMacOf(spec) : undefined)),
-    slotClashes(valid),
+    memberNameClashes(valid),
   );
   if (all.length > 0) throw invalidSpec(all);
   return valid.map(({ spec }) => spec);
@@ -45,13 +45,13 @@ export function validateObjects(specs: Spec | readonly Spec[]): Promise<Spec[]> 
   return validate([specs].flat().map((value, index) => ({ value, file: `spec ${index + 1}`, folder: process.cwd() })));
 }
 
-function locate(from: Candidate, { path, message }: SpecIssue): SpecProblem {
+function locate(from: SpecCandidate, { path, message }: SpecIssue): SpecProblem {
   const subject = path.length > 0 ? '' : 'the spec ';
   return { file: from.file, line: from.lineOf?.(path), path, message: subject + message };
 }
 
-function duplicates(valid: Valid[], key: string, identify: (spec: Spec) => string | undefined): SpecProblem[] {
-  const firsts = new Map<string, Valid>();
+function duplicates(valid: ValidSpec[], key: string, identify: (spec: Spec) => string | undefined): SpecProblem[] {
+  const firsts = new Map<string, ValidSpec>();
   return valid.flatMap((entry) => {
     const identity = identify(entry.spec);
     if (identity === undefined) return [];
@@ -65,7 +65,7 @@ function duplicates(valid: Valid[], key: string, identify: (spec: Spec) => strin
   });
 }
 
-function slotClashes(valid: Valid[]): SpecProblem[] {
+function memberNameClashes(valid: ValidSpec[]): SpecProblem[] {
   const pools = new Set(valid.flatMap(({ spec }) => (spec.kind === 'Pool' ? spec.name : [])));
   return valid.flatMap(({ spec, from }) => {
     const pool = spec.kind === 'Server' ? parseMemberName(spec.name)?.pool : undefined;

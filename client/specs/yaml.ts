@@ -4,9 +4,9 @@ import { MAX_ALIASED } from '../../common/yaml/aliases.js';
 import { isMergeKey, YamlFile, type YamlValue } from '../../common/yaml/file.js';
 import { findPasteMistake, type YamlDialect, type YamlProblem } from '../../common/yaml/syntax.js';
 import { MAX_NESTING } from '../../model/schema/check.js';
-import { unreadable } from './problems.js';
+import { unreadableFile } from './problems.js';
 import { typeBySchema } from './typing.js';
-import type { Candidate } from './validate.js';
+import type { SpecCandidate } from './validate.js';
 
 const TOO_DEEP = `is nested more than ${MAX_NESTING} levels deep`;
 
@@ -31,7 +31,7 @@ const PASTE_MISTAKES = {
 };
 
 /** Each document is one spec, a list of specs, or empty. */
-export function readSpecYaml(text: string, file: string): Omit<Candidate, 'folder'>[] {
+export function readSpecYaml(text: string, file: string): Omit<SpecCandidate, 'folder'>[] {
   const yaml = new YamlFile(text, specDialect(text, file));
   return yaml.documents.flatMap((document) => {
     visit(document, { Map: (_key, map) => checkKeys(map, yaml, file) });
@@ -51,14 +51,14 @@ function specDialect(text: string, file: string): YamlDialect {
     schema: 'core',
     // Besides the spec's own levels: the document, a list of specs and the innermost scalar.
     maxDepth: MAX_NESTING + 3,
-    errorFor: (problem, line) => unreadable(file, PROBLEMS[problem], line),
+    errorFor: (problem, line) => unreadableFile(file, PROBLEMS[problem], line),
     checkSyntax({ errors, warnings, contents }, lineOf) {
       // Later errors mostly follow from the first.
       const error = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
       const isBareText = isScalar(contents) && contents.value !== null;
       const pasted = error || isBareText ? findPasteMistake(text, PASTE_MISTAKES) : undefined;
-      if (pasted) throw unreadable(file, pasted.message, pasted.line);
-      if (error) throw unreadable(file, describeSyntaxError(error), lineOf(error.pos[0]));
+      if (pasted) throw unreadableFile(file, pasted.message, pasted.line);
+      if (error) throw unreadableFile(file, describeSyntaxError(error), lineOf(error.pos[0]));
     },
   };
 }
@@ -70,7 +70,7 @@ function describeSyntaxError({ code, message }: YAMLError): string {
 }
 
 function checkKeys(map: YAMLMap, yaml: YamlFile, file: string): void {
-  const refuse = (node: unknown, message: string): Error => unreadable(file, message, yaml.lineOf(node ?? map));
+  const refuse = (node: unknown, message: string): Error => unreadableFile(file, message, yaml.lineOf(node ?? map));
   const seen = new Map<string, Scalar>();
   for (const pair of map.items) {
     const key = yaml.resolve(pair.key);

@@ -35,7 +35,7 @@ function isDeeperThan(levels: number, value: unknown): boolean {
   return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));
 }
 
-/** zod leaves a key `__proto__` out of what it returns, without a word. */
+/** zod leaves a key `__proto__` out of its result, and reports no issue. */
 function protoKeyIn(value: unknown): Path | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
   for (const [key, item] of Object.entries(value)) {

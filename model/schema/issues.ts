@@ -22,7 +22,7 @@ const TYPE_NAMES: Record<string, string> = {
   object: 'a map of keys',
 };
 
-/** Words for the rules that have none of their own in the schemas. */
+/** Messages for the rules that have no message of their own in the schemas. */
 export function defaultMessage(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'invalid_value') return `must be ${issue.values.map(String).join(' or ')}`;
   if (issue.code !== 'too_big' && issue.code !== 'too_small') return undefined;
@@ -33,8 +33,8 @@ export function defaultMessage(issue: z.core.$ZodRawIssue): string | undefined {
 
 /** Turns zod's issues with `input` into one plain sentence for each mistake. */
 export function describeIssues(issues: ZodIssue[], input: unknown): SpecIssue[] {
-  const findings = issues.flatMap((issue) => describe(issue, [], input)).map((found) => hideRunOn(found, input));
-  // A misspelt key also leaves the right one missing, and may break a rule of its parent. That is one mistake.
+  const findings = issues.flatMap((issue) => findingsOf(issue, [], input)).map((found) => hideValueInKey(found, input));
+  // A misspelt key also leaves the right key missing, and may break a rule of its parent. That is one mistake.
   const meant = new Set(findings.flatMap((finding) => finding.meant?.join('.') ?? []));
   const parents = new Set(findings.flatMap((finding) => finding.meant?.slice(0, -1).join('.') ?? []));
   return findings
@@ -42,7 +42,7 @@ export function describeIssues(issues: ZodIssue[], input: unknown): SpecIssue[] 
     .map(({ path, message }) => ({ path, message }));
 }
 
-function describe(issue: ZodIssue, base: Path, input: unknown): Finding[] {
+function findingsOf(issue: ZodIssue, base: Path, input: unknown): Finding[] {
   const path = [...base, ...(issue.path as Path)];
   const kind = valueAt(input, ['kind']);
   const value = valueAt(input, path);
@@ -62,7 +62,7 @@ function describe(issue: ZodIssue, base: Path, input: unknown): Finding[] {
     case 'invalid_union': {
       if (path.length === 1 && path[0] === 'kind') return [kindFinding(input, issue.message)];
       const branch = closestBranch(issue.errors, value, keysOf(path.reduce(shapesUnder, specShapes(kind))));
-      return branch?.flatMap((inner) => describe(inner, path, input)) ?? wrongType();
+      return branch?.flatMap((inner) => findingsOf(inner, path, input)) ?? wrongType();
     }
     default:
       return [{ path, message: issue.message }];
@@ -75,7 +75,7 @@ function unknownKey(key: string, parent: Path, kind: unknown): Finding {
 }
 
 /** `{password:hunter2}` parses as one key without a value, and the path would give that secret away. */
-function hideRunOn(finding: Finding, input: unknown): Finding {
+function hideValueInKey(finding: Finding, input: unknown): Finding {
   const [, start] = /^([^:=\s]*)[:=\s]/.exec(String(finding.path.at(-1))) ?? [];
   if (start === undefined || valueAt(input, finding.path) !== null) return finding;
   return { path: [...finding.path.slice(0, -1), start], message: 'needs a colon, a space and then its value' };
@@ -84,8 +84,8 @@ function hideRunOn(finding: Finding, input: unknown): Finding {
 function kindFinding(input: unknown, rule: string): Finding {
   const kind = valueAt(input, ['kind']);
   if (kind === undefined) {
-    const slip = Object.keys(input as object).find((key) => nearest(key, ['kind']));
-    return slip ? unknownKey(slip, [], kind) : { path: ['kind'], message: `${MISSING}; it ${rule}` };
+    const typo = Object.keys(input as object).find((key) => nearest(key, ['kind']));
+    return typo ? unknownKey(typo, [], kind) : { path: ['kind'], message: `${MISSING}; it ${rule}` };
   }
   const meant = typeof kind === 'string' ? nearest(kind, KINDS) : undefined;
   return { path: ['kind'], message: meant ? `${rule}; did you mean ${meant}?` : rule };
@@ -99,8 +99,9 @@ function closestBranch(branches: ZodIssue[][], value: unknown, validKeys: string
   );
   if (isEmptyMap && rightType.length > 1) return undefined;
   const meant = Object.keys(typeof value === 'object' ? (value ?? {}) : {}).map((key) => nearest(key, validKeys));
-  const faults = (issues: ZodIssue[]): number => issues.filter(({ path }) => !meant.includes(String(path[0]))).length;
-  return rightType.sort((a, b) => faults(a) - faults(b))[0];
+  const issueCount = (issues: ZodIssue[]): number =>
+    issues.filter(({ path }) => !meant.includes(String(path[0]))).length;
+  return rightType.sort((a, b) => issueCount(a) - issueCount(b))[0];
 }
 
 function typeMessage(value: unknown, shapes: Shape[]): string {

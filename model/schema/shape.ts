@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { spec } from './spec.js';
 
-/** One form that a value may take, as JSON Schema describes it. A union is a list of them. */
+/** One form that a value may take, as JSON Schema describes it. A union is a list of shapes. */
 export type Shape = z.core.JSONSchema.JSONSchema;
 export type Path = (string | number)[];
 
@@ -21,7 +21,7 @@ function alternatives(shape: Shape | Shape[] | boolean | undefined): Shape[] {
   return (shape.anyOf ?? shape.oneOf ?? shape.allOf)?.flatMap(alternatives) ?? [shape];
 }
 
-/** The shape of a spec of this kind, or those of all kinds if there is no such kind. */
+/** The shape of a spec of this kind, or the shapes of all kinds if there is no such kind. */
 export function specShapes(kind: unknown): Shape[] {
   const all = alternatives(specJsonSchema());
   const matching = all.filter((shape) => alternatives(shape.properties?.kind)[0]?.const === kind);

@@ -4,7 +4,7 @@ import { keysOf, shapesUnder, specShapes, type Path, type Shape } from './shape.
 
 const simplify = (key: string): string => key.toLowerCase().replace(/[-_\s]/g, '');
 
-/** The candidate that `word` is most likely a slip for. */
+/** The candidate that `word` is most likely a typo for. */
 export function nearest(word: string, candidates: readonly string[]): string | undefined {
   const typed = simplify(word).slice(0, 64);
   const scored = candidates.map((candidate) => {

@@ -40,7 +40,7 @@ export function credentialSecret(auth: Auth): string {
 }
 
 /**
- * `variable` reads the environment. It fills in a missing secret and nothing else, so that what is left from an
+ * `variable` reads the environment. The environment fills in a missing secret and nothing else, so that an old
  * openrc file cannot send work to another project.
  */
 export function readAuth(settings: Settings, variable: (name: string) => string | undefined): Auth {
@@ -61,7 +61,7 @@ export function readAuth(settings: Settings, variable: (name: string) => string 
   if (type === 'password') {
     return { type, url, user: user(settings), password: secret('password'), scope: scope(settings) };
   }
-  // It carries its own project, and Keystone refuses it if a scope comes along.
+  // An application credential carries its own project, and Keystone refuses a login that also gives a scope.
   const name = settings.text('application_credential_id') ? undefined : settings.text('application_credential_name');
   const credential = name ? { name, user: user(settings) } : { id: required(settings, 'application_credential_id') };
   return { type, url, credential, secret: secret('application_credential_secret') };

@@ -22,7 +22,7 @@ export interface ServiceConfig {
   microversion: string | undefined;
 }
 
-/** Plain data, with secrets, and all that a connection depends on: equal configs can share one. */
+/** All that a connection depends on, secrets included, as plain data: equal configs can share a connection. */
 export interface CloudConfig {
   name: string;
   source: ConfigSource;

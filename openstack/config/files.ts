@@ -20,7 +20,7 @@ const PATH_VARIABLES: Partial<Record<FileKind, string>> = {
 };
 
 /**
- * Finds and reads the files that OpenStack's own clients use. They are small, so each look reads them again, which
+ * Finds and reads the files that OpenStack's own clients use. The files are small and are read at each use, which
  * unlike a modification time cannot miss a change. Only the parsing is cached.
  */
 export class ConfigFiles {

@@ -7,7 +7,7 @@ export interface CloudEntry {
   name: string;
   values: Mapping;
   files: string[];
-  /** Empty unless the cloud is the one from the environment. */
+  /** Empty unless the cloud is defined by OS_* variables. */
   variables: string[];
 }
 
@@ -36,9 +36,9 @@ export function findCloud(files: ConfigFiles, requested: string | undefined, war
   }
 
   const layers = sources.flatMap((file) => layerOf(file, 'clouds', name));
-  const report = (message: string) => warn(name, message);
-  const all = [...profileLayer(name, layers, files, report), ...layers];
-  const values = mergeLayers(name, all, report);
+  const warnOfCloud = (message: string) => warn(name, message);
+  const all = [...profileLayer(name, layers, files, warnOfCloud), ...layers];
+  const values = mergeLayers(name, all, warnOfCloud);
   return { name, values, files: all.map(({ path }) => path), variables: [] };
 }
 
@@ -91,7 +91,7 @@ function profileLayer(cloud: string, layers: ConfigFile[], files: ConfigFiles, w
   return [];
 }
 
-/** `regions` beats a `region_name` in the same layer or a lower one. One in a higher layer chooses among them. */
+/** `regions` beats a `region_name` in the same or a lower layer. In a higher layer, `region_name` picks a region. */
 function mergeLayers(cloud: string, layers: ConfigFile[], warn: (message: string) => void): Mapping {
   const values: Mapping = new Map();
   let regions = new Map<string, Mapping>();

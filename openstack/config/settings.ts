@@ -30,7 +30,7 @@ export function flatten(entry: Mapping, prefix = ''): Mapping {
   return new Map([...renamed, ...current]);
 }
 
-/** A cloud's merged settings, read by type. No error shows a value, as a slip can put a password under any key. */
+/** A cloud's merged settings, read by type. No error shows a value, as a typo can put a password under any key. */
 export class Settings {
   readonly #values: Mapping;
 
@@ -48,7 +48,7 @@ export class Settings {
 
   /** Exactly as written. */
   secret(key: string): string | undefined {
-    const value = this.#values.get(this.place(key));
+    const value = this.#values.get(this.storedKey(key));
     return value === undefined ? undefined : this.scalar(key, value);
   }
 
@@ -88,8 +88,8 @@ export class Settings {
     );
   }
 
-  /** A key may sit under `auth` or beside it. If it is in both places, OpenStack's SDK decides as follows. */
-  private place(key: string): string {
+  /** A key may sit under `auth` or beside it. For a key in both places, this picks what OpenStack's SDK picks. */
+  private storedKey(key: string): string {
     const inner = `auth.${key}`;
     const outerWins = /project|domain|^token$/.test(key) && this.#values.has(key);
     return !outerWins && this.#values.has(inner) ? inner : key;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ConfigError, HttpError, preparing } from '../errors.js';
+import { ConfigError, HttpError, beforeRequest } from '../errors.js';
 import type { Session } from '../identity/session.js';
 import { compareVersions, SERVICE_TYPES, type ServiceName } from '../service-types.js';
 import type { Reply } from './reply.js';
@@ -35,7 +35,7 @@ export class Api {
   /** Throws unless the answer is a success. */
   async send({ query, ...call }: Call): Promise<Reply> {
     const search = queryString(query);
-    const { url, version } = await preparing(this.#session.endpoint(this.service));
+    const { url, version } = await beforeRequest(this.#session.endpoint(this.service));
     const reply = await this.#session.send({
       ...call,
       service: this.service,
@@ -45,8 +45,8 @@ export class Api {
     });
     if (reply.ok) return reply;
     const error = reply.toError();
-    // A 406 refuses the microversion, as after a downgrade. An answer from a stranger may mean a wrong URL.
-    if (error.status === 406 || !error.native) this.#session.doubtEndpoint(this.service, error.status === 406);
+    // A 406 refuses the microversion, as after a downgrade. An answer from another program may mean a wrong URL.
+    if (error.status === 406 || !error.native) this.#session.forgetSuspectEndpoint(this.service, error.status === 406);
     throw error;
   }
 
@@ -54,17 +54,17 @@ export class Api {
     return (await this.send(call)).parse(schema);
   }
 
-  /** Undefined only on the service's own word that there is no such thing. */
+  /** Undefined only if the service itself, and not a proxy, says that there is no such resource. */
   async find<T>(path: string, schema: z.ZodType<T>): Promise<T | undefined> {
     return (await this.unlessGone({ method: 'GET', path }))?.parse(schema);
   }
 
-  /** Undefined only on the service's own word that there is no such thing. */
+  /** Undefined only if the service itself, and not a proxy, says that there is no such resource. */
   async remove(path: string): Promise<Reply | undefined> {
     return this.unlessGone({ method: 'DELETE', path });
   }
 
-  /** Every page of a collection, or an error: never a part of it. */
+  /** Every page of a collection, or an error: never a partial list. */
   async list<T>(path: string, key: string, item: z.ZodType<T>, filters: Query = {}): Promise<T[]> {
     const items: T[] = [];
     const followed = new Set<string>();
@@ -83,12 +83,12 @@ export class Api {
   }
 
   async supports(microversion: string): Promise<boolean> {
-    const { version } = await preparing(this.#session.endpoint(this.service));
+    const { version } = await beforeRequest(this.#session.endpoint(this.service));
     return version !== undefined && compareVersions(version, microversion) >= 0;
   }
 
   async projectId(): Promise<string> {
-    const { projectId } = await preparing(this.#session.scope());
+    const { projectId } = await beforeRequest(this.#session.scope());
     if (projectId) return projectId;
     throw new ConfigError(
       `Cloud "${this.#session.name}" has no project, and the ${this.service} service needs one.`,

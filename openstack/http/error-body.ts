@@ -11,7 +11,7 @@ export interface ErrorBody {
 const MAX_DETAIL_LENGTH = 500;
 const MAX_PAGE_DETAIL_LENGTH = 160;
 
-interface Explanation {
+interface ErrorMessage {
   message: string;
   kind?: string;
 }
@@ -46,12 +46,12 @@ const ironic = wrapped
 
 const keystone = z.object({ error: z.object({ message: z.string() }) }).transform(({ error }) => error);
 
-/** The page of Python's web framework, as JSON. It is all that Glance has, and what the others say of unknown routes. */
+/** The page of Python's web framework, as JSON. Glance always sends it; other services do for unknown routes. */
 const webob = z
   .object({ code: z.string(), title: z.string(), message: z.string() })
   .transform(({ message }) => ({ message: message.replaceAll('<br />', ' ') }));
 
-const NATIVE: Record<RequestLabel['service'], z.ZodType<Explanation>> = {
+const NATIVE: Record<RequestLabel['service'], z.ZodType<ErrorMessage>> = {
   compute: fault,
   volume: fault,
   network: neutron,
@@ -60,7 +60,7 @@ const NATIVE: Record<RequestLabel['service'], z.ZodType<Explanation>> = {
   image: webob,
 };
 
-const foreign: z.ZodType<Explanation> = z.union([
+const otherErrorBody: z.ZodType<ErrorMessage> = z.union([
   keystone,
   webob,
   wrapped.pipe(z.object({ description: z.string() })).transform(({ description }) => ({ message: description })),
@@ -71,7 +71,7 @@ const foreign: z.ZodType<Explanation> = z.union([
 export function readErrorBody(service: RequestLabel['service'], body: string, secrets: readonly string[]): ErrorBody {
   const json = parseJson(body);
   const native = NATIVE[service].safeParse(json).data;
-  const explanation = native ?? foreign.safeParse(json).data;
+  const explanation = native ?? otherErrorBody.safeParse(json).data;
   // Secrets go first: once the text is cut or reflowed, they would no longer be recognised.
   const detail = explanation
     ? oneLine(redact(explanation.message, secrets), MAX_DETAIL_LENGTH)

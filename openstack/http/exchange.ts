@@ -17,7 +17,7 @@ const MAX_BODY_MIB = 64;
 const TLS_CODE = /CERT|SSL|TLS|EPROTO|UNABLE_TO_|SELF_SIGNED|INVALID_CA/;
 
 /**
- * One request and its whole answer. It uses undici's lowest level, as only that tells when the connection stands and
+ * One request and its whole answer. Only undici's lowest-level API tells when the connection is open and
  * the first byte is about to be written: the moment to check the deadline, and from which the request counts as sent.
  */
 export function exchange(dispatcher: Dispatcher, request: WireRequest): Promise<RawReply> {

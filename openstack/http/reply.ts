@@ -12,7 +12,7 @@ export interface RawReply {
 /** A complete answer, of any status. */
 export class Reply {
   readonly status: number;
-  /** The cloud's clock as it answered, to the second; ours if it did not say. */
+  /** The cloud's clock as it answered, to the second; our clock if the answer has no Date header. */
   readonly cloudTimeMs: number;
   readonly #label: RequestLabel;
   readonly #raw: RawReply;
@@ -40,7 +40,7 @@ export class Reply {
     return [this.#raw.headers[name]].flat()[0];
   }
 
-  /** Reads the body, or one key of it. A mismatch is reported by its place and never by its value. */
+  /** Reads the body, or one key of the body. A mismatch is reported by its place and never by its value. */
   parse<T>(schema: z.ZodType<T>, key?: string): T {
     const { json } = this;
     if (typeof json !== 'object' || json === null) throw this.unusable('it is not a JSON document');

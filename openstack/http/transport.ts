@@ -31,7 +31,7 @@ const CREATE_TIMEOUT_MS = 120_000;
 /** A cloud's connections. It neither retries nor follows redirects. */
 export class Transport {
   readonly #config: CloudConfig;
-  /** By proxy URL; the direct one is under undefined. */
+  /** By proxy URL; the dispatcher for direct connections is under undefined. */
   readonly #dispatchers = new Map<string | undefined, Dispatcher>();
 
   constructor(

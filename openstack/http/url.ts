@@ -9,7 +9,7 @@ export function path(literals: TemplateStringsArray, ...values: string[]): strin
 }
 
 function segment(value: string): string {
-  // Encoding does not help with these: web servers decode a slash before routing, and resolve dots.
+  // Encoding does not help with slashes and dots: web servers decode a slash before routing, and resolve dots.
   if (/^\.{0,2}$|\//.test(value)) {
     throw new ConfigError(
       `${JSON.stringify(value)} cannot be the name or id of an OpenStack resource.`,

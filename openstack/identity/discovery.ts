@@ -3,23 +3,23 @@ import type { Reply } from '../http/reply.js';
 import { compareVersions, SERVICE_TYPES, type ServiceName } from '../service-types.js';
 import { optionalText } from '../services/fields.js';
 
-export interface Target {
+export interface ServiceLocation {
   service: ServiceName;
   /** From the catalog or the settings. */
   url: string;
   projectId: string | undefined;
   /** The microversion from the settings. */
-  pinned: string | undefined;
+  configuredVersion: string | undefined;
 }
 
-export interface Discovered {
+export interface VersionedEndpoint {
   url: string;
   version: string | undefined;
-  /** The service did not describe itself. */
+  /** The service gave no version document. */
   guessed: boolean;
 }
 
-interface Offer {
+interface VersionRange {
   min: string | undefined;
   max: string | undefined;
 }
@@ -35,8 +35,11 @@ const documentSchema = z.union([
 /** Older Cinder has no routes without a project id. */
 const CINDER_WITHOUT_PROJECT = '3.67';
 
-/** Finds a service's base URL and microversion. Links in its documents are ignored: they often name an inner host. */
-export async function discover(target: Target, get: (url: string) => Promise<Reply>): Promise<Discovered> {
+/** Finds a service's base URL and microversion. Ignores the service's links, which often name internal hosts. */
+export async function negotiateEndpoint(
+  target: ServiceLocation,
+  get: (url: string) => Promise<Reply>,
+): Promise<VersionedEndpoint> {
   const { root, major, project } = splitUrl(target);
   const versioned = `${root}/${major}`;
 
@@ -44,14 +47,18 @@ export async function discover(target: Target, get: (url: string) => Promise<Rep
   if (reply.status > 300 && reply.status < 400) reply = await get(`${versioned}/`);
   // An outage must not be remembered as "has no microversions".
   if (reply.status >= 500 || reply.status === 408 || reply.status === 429) throw reply.toError();
-  const offer = offerIn(reply, major) ?? offerIn(await get(`${root}/`), major);
+  const offered = versionRangeIn(reply, major) ?? versionRangeIn(await get(`${root}/`), major);
 
-  const needsProject = target.service === 'volume' && compareVersions(offer?.max ?? '0', CINDER_WITHOUT_PROJECT) < 0;
+  const needsProject = target.service === 'volume' && compareVersions(offered?.max ?? '0', CINDER_WITHOUT_PROJECT) < 0;
   const suffix = project ?? (needsProject ? target.projectId : undefined);
-  return { url: suffix ? `${versioned}/${suffix}` : versioned, version: negotiate(target, offer), guessed: !offer };
+  return {
+    url: suffix ? `${versioned}/${suffix}` : versioned,
+    version: chooseMicroversion(target, offered),
+    guessed: !offered,
+  };
 }
 
-function splitUrl({ service, url, projectId }: Target): { root: string; major: string; project?: string } {
+function splitUrl({ service, url, projectId }: ServiceLocation): { root: string; major: string; project?: string } {
   const [, root, major, project] = /^(.+?\/\/.+)\/(v\d+(?:\.\d+)?)(?:\/([^/]+))?$/.exec(url) ?? [];
   if (root && major && (!project || project === projectId || /^[0-9a-f-]{32,36}$/.test(project))) {
     return { root, major, project };
@@ -59,7 +66,7 @@ function splitUrl({ service, url, projectId }: Target): { root: string; major: s
   return { root: url, major: SERVICE_TYPES[service].versionPath };
 }
 
-function offerIn(reply: Reply, major: string): Offer | undefined {
+function versionRangeIn(reply: Reply, major: string): VersionRange | undefined {
   if (!reply.ok && reply.status !== 300) return undefined;
   const found = documentSchema.safeParse(reply.json).data?.find(({ id }) => compareVersions(id, major) === 0);
   if (!found) return undefined;
@@ -71,10 +78,13 @@ function offerIn(reply: Reply, major: string): Offer | undefined {
   };
 }
 
-function negotiate({ service, pinned }: Target, offer: Offer | undefined): string | undefined {
+function chooseMicroversion(
+  { service, configuredVersion }: ServiceLocation,
+  offered: VersionRange | undefined,
+): string | undefined {
   const newest = SERVICE_TYPES[service].microversions?.newest;
-  const available = offer ? offer.max : pinned;
+  const available = offered ? offered.max : configuredVersion;
   if (!newest || !available) return undefined;
-  const [lowest = newest] = [newest, available, pinned ?? newest].sort(compareVersions);
-  return offer?.min && compareVersions(lowest, offer.min) < 0 ? offer.min : lowest;
+  const [lowest = newest] = [newest, available, configuredVersion ?? newest].sort(compareVersions);
+  return offered?.min && compareVersions(lowest, offered.min) < 0 ? offered.min : lowest;
 }

@@ -33,14 +33,14 @@ export async function logIn(transport: Transport, cloud: string, auth: KeystoneA
     method: 'POST',
     path: '/auth/tokens',
     url: `${auth.url}/auth/tokens`,
-    body: { auth: { identity: { methods: [auth.type], [auth.type]: proof(auth) }, scope: auth.scope } },
+    body: { auth: { identity: { methods: [auth.type], [auth.type]: credentialsOf(auth) }, scope: auth.scope } },
     confidential: [credentialSecret(auth)],
   });
-  if (!reply.ok) throw refusal(reply.toError(), cloud, auth);
+  if (!reply.ok) throw loginError(reply.toError(), cloud, auth);
   const { expires_at: expiresAt, project, roles, catalog } = reply.parse(tokenSchema, 'token');
   const value = reply.header('x-subject-token');
   if (!value) throw reply.unusable('it has no X-Subject-Token header');
-  // Measured on the cloud's clock, so that it is right even if ours is not. That clock drops fractions of a second.
+  // Measured on the cloud's clock, in case our clock is wrong. The Date header drops fractions of a second.
   const lifetimeMs = expiresAt ? Date.parse(expiresAt) - (reply.cloudTimeMs + 1000) : Infinity;
   return {
     value,
@@ -51,7 +51,7 @@ export async function logIn(transport: Transport, cloud: string, auth: KeystoneA
   };
 }
 
-function proof(auth: KeystoneAuth): object {
+function credentialsOf(auth: KeystoneAuth): object {
   switch (auth.type) {
     case 'password':
       return { user: { ...auth.user, password: auth.password } };
@@ -63,7 +63,7 @@ function proof(auth: KeystoneAuth): object {
 }
 
 /** A deleted application credential is a 404, which must never pass for a missing resource. */
-function refusal(error: HttpError, cloud: string, auth: KeystoneAuth): Error {
+function loginError(error: HttpError, cloud: string, auth: KeystoneAuth): Error {
   if (error.status >= 500 || error.status === 408 || error.status === 429) return error;
   const fromKeystone = error.native || error.status === 401;
   return new AuthError(

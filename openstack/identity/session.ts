@@ -1,11 +1,11 @@
 import { credentialSecret, usesKeystone } from '../config/auth.js';
 import type { CloudConfig, ConfigSource } from '../config/cloud-config.js';
-import { AuthError, ConfigError, preparing } from '../errors.js';
+import { AuthError, ConfigError, beforeRequest } from '../errors.js';
 import type { Reply } from '../http/reply.js';
 import type { Request, Transport } from '../http/transport.js';
 import { SERVICE_NAMES, SERVICE_TYPES, type ServiceName } from '../service-types.js';
 import { findInCatalog, notInCatalog } from './catalog.js';
-import { discover, type Discovered, type Target } from './discovery.js';
+import { negotiateEndpoint, type VersionedEndpoint, type ServiceLocation } from './discovery.js';
 import { logIn, type Token } from './login.js';
 import { TokenKeeper } from './token-keeper.js';
 
@@ -17,14 +17,14 @@ export interface Scope {
 }
 
 interface KnownEndpoint {
-  /** What it was discovered from. A later login can bring another catalog. */
+  /** The URL and project that the endpoint was derived from. A later login can bring another catalog. */
   key: string;
-  result: Promise<Discovered>;
-  /** Set if the service did not describe itself. */
+  result: Promise<VersionedEndpoint>;
+  /** Set if the service gave no version document. */
   guessedAtMs?: number;
 }
 
-/** A guess has no microversion, so a service that was only briefly unable to describe itself is soon asked again. */
+/** A guess has no microversion, so a service that gave no version document is soon asked again. */
 const GUESS_LIFETIME_MS = 60_000;
 
 /** What all views of a cloud share: its token, its endpoints and its connections. */
@@ -63,12 +63,12 @@ export class Session {
     return this.locate(service, await this.#tokens?.current()) !== undefined;
   }
 
-  async endpoint(service: ServiceName): Promise<Discovered> {
+  async endpoint(service: ServiceName): Promise<VersionedEndpoint> {
     const target = this.target(service, await this.#tokens?.current());
     const key = `${target.url} ${target.projectId}`;
     let known = this.#endpoints.get(service);
     if (known?.key !== key || Date.now() - (known.guessedAtMs ?? Infinity) > GUESS_LIFETIME_MS) {
-      known = { key, result: discover(target, (url) => this.fetchVersions(service, url)) };
+      known = { key, result: negotiateEndpoint(target, (url) => this.fetchVersions(service, url)) };
       this.#endpoints.set(service, known);
     }
     try {
@@ -81,17 +81,17 @@ export class Session {
     }
   }
 
-  /** Has the next call discover again, if the endpoint was only a guess or has proved wrong. */
-  doubtEndpoint(service: ServiceName, provedWrong: boolean): void {
+  /** Makes the next call ask for the versions again, if the endpoint was only a guess or has proved wrong. */
+  forgetSuspectEndpoint(service: ServiceName, provedWrong: boolean): void {
     if (provedWrong || this.#endpoints.get(service)?.guessedAtMs) this.#endpoints.delete(service);
   }
 
   /** Sends with credentials. A 401 means that nothing was done, so it is safe to log in again and repeat, once. */
   async send(request: Request & { service: ServiceName }): Promise<Reply> {
-    let reply = await this.attempt(request);
-    if (reply.status === 401 && this.#tokens) reply = await preparing(this.attempt(request), true);
+    let reply = await this.sendOnce(request);
+    if (reply.status === 401 && this.#tokens) reply = await beforeRequest(this.sendOnce(request), true);
     if (reply.status !== 401) return reply;
-    this.doubtEndpoint(request.service, false);
+    this.forgetSuspectEndpoint(request.service, false);
     const { detail, requestId } = reply.toError();
     throw new AuthError(
       `The ${request.service} service of cloud "${this.name}" refused the credentials: ${detail}`,
@@ -107,8 +107,8 @@ export class Session {
     return [credentialSecret(auth), this.basicCredentials() ?? '', ...(this.#tokens?.values() ?? [])].filter(Boolean);
   }
 
-  private async attempt(request: Request): Promise<Reply> {
-    const token = this.#tokens && (await preparing(this.#tokens.current()));
+  private async sendOnce(request: Request): Promise<Reply> {
+    const token = this.#tokens && (await beforeRequest(this.#tokens.current()));
     const reply = await this.#transport.send({
       ...request,
       headers: { ...request.headers, ...this.credentialHeaders(request.service, token) },
@@ -131,9 +131,9 @@ export class Session {
     return auth.type === 'http_basic' ? Buffer.from(`${auth.username}:${auth.password}`).toString('base64') : undefined;
   }
 
-  /** A 401 is not final here: a credential's access rules may allow the real calls and not this one. */
+  /** A 401 is not final here: a credential's access rules may allow the real calls but not the version request. */
   private fetchVersions(service: ServiceName, url: string): Promise<Reply> {
-    return this.attempt({ service, method: 'GET', path: new URL(url).pathname, url });
+    return this.sendOnce({ service, method: 'GET', path: new URL(url).pathname, url });
   }
 
   private locate(service: ServiceName, token: Token | undefined): string | undefined {
@@ -141,7 +141,7 @@ export class Session {
     return wanted.endpointOverride ?? findInCatalog(token?.catalog ?? [], wanted)?.url;
   }
 
-  private target(service: ServiceName, token: Token | undefined): Target {
+  private target(service: ServiceName, token: Token | undefined): ServiceLocation {
     const wanted = this.#config.services[service];
     if (token && !token.project && SERVICE_TYPES[service].needsProject) {
       throw new ConfigError(
@@ -156,11 +156,11 @@ export class Session {
       service,
       url: url.replace(/[%$]\((project|tenant)_id\)s/, projectId ?? ''),
       projectId,
-      pinned: wanted.microversion,
+      configuredVersion: wanted.microversion,
     };
   }
 
-  /** That of Nova, or else of the first service that the cloud has. */
+  /** Nova's region, or else the region of the first service that the cloud has. */
   private region(token: Token | undefined): string | undefined {
     for (const service of SERVICE_NAMES) {
       const wanted = this.#config.services[service];

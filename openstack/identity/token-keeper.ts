@@ -39,7 +39,7 @@ export class TokenKeeper {
       this.#issued = [...this.#issued.filter(({ expiresAtMs }) => expiresAtMs > now), token];
       return token;
     } catch (error) {
-      // A short outage of Keystone need not be one of the whole cloud.
+      // A short outage of Keystone need not stop requests to the other services.
       if (error instanceof AuthError || !this.#token || Date.now() >= this.#token.expiresAtMs) throw error;
       this.#renewAtMs = Math.min(Date.now() + RENEWAL_PAUSE_MS, this.#token.expiresAtMs);
       return this.#token;

@@ -5,11 +5,11 @@ export interface Node {
   uuid: string;
   name?: string;
   driver: string;
-  /** Ironic masks the passwords in it. */
+  /** Ironic masks the passwords. */
   driverInfo: Record<string, unknown>;
   provisionState: string;
   targetProvisionState?: string;
-  /** A list may leave it out. */
+  /** May be missing in a list of nodes. */
   createdAt?: string;
   provisionUpdatedAt?: string;
   inspectedAt?: string;

@@ -27,7 +27,7 @@ export class Baremetal {
 
   async createNode(node: NewNode): Promise<Node> {
     // Older versions would make the node available at once, unverified.
-    await this.require('1.11', 'enroll a node');
+    await this.requireVersion('1.11', 'enroll a node');
     const interfaces = Object.entries(node.interfaces ?? {}).map(
       ([kind, name]) => [`${kind}_interface`, name] as const,
     );
@@ -55,7 +55,7 @@ export class Baremetal {
 
   async listNodes({ instanceUuid }: { instanceUuid?: string } = {}): Promise<Node[]> {
     const filter = { instance_uuid: instanceUuid };
-    // Asking for a field that the version lacks is an error, and `owner` is the youngest of ours.
+    // Asking for a field that the version lacks is an error, and `owner` is the newest field that we ask for.
     const nodes = (await this.api.supports('1.50'))
       ? await this.api.list('/nodes', 'nodes', nodeSchema, { ...filter, fields: NODE_FIELDS.join(',') })
       : await this.api.list('/nodes/detail', 'nodes', nodeSchema, filter);
@@ -64,7 +64,9 @@ export class Baremetal {
 
   /** `resetInterfaces` goes with a change of driver, whose defaults then replace the old driver's interfaces. */
   async patchNode(uuid: string, patch: readonly PatchOperation[], { resetInterfaces = false } = {}): Promise<Node> {
-    const confidential = patch.flatMap((step) => ('value' in step ? secretsIn({ [step.path]: step.value }) : []));
+    const confidential = patch.flatMap((operation) =>
+      'value' in operation ? secretsIn({ [operation.path]: operation.value }) : [],
+    );
     const query = resetInterfaces ? { reset_interfaces: 'true' } : undefined;
     return this.api.read({ method: 'PATCH', path: path`/nodes/${uuid}`, query, body: patch, confidential }, nodeSchema);
   }
@@ -128,11 +130,11 @@ export class Baremetal {
 
   private async configDrive(drive: ConfigDrive | undefined): Promise<unknown> {
     if (typeof drive !== 'object') return drive;
-    await this.require('1.56', 'build a config drive');
+    await this.requireVersion('1.56', 'build a config drive');
     return { user_data: drive.userData, meta_data: drive.metaData, network_data: drive.networkData };
   }
 
-  private async require(version: string, purpose: string): Promise<void> {
+  private async requireVersion(version: string, purpose: string): Promise<void> {
     if (await this.api.supports(version)) return;
     throw new ConfigError(
       `This Ironic does not offer API ${version}, which is needed to ${purpose}.`,

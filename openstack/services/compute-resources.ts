@@ -27,7 +27,7 @@ export interface Server {
   projectId?: string;
   createdAt?: string;
   volumeIds: string[];
-  /** Nova could not reach the server's cell. Its empty name and metadata then say nothing about whose it is. */
+  /** Nova could not reach the server's cell. The empty name and metadata then say nothing about the server's owner. */
   partial: boolean;
 }
 
@@ -51,7 +51,7 @@ export const serverSchema: z.ZodType<Server> = z
     id: raw.id,
     name: raw.name ?? '',
     status: raw.status,
-    // A cloud that keeps deleted servers for a while has a word of its own for the same thing.
+    // A cloud that keeps deleted servers for a while says "soft-deleting" for "deleting".
     taskState: raw['OS-EXT-STS:task_state']?.replace('soft-deleting', 'deleting'),
     metadata: raw.metadata,
     addresses: Object.entries(raw.addresses).flatMap(([network, entries]) =>
@@ -118,6 +118,6 @@ export interface ServerGroup {
 }
 
 export const serverGroupSchema: z.ZodType<ServerGroup> = z
-  // Microversion 2.64 turned the list of policies into a single one.
+  // Microversion 2.64 turned the list of policies into a single policy.
   .object({ id: z.string(), name: text, policy: optionalText, policies: listOf(z.string()) })
   .transform(({ id, name, policy, policies }) => ({ id, name, policy: policy ?? policies[0] }));

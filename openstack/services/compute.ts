@@ -83,7 +83,7 @@ export class Compute {
     return servers.map(({ id }) => id);
   }
 
-  /** As cheap as the ids. `containing` narrows it. A server in a cell that is down has no name. */
+  /** As cheap as listing ids. `containing` filters by name. A server in a cell that is down has no name. */
   async listServerNames({ containing }: { containing?: string } = {}): Promise<{ id: string; name?: string }[]> {
     const schema = z.object({ id: z.string(), name: z.string().optional() });
     return this.api.list('/servers', 'servers', schema, { name: containing });
@@ -128,7 +128,7 @@ export class Compute {
   }
 
   async getFlavor(id: string): Promise<Flavor | undefined> {
-    // That path is the list.
+    // /flavors/detail is the list of flavors.
     if (id === 'detail') return undefined;
     return (await this.api.find(path`/flavors/${id}`, z.object({ flavor: flavorSchema })))?.flavor;
   }

@@ -22,7 +22,7 @@ const imageSchema: z.ZodType<Image> = z
 export class Images {
   constructor(private readonly api: Api) {}
 
-  /** The image with this id, or else all with exactly this name. Hidden and community images are found by id only. */
+  /** The image with this id, or else all images of this exact name. Hidden and community images need the id. */
   async findImages(nameOrId: string): Promise<Image[]> {
     const image = looksLikeUuid(nameOrId) ? await this.byId(nameOrId) : undefined;
     if (image) return [image];

@@ -100,7 +100,7 @@ const limitsSchema: z.ZodType<NetworkLimits> = z
 export class Networking {
   constructor(private readonly api: Api) {}
 
-  /** The network with this id, or else all with exactly this name. */
+  /** The network with this id, or else all networks with exactly this name. */
   async findNetworks(nameOrId: string): Promise<Network[]> {
     const list = (query: Record<string, string>) => this.api.list('/networks', 'networks', networkSchema, query);
     const byId = await withId(nameOrId, list);
@@ -129,7 +129,7 @@ export class Networking {
     return this.api.read({ method: 'POST', path: '/floatingips', body: { floatingip }, slow: true }, oneFloatingIp);
   }
 
-  /** Those of this project. */
+  /** Only this project's floating IPs. */
   async listFloatingIps({ portId }: { portId?: string } = {}): Promise<FloatingIp[]> {
     const project = await this.api.projectId();
     const query = { project_id: project, port_id: portId };
@@ -150,14 +150,14 @@ export class Networking {
     return (await this.api.remove(path`/floatingips/${id}`)) !== undefined;
   }
 
-  /** Unlimited where the cloud lacks the quota details extension, or keeps it from members. */
+  /** Unlimited where the cloud lacks the quota details extension, or hides it from ordinary users. */
   async limits(): Promise<NetworkLimits> {
     const project = await this.api.projectId();
     try {
       return await this.api.read({ method: 'GET', path: path`/quotas/${project}/details` }, limitsSchema);
     } catch (error) {
-      const untold = error instanceof HttpError && error.service === 'network' && [403, 404].includes(error.status);
-      if (untold) return { ports: quota(-1, 0), floatingIps: quota(-1, 0) };
+      const notOffered = error instanceof HttpError && error.service === 'network' && [403, 404].includes(error.status);
+      if (notOffered) return { ports: quota(-1, 0), floatingIps: quota(-1, 0) };
       throw error;
     }
   }

@@ -11,7 +11,7 @@ export interface Volume {
   sizeGb: number;
   description: string;
   metadata: Record<string, string>;
-  /** The servers that it is attached to. */
+  /** The servers that the volume is attached to. */
   serverIds: string[];
   createdAt?: string;
 }
@@ -80,7 +80,7 @@ export class Volumes {
     return this.api.read({ method: 'PUT', path: path`/volumes/${id}`, body: { volume } }, oneVolume);
   }
 
-  /** Starts the deletion; false if it was gone already. Cinder answers 400 while it is attached, busy or deleting. */
+  /** Starts the deletion; false if the volume was gone. Cinder answers 400 for an attached, busy or deleting volume. */
   async deleteVolume(id: string): Promise<boolean> {
     return (await this.api.remove(path`/volumes/${id}`)) !== undefined;
   }

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { tether } from '../../dev-server/kill-with-parent.js';
+import { killWithParent } from '../../dev-server/kill-with-parent.js';
 import { eventually } from './eventually.js';
 import { closeAfterTest } from './muster-hooks.js';
 
@@ -29,7 +29,7 @@ export function cleanEnv(): Env {
 /** A program that is killed after the test, if it has not ended by then. */
 export function startProcess(command: string, args: string[], { input, env = cleanEnv(), cwd }: RunOptions = {}) {
   const child = spawn(command, args, { env, cwd });
-  tether(child);
+  killWithParent(child);
   const output = { stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));

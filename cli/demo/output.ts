@@ -3,21 +3,21 @@ import type { Status } from '../../client/index.js';
 
 const clock = () => colors.dim(`${process.uptime().toFixed(1).padStart(6)}s`);
 
-export function heading(text: string): void {
+export function printHeading(text: string): void {
   console.log(`\n${colors.bold(text)}`);
 }
 
 /** Something that the demo does to Muster or its cloud. */
-export function meddle(text: string): void {
+export function printIntervention(text: string): void {
   console.log(`${clock()}  ${colors.magenta(`>> ${text}`)}`);
 }
 
-/** Gives a function that prints a status, unless it reads the same as the one before. */
+/** Gives a function that prints a status, unless the line would repeat the line before. */
 export function statusPrinter(): (status: Status) => void {
   let last: string | undefined;
   let lastReason: string | undefined;
   return (status) => {
-    // A backoff can pass between two looks, but its problem stays.
+    // A backoff can pass between two polls, but its problem stays.
     const line = describe(status, status.phase === 'Backoff' || status.problem?.reason !== lastReason);
     lastReason = status.problem?.reason;
     if (line !== last) console.log(`${clock()}  ${status.ref}  ${line}`);

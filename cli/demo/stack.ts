@@ -13,8 +13,8 @@ import { spawnWorker, type WorkerProcess } from './worker-process.js';
 
 const BOOT_MS = 1500;
 
-/** What the demo plays on. All of it is thrown away afterwards. */
-export interface Stage {
+/** The servers and processes that the demo runs on. All are thrown away afterwards. */
+export interface DemoStack {
   muster: Muster;
   simulator: Simulator;
   temporal: DevServer;
@@ -23,7 +23,7 @@ export interface Stage {
   startWorker(): Promise<WorkerProcess>;
 }
 
-export async function setStage(flags: DemoFlags, defer: Lifetime['defer']): Promise<Stage> {
+export async function startDemoStack(flags: DemoFlags, defer: Lifetime['defer']): Promise<DemoStack> {
   const folder = await mkdtemp(join(tmpdir(), 'muster-demo-'));
   defer(() => rm(folder, { recursive: true, force: true }));
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PoolSpec, ServerSpec } from '../../client/index.js';
-import { heading, meddle, statusPrinter } from './narrator.js';
-import type { Stage } from './stage.js';
+import { printHeading, printIntervention, statusPrinter } from './output.js';
+import type { DemoStack } from './stack.js';
 
-/** Minutes by default; shortened so that there is something to watch. */
+/** These waits take minutes by default; shortened so that there is something to watch. */
 const policy = { backoff: { initial: '2s', max: '3s' }, settle: '3s' };
 
 const SERVER: ServerSpec = {
@@ -31,14 +31,14 @@ const POOL = {
 /** Only so that a broken demo ends. */
 const TIMEOUT_MS = 180_000;
 
-export interface Figure {
+export interface ExpectedCount {
   label: string;
   value: number;
   expected: number;
 }
 
-export async function serverMeetsFaults({ muster, simulator }: Stage): Promise<Figure[]> {
-  heading('1. A server whose image is missing, and whose first build fails');
+export async function serverMeetsFaults({ muster, simulator }: DemoStack): Promise<ExpectedCount[]> {
+  printHeading('1. A server whose image is missing, and whose first build fails');
   simulator.failNextBuilds(1);
   const print = statusPrinter();
   let isUploaded = false;
@@ -51,7 +51,7 @@ export async function serverMeetsFaults({ muster, simulator }: Stage): Promise<F
       if (isUploaded || status.problem?.reason !== 'ImageNotFound') return;
       isUploaded = true;
       simulator.addImage(SERVER.server.image);
-      meddle('Someone uploads the image. Nobody tells Muster.');
+      printIntervention('Someone uploads the image. Nobody tells Muster.');
     },
   });
 
@@ -62,19 +62,19 @@ export async function serverMeetsFaults({ muster, simulator }: Stage): Promise<F
   ];
 }
 
-export async function poolLosesItsWorker(stage: Stage): Promise<Figure[]> {
-  heading(`2. A pool of ${POOL.replicas} whose worker is killed halfway`);
-  const { muster, simulator } = stage;
+export async function poolLosesItsWorker(stack: DemoStack): Promise<ExpectedCount[]> {
+  printHeading(`2. A pool of ${POOL.replicas} whose worker is killed halfway`);
+  const { muster, simulator } = stack;
   const before = simulator.stats().serversCreated;
   const created = () => simulator.stats().serversCreated - before;
 
   await muster.apply(POOL);
   const ready = muster.wait('pool/ci', { timeoutMs: TIMEOUT_MS, onProgress: statusPrinter() });
   await Promise.race([ready, until(() => created() >= POOL.replicas / 2)]);
-  await stage.worker.kill();
-  meddle(`kill -9 ${stage.worker.pid}, with ${created()} servers created so far.`);
-  await stage.startWorker();
-  meddle('A new worker starts. It takes over once Temporal has given up on the old one.');
+  await stack.worker.kill();
+  printIntervention(`kill -9 ${stack.worker.pid}, with ${created()} servers created so far.`);
+  await stack.startWorker();
+  printIntervention('A new worker starts. It takes over once Temporal has given up on the old one.');
   await ready;
 
   return [
