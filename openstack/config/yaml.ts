@@ -75,7 +75,7 @@ function checkDocument(document: Document, yaml: YamlFile, file: string): void {
     Pair(_index, pair) {
       const key = yaml.resolve(pair.key);
       const mergesNothing = isMergeKey(key) && !isCollection(yaml.resolve(pair.value));
-      return !isScalar(key) || textOf(key) === null || mergesNothing ? visit.REMOVE : undefined;
+      return !isScalar(key) || mergesNothing ? visit.REMOVE : undefined;
     },
   });
 }
