@@ -1,7 +1,7 @@
 // What a server template asks for, besides the server itself.
 import type { ServerTemplate } from './spec.js';
 
-/** The kinds of cloud resource that make up a server. An `address` is a floating IP. */
+// An `address` is a floating IP.
 export type ResourceKind = 'server' | 'volume' | 'address';
 
 export function resourceKindsOf({ bootVolume, floatingIp }: ServerTemplate): ResourceKind[] {
