@@ -1,31 +1,31 @@
-import { auditActivities, type AuditActivities } from './audit.js';
+import { auditActivities, type AuditActivities } from './audit/find-drift.js';
 import { checkSpec } from './check-spec.js';
 import { ActivityContext, type ActivityOptions } from './context.js';
-import { hostActivities, type HostActivities } from './ironic/host.js';
-import { ledgerActivities, type LedgerActivities } from './ledger.js';
-import { registrationActivities, type RegistrationActivities } from './registries/registration.js';
+import { hostActivities, type HostActivities } from './host/activities.js';
+import { ledgerActivities, type LedgerActivities } from './quota/reserve.js';
+import { registrationActivities, type RegistrationActivities } from './registries/drivers.js';
 import { reportActivities, type ReportActivities } from './reports/index.js';
-import { refreshQuotas } from './reports/quota-readings.js';
-import { createActivities as creates } from './server/create.js';
+import { refreshQuotas } from './quota/metrics.js';
+import { createActivities as creates } from './server/send-once.js';
 import { healthActivities, type HealthActivities } from './server/health.js';
 import { ownershipActivities, type OwnershipActivities } from './server/ownership.js';
 import { prepareActivities, type PrepareActivities } from './server/prepare.js';
-import { surveyActivities, type SurveyActivities } from './server/survey.js';
-import { guardAll } from './support/guard.js';
-import { SlotShares } from './support/slot-shares.js';
-import { censusActivities, type CensusActivities } from './temporal/census.js';
+import { surveyActivities, type SurveyActivities } from './server/discover.js';
+import { wrapActivities } from './support/wrap-activity.js';
+import { WorkerSlotShares } from './support/worker-slot-shares.js';
+import { censusActivities, type CensusActivities } from './pool/member-workflows.js';
 
-export { ensureAudits } from './audit.js';
+export { ensureAudits } from './audit/find-drift.js';
 export type { ActivityOptions } from './context.js';
-export type { EarlierHostRun } from './ironic/past.js';
-export type { HostFacts } from './ironic/reports.js';
-export type { HostRequest } from './ironic/sighting.js';
-export type { RegistryCall } from './registries/registrar.js';
+export type { EarlierHostRun } from './host/earlier-run.js';
+export type { HostFacts } from './reports/orphaned-nodes.js';
+export type { HostRequest } from './host/observe.js';
+export type { RegistryCall } from './registries/driver.js';
 export type { Machine, Registry } from './registries/registry.js';
 export type { PlanFacts, SpecFacts } from './reports/plan.js';
 export type { QuotaSnapshot } from './reports/quota.js';
-export { CREATE_OVERDUE_MS, type CreateActivities, type CreateOutcome } from './server/create.js';
-export type { PoolDiscovery, ServerDiscovery, DiscoveryRequest } from './server/survey.js';
+export { CREATE_OVERDUE_MS, type CreateActivities, type CreateOutcome } from './server/send-once.js';
+export type { PoolDiscovery, ServerDiscovery, DiscoveryRequest } from './server/discover.js';
 
 export interface Activities
   extends
@@ -54,7 +54,7 @@ export interface ActivitySets {
 export function buildActivities(options: ActivityOptions): ActivitySets {
   const context = new ActivityContext(options);
   const { secrets } = context;
-  const shares = new SlotShares(options.activitySlots);
+  const shares = new WorkerSlotShares(options.activitySlots);
   const activities = {
     checkSpec,
     ...auditActivities(context),
@@ -69,8 +69,8 @@ export function buildActivities(options: ActivityOptions): ActivitySets {
     ...surveyActivities(context),
   };
   return {
-    regular: guardAll(activities, secrets, shares),
-    creates: guardAll({ ...creates(context) }, secrets, shares),
+    regular: wrapActivities(activities, secrets, shares),
+    creates: wrapActivities({ ...creates(context) }, secrets, shares),
     refreshQuotas: () => refreshQuotas(context),
     close: () => context.close(),
   };

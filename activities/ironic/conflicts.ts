@@ -2,13 +2,13 @@
 import type { Baremetal, Cloud, Node } from '../../openstack/index.js';
 import { isStampOf, type NodeOwner } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
-import { Failure, isAnswer, wordsOf } from '../support/failures.js';
-import { writable } from '../support/freeze-guard.js';
-import { describeRun } from '../temporal/workflows.js';
+import { Failure, isServiceError, faultDetails } from '../support/failures.js';
+import { cloudForWrite } from '../support/freeze-guard.js';
+import { describeRun } from '../temporal/runs.js';
 import { nameOf, stampOn } from './stamp.js';
 
 /** Who wants a node, and on what terms. */
-export interface Claim extends NodeOwner {
+export interface NodeRequester extends NodeOwner {
   /** The `instance_uuid` that it may have. */
   instance?: string;
   /** The spec asks for this node, so it needs no stamp of ours. */
@@ -17,40 +17,42 @@ export interface Claim extends NodeOwner {
 }
 
 /** Whether its `instance_uuid` was set by someone else. */
-export function hasOtherInstance(node: Node, claim: Claim): boolean {
+export function hasOtherInstance(node: Node, requester: NodeRequester): boolean {
   const stamp = stampOn(node);
-  const own = [undefined, claim.instance, isStampOf(stamp, claim) ? stamp?.instance : undefined];
+  const own = [undefined, requester.instance, isStampOf(stamp, requester) ? stamp?.instance : undefined];
   return !own.includes(node.instanceUuid);
 }
 
-/** Why the claim cannot have the node without consent. */
-export function conflictOver(node: Node, claim: Claim): Failure | undefined {
+/** Why the requester cannot have the node without consent. */
+export function ownershipConflict(node: Node, requester: NodeRequester): Failure | undefined {
   const stamp = stampOn(node);
-  const holder = stamp && !isStampOf(stamp, claim) ? `${stamp.owner} of installation ${stamp.installation}` : undefined;
-  if (hasOtherInstance(node, claim)) {
+  const holder =
+    stamp && !isStampOf(stamp, requester) ? `${stamp.owner} of installation ${stamp.installation}` : undefined;
+  if (hasOtherInstance(node, requester)) {
     const association = `Node ${nameOf(node)} is associated with instance ${node.instanceUuid}`;
-    const message = `${association}${claim.instance ? `, not ${claim.instance}` : ''}.`;
+    const message = `${association}${requester.instance ? `, not ${requester.instance}` : ''}.`;
     const remedy = `If that instance is stale, apply again with --adopt, or run: openstack baremetal node unset --instance-uuid ${node.uuid}`;
     return new Failure('NodeAssociated', holder ? `${message} It belongs to ${holder}.` : message, { remedy });
   }
   if (holder) return new Failure('ForeignOwner', `Node ${nameOf(node)} belongs to ${holder}.`);
-  if (stamp || claim.named) return undefined;
+  if (stamp || requester.named) return undefined;
   return new Failure('ForeignOwner', `Node ${nameOf(node)} is already in Ironic, and bears no stamp of Muster's.`, {
     remedy: 'If it is the same machine, apply again with --adopt. If not, rename or remove that node.',
   });
 }
 
-/** Throws unless the node is the claim's own, or may become so. Consent never takes it from an owner that is at work. */
-export async function requireClaimable({ client }: ActivityContext, node: Node, claim: Claim): Promise<void> {
-  const conflict = conflictOver(node, claim);
+/** Throws unless the node is the requester's own, or may become so. Consent never takes it from an owner that is at work. */
+export async function requireMayOwn({ client }: ActivityContext, node: Node, requester: NodeRequester): Promise<void> {
+  const conflict = ownershipConflict(node, requester);
   if (!conflict) return;
   const stamp = stampOn(node);
-  const sibling = stamp?.installation === claim.installation && stamp.owner !== claim.owner ? stamp.owner : undefined;
+  const sibling =
+    stamp?.installation === requester.installation && stamp.owner !== requester.owner ? stamp.owner : undefined;
   if (sibling && (await describeRun(client, sibling))?.state === 'open') {
     const remedy = `Correct the spec, or first give the node up with: muster delete --keep ${sibling}`;
     throw new Failure(conflict.cause.reason, conflict.message, { remedy });
   }
-  if (!claim.adopt) throw conflict;
+  if (!requester.adopt) throw conflict;
 }
 
 /** An instance can be on one node only, and Ironic's refusal does not say which has it. */
@@ -62,7 +64,7 @@ export async function requireInstanceFree(cloud: Cloud, instanceUuid: string, no
   throw new Failure('NodeAssociated', message, { remedy });
 }
 
-export function busy(node: Node, words: { fault?: string; requestId?: string } = {}): Failure {
+export function nodeBusy(node: Node, words: { fault?: string; requestId?: string } = {}): Failure {
   const lock = node.reservation ? ` and locked by conductor ${node.reservation}` : '';
   return new Failure(
     'NodeBusy',
@@ -75,20 +77,20 @@ export function busy(node: Node, words: { fault?: string; requestId?: string } =
  * Sends one write about a node. `explain` throws the conflict that a 409 stands for, if it finds one. What is left
  * is a lock or a transition, which may be over by the time anyone looks, and is tried again.
  */
-export async function writeTo<T>(
+export async function writeToNode<T>(
   cloud: Cloud,
   node: Node,
   write: (ironic: Baremetal) => Promise<T>,
   explain?: (now: Node) => Promise<void> | void,
 ): Promise<T> {
   try {
-    return await write(writable(cloud).baremetal);
+    return await write(cloudForWrite(cloud).baremetal);
   } catch (error) {
-    if (!isAnswer(error, 400, 409)) throw error;
+    if (!isServiceError(error, 400, 409)) throw error;
     const now = (await cloud.baremetal.getNode(node.uuid)) ?? node;
     // A verb that was repeated, or overtaken, is refused as not fitting the state.
     if (error.status === 400 && now.provisionState === node.provisionState) throw error;
     await explain?.(now);
-    throw busy(now, wordsOf(error));
+    throw nodeBusy(now, faultDetails(error));
   }
 }

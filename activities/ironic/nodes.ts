@@ -2,9 +2,9 @@
 import type { Leftover } from '../../model/status.js';
 import type { Cloud, NewNode, Node, PatchOperation } from '../../openstack/index.js';
 import type { NodeStamp } from '../../protocol/node-stamp.js';
-import { Failure, isAnswer, wordsOf } from '../support/failures.js';
-import { writable } from '../support/freeze-guard.js';
-import { conflictOver, hasOtherInstance, requireInstanceFree, writeTo } from './conflicts.js';
+import { Failure, isServiceError, faultDetails } from '../support/failures.js';
+import { cloudForWrite } from '../support/freeze-guard.js';
+import { ownershipConflict, hasOtherInstance, requireInstanceFree, writeToNode } from './conflicts.js';
 import { REMOVE_STAMP, setStamp, stampOn } from './stamp.js';
 
 export const DISSOCIATE: PatchOperation = { op: 'remove', path: '/instance_uuid' };
@@ -25,10 +25,10 @@ export async function requireDriver(cloud: Cloud, driver: string): Promise<void>
   try {
     offered = (await cloud.baremetal.listDrivers()).map(({ name }) => name);
   } catch (error) {
-    if (!isAnswer(error, 403)) throw error;
+    if (!isServiceError(error, 403)) throw error;
     if ((await cloud.scope()).roles?.some((role) => ENROLLING_ROLES.includes(role))) return;
     const remedy = "Name a clouds.yaml entry whose user is an admin in Ironic, or give this one's user that role.";
-    throw new Failure('Forbidden', `Cloud ${cloud.name} may not enroll nodes.`, { ...wordsOf(error), remedy });
+    throw new Failure('Forbidden', `Cloud ${cloud.name} may not enroll nodes.`, { ...faultDetails(error), remedy });
   }
   if (offered.includes(driver)) return;
   // Ironic lists only the drivers of conductors that are alive.
@@ -41,14 +41,14 @@ export async function requireDriver(cloud: Cloud, driver: string): Promise<void>
 export async function enroll(cloud: Cloud, node: NewNode & { uuid: string }, stamp: NodeStamp): Promise<Node> {
   const muster = { ...stamp, enrolled: true, driverKeys: Object.keys(node.driverInfo ?? {}) };
   try {
-    return await writable(cloud).baremetal.createNode({ ...node, extra: { muster } });
+    return await cloudForWrite(cloud).baremetal.createNode({ ...node, extra: { muster } });
   } catch (error) {
-    if (!isAnswer(error, 409)) throw error;
+    if (!isServiceError(error, 409)) throw error;
     const found = await findNode(cloud, node.uuid, node.name);
     if (found) return found;
     const message = `A node that cloud ${cloud.name} may not see has the name ${node.name} or the uuid ${node.uuid}.`;
     const remedy = "Choose another name, or ask Ironic's operator whose node it is.";
-    throw new Failure('ForeignOwner', message, { ...wordsOf(error), remedy });
+    throw new Failure('ForeignOwner', message, { ...faultDetails(error), remedy });
   }
 }
 
@@ -66,7 +66,7 @@ export function driverInfoPatch(
 }
 
 export function patchNode(cloud: Cloud, node: Node, patch: PatchOperation[]): Promise<Node> {
-  return writeTo(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch));
+  return writeToNode(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch));
 }
 
 /** Stamps a node that may be ours, and gives it the stamp's instance in the same patch: an atomic claim. */
@@ -85,20 +85,20 @@ export async function associate(
   }
   const patch: PatchOperation[] = [{ op: 'add', path: '/instance_uuid', value: instance }, setStamp(stamp), ...more];
   const explain = async (now: Node): Promise<void> => {
-    const conflict = hasOtherInstance(now, stamp) && conflictOver(now, stamp);
+    const conflict = hasOtherInstance(now, stamp) && ownershipConflict(now, stamp);
     if (conflict) throw conflict;
     await requireInstanceFree(cloud, instance, node.uuid);
   };
-  return writeTo(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch), explain);
+  return writeToNode(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch), explain);
 }
 
 /** For a node that is ours, and in a state that allows it. Its ports go with it. */
 export async function deleteNode(cloud: Cloud, node: Node): Promise<void> {
   if (node.instanceUuid) await patchNode(cloud, node, [DISSOCIATE]);
-  await writeTo(cloud, node, (ironic) => ironic.deleteNode(node.uuid));
+  await writeToNode(cloud, node, (ironic) => ironic.deleteNode(node.uuid));
 }
 
-export async function unstamp(cloud: Cloud, node: Node, { dissociate = false } = {}): Promise<void> {
+export async function removeNodeStamp(cloud: Cloud, node: Node, { dissociate = false } = {}): Promise<void> {
   await patchNode(cloud, node, dissociate ? [DISSOCIATE, REMOVE_STAMP] : [REMOVE_STAMP]);
 }
 

@@ -1,5 +1,5 @@
 import { classify, Failure } from '../support/failures.js';
-import type { Registrar, RegistryCall } from './registrar.js';
+import type { RegistryDriver, RegistryCall } from './driver.js';
 import type { Machine, Registry } from './registry.js';
 
 const ASK_AGAIN_MS = 2000;
@@ -20,7 +20,7 @@ function failureOf(name: string, error: unknown): Failure {
 }
 
 /** Fits a webhook or a user's registry to the workflow. Neither can keep a server alive past its drain deadline. */
-export function externalRegistrar(name: string, registry: Registry, check: Registrar['check']): Registrar {
+export function externalDriver(name: string, registry: Registry, check: RegistryDriver['check']): RegistryDriver {
   const leftover = ({ stamp, server }: RegistryCall, note?: string) => ({
     kind: name,
     id: server.id,
@@ -50,6 +50,6 @@ export function externalRegistrar(name: string, registry: Registry, check: Regis
         return { leftover: leftover(call, `It still failed at policy.drainTimeout: ${fault ?? message}`) };
       }
     },
-    disown: (call) => Promise.resolve(leftover(call)),
+    abandon: (call) => Promise.resolve(leftover(call)),
   };
 }

@@ -4,8 +4,8 @@ import type { WebhookRegistration } from '../../model/spec.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
 import { outgoing } from '../support/outgoing.js';
-import { externalRegistrar } from './external.js';
-import type { Registrar } from './registrar.js';
+import { externalDriver } from './external.js';
+import type { RegistryDriver } from './driver.js';
 import type { Machine } from './registry.js';
 
 const TIMEOUT_MS = 30_000;
@@ -13,7 +13,7 @@ const MAX_FAULT_LENGTH = 300;
 const NOT_YET = [409, 423];
 const ALREADY_GONE = [404, 410];
 
-export function webhookRegistrar({ secrets, options: { env } }: ActivityContext): Registrar {
+export function webhookRegistrar({ secrets, options: { env } }: ActivityContext): RegistryDriver {
   /** Redirects are not followed, as the secret headers would go along. */
   async function post(
     event: 'ready' | 'remove',
@@ -49,7 +49,7 @@ export function webhookRegistrar({ secrets, options: { env } }: ActivityContext)
     }
   }
 
-  return externalRegistrar(
+  return externalDriver(
     'webhook',
     {
       register: async (machine, options) => void (await post('ready', machine, options)),

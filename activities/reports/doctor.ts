@@ -3,7 +3,7 @@ import { describeCause, REASONS, type Reason } from '../../model/reasons.js';
 import type { DoctorCheck, DoctorReport } from '../../model/reports.js';
 import { ConfigError, SERVICE_NAMES, type Cloud, type Scope, type ServiceName } from '../../openstack/index.js';
 import type { ActivityContext } from '../context.js';
-import { classify, isAnswer } from '../support/failures.js';
+import { classify, isServiceError } from '../support/failures.js';
 
 const NO_SUCH_NAME = 'muster-doctor';
 const NO_SUCH_UUID = '00000000-0000-4000-8000-000000000000';
@@ -25,7 +25,7 @@ const REMEDIES: Partial<Record<Reason, string>> = {
   CloudUnavailable: "Check that the worker can reach that address (DNS, proxy, cacert), or ask the cloud's operator.",
 };
 
-export async function examine(context: ActivityContext, name: string): Promise<DoctorReport> {
+export async function runDoctorChecks(context: ActivityContext, name: string): Promise<DoctorReport> {
   const checks: DoctorCheck[] = [];
   try {
     const cloud = await context.openByName(name);
@@ -65,7 +65,7 @@ async function checkService(cloud: Cloud, service: ServiceName): Promise<DoctorC
   } catch (error) {
     const check = failed(service, error);
     // Most clouds that list Ironic keep it from ordinary users, who lose nothing by that.
-    const notOffered = error instanceof ConfigError || (service === 'baremetal' && isAnswer(error, 403));
+    const notOffered = error instanceof ConfigError || (service === 'baremetal' && isServiceError(error, 403));
     return notOffered ? { ...check, outcome: 'absent', detail: `${check.detail} Needed for ${neededFor}.` } : check;
   }
 }

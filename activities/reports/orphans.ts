@@ -5,13 +5,13 @@ import type { Orphan, OrphanReport } from '../../model/reports.js';
 import type { Pin } from '../../protocol/pin.js';
 import { DELETE_ORDER, mayBeCopy, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import { orphanedNodes } from '../ironic/reports.js';
-import { allStamped } from '../server/inventory.js';
+import { orphanedNodes } from './orphaned-nodes.js';
+import { listStamped } from '../nova/list.js';
 import { deleteAndWait } from '../server/ownership.js';
-import { describeReading } from '../server/resources.js';
+import { describeState } from '../server/resources.js';
 import { activityNow } from '../support/clock.js';
 import { classify } from '../support/failures.js';
-import { describeRun } from '../temporal/workflows.js';
+import { describeRun } from '../temporal/runs.js';
 
 /** For all of them together, and well within the time that a client waits for a report. */
 const DELETE_WAIT_MS = 3 * 60_000;
@@ -21,7 +21,7 @@ export async function findOrphans(context: ActivityContext, name: string, remove
   // A login without a project, as to an Ironic that stands alone, can have nothing else.
   if (!(await (await context.openByName(name)).scope()).projectId) return { cloud: name, orphans: nodes };
   const pin = await context.pinProject(name);
-  const stamped = await allStamped(await context.open(pin), DELETE_ORDER);
+  const stamped = await listStamped(await context.open(pin), DELETE_ORDER);
   const ours = stamped.filter(({ stamp }) => stamp.installation === pin.installation);
   // The thousands of members of one pool need one question between them.
   const asked = new Map<string, Promise<boolean>>();
@@ -93,7 +93,7 @@ async function deleteOne(
     if (await hasOwner(context, pin, owned.stamp)) return 'Left alone, as its spec was applied again meanwhile.';
     const outcome = await deleteAndWait(await context.open(pin), { ...owned, owner: owned.stamp }, untilMs);
     if (outcome === 'foreign') return 'Left alone, as its stamp changed meanwhile.';
-    return outcome === 'gone' ? undefined : `It is still there (${describeReading(outcome)}).`;
+    return outcome === 'gone' ? undefined : `It is still there (${describeState(outcome)}).`;
   } catch (error) {
     return describeCause(classify(error));
   }

@@ -11,13 +11,13 @@ import { previewQuery, specQuery, type Preview } from '../../protocol/messages.j
 import type { Pin } from '../../protocol/pin.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import { inspectHost, type HostFacts } from '../ironic/reports.js';
-import { allStamped } from '../server/inventory.js';
+import { inspectHost, type HostFacts } from './orphaned-nodes.js';
+import { listStamped } from '../nova/list.js';
 import { resolveAndCheck } from '../server/prepare.js';
-import { resolveTemplate, type Resolution } from '../server/resolve.js';
+import { resolveTemplate, type Resolution } from '../server/resolve-template.js';
 import { classify, Failure } from '../support/failures.js';
-import { describeRun, type Run } from '../temporal/workflows.js';
-import { readRoom, type QuotaSnapshot } from './quota.js';
+import { describeRun, type Run } from '../temporal/runs.js';
+import { readQuotaSnapshot, type QuotaSnapshot } from './quota.js';
 
 const SPECS_AT_ONCE = 10;
 
@@ -50,7 +50,7 @@ export async function gatherPlanFacts(context: ActivityContext, specs: Spec[], c
   for (const [scope, pin] of pins) {
     const choices = facts.flatMap((each) => (each.pin?.scope === scope && each.resolution?.plan.choices) || []);
     const dimensions = choices.flatMap(({ amounts }) => entriesOf(amounts).map(([dimension]) => dimension));
-    rooms[scope] = await readRoom(context, pin, dimensions).then(
+    rooms[scope] = await readQuotaSnapshot(context, pin, dimensions).then(
       // Granted holds are summed up already, and there may be thousands.
       (room) => ({ ...room, holds: room.holds.filter(({ granted }) => !granted) }),
       (error: unknown) => ({ problem: classify(error) }),
@@ -106,7 +106,7 @@ async function findStamped(
   const kinds: ResourceKind[] = ['server'];
   if (server.bootVolume) kinds.push('volume');
   if (server.floatingIp) kinds.push('address');
-  const named = (await allStamped(await context.open(pin), kinds)).filter(
+  const named = (await listStamped(await context.open(pin), kinds)).filter(
     ({ stamp, deleting }) => !deleting && (pool ? parseMemberName(stamp.server)?.pool : stamp.server) === name,
   );
   const isOwn = ({ stamp }: StampedResource): boolean => stamp.installation === pin.installation && stamp.pool === pool;

@@ -6,15 +6,15 @@ import { ledgerQuery, type LedgerSummary } from '../../protocol/ledger.js';
 import type { Pin } from '../../protocol/pin.js';
 import { ledgerId } from '../../protocol/workflows.js';
 import type { ActivityContext } from '../context.js';
-import { readProjectUsage } from '../ledger.js';
-import { describeRun } from '../temporal/workflows.js';
+import { readProjectUsage } from '../quota/reserve.js';
+import { describeRun } from '../temporal/runs.js';
 
 export interface QuotaSnapshot extends LedgerSummary {
   usage: Usage;
 }
 
 /** The ledger comes first: a hold that is released in between is then counted twice, and never missed. */
-export async function readRoom(
+export async function readQuotaSnapshot(
   context: ActivityContext,
   pin: Pin,
   dimensions: readonly Dimension[],
@@ -41,7 +41,7 @@ export async function optionalDimensions(cloud: Cloud): Promise<Dimension[]> {
 export async function readQuota(context: ActivityContext, name: string): Promise<QuotaReport> {
   const pin = await context.pinProject(name);
   const optional = await optionalDimensions(await context.open(pin));
-  const { usage, reserved, holds } = await readRoom(context, pin, optional);
+  const { usage, reserved, holds } = await readQuotaSnapshot(context, pin, optional);
   const line = (dimension: Dimension) => ({
     limit: usage[dimension]?.limit ?? null,
     used: usage[dimension]?.used ?? 0,

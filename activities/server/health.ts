@@ -6,10 +6,10 @@ import type { Pin } from '../../protocol/pin.js';
 import { isSameOwner, stampFromMetadata, type Owner } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { activityNow } from '../support/clock.js';
-import { lookUntil } from '../support/guard.js';
-import { allServers, isBeingDeleted } from './inventory.js';
-import { follow, NO_NEWS, type Look } from './poll.js';
-import { readById } from './read.js';
+import { pollUntil } from '../support/wrap-activity.js';
+import { listAllServers, isBeingDeleted } from '../nova/list.js';
+import { watchServer, NO_NEWS, type ServerWatch } from '../nova/poll.js';
+import { readServerById } from '../nova/read.js';
 
 const STOPPED = new Set(['SHUTOFF', 'SUSPENDED', 'PAUSED', 'SHELVED', 'SHELVED_OFFLOADED', 'RESCUE']);
 /** Nova saves ERROR just before the fault that goes with it. */
@@ -26,7 +26,7 @@ export interface ServerView {
 }
 
 /** What is wrong with a server that should be running, if anything. */
-export function troubleOf(id: string, server: Server | undefined, owner: Owner): Cause | undefined {
+export function diagnoseServer(id: string, server: Server | undefined, owner: Owner): Cause | undefined {
   if (!server) return { reason: 'ServerGone', message: `Server ${id} was deleted, and not by Muster.` };
   const stamp = stampFromMetadata(server.metadata);
   if (!stamp) {
@@ -48,7 +48,7 @@ export function troubleOf(id: string, server: Server | undefined, owner: Owner):
 }
 
 function viewOf(id: string, server: Server | undefined, owner: Owner): ServerView {
-  const trouble = troubleOf(id, server, owner);
+  const trouble = diagnoseServer(id, server, owner);
   const status = server && isBeingDeleted(server) ? 'being deleted' : (server?.status ?? 'gone');
   const building = !trouble && (status === 'BUILD' || status === 'UNKNOWN');
   return {
@@ -65,7 +65,7 @@ async function withFault(cloud: Cloud, server: Server | undefined): Promise<Serv
   for (const pauseMs of [0, FAULT_LAG_MS]) {
     if (server?.status !== 'ERROR' || server.fault) break;
     await setTimeout(pauseMs);
-    server = await readById(cloud, server.id);
+    server = await readServerById(cloud, server.id);
   }
   return server;
 }
@@ -89,20 +89,20 @@ export interface HealthActivities {
 export function healthActivities(context: ActivityContext): HealthActivities {
   async function readServer(pin: Pin, id: string, owner: Owner): Promise<ServerView> {
     const cloud = await context.open(pin);
-    return viewOf(id, await withFault(cloud, await readById(cloud, id)), owner);
+    return viewOf(id, await withFault(cloud, await readServerById(cloud, id)), owner);
   }
 
   return {
     readServer,
 
     async pollForFault({ pin, id, owner, cloudTimeMs, untilMs }) {
-      let nextLook: Look | undefined = cloudTimeMs ? follow(id, 'build', cloudTimeMs) : undefined;
-      const built = await lookUntil(untilMs, async () => {
+      let nextLook: ServerWatch | undefined = cloudTimeMs ? watchServer(id, 'build', cloudTimeMs) : undefined;
+      const built = await pollUntil(untilMs, async () => {
         // Opened at each look, so that a long wait picks up changed credentials.
         const cloud = await context.open(pin);
-        const server = await (nextLook ? nextLook(cloud) : readById(cloud, id));
+        const server = await (nextLook ? nextLook(cloud) : readServerById(cloud, id));
         if (server === NO_NEWS) return undefined;
-        nextLook ??= follow(id, 'build', Date.parse(server?.createdAt ?? '') || activityNow());
+        nextLook ??= watchServer(id, 'build', Date.parse(server?.createdAt ?? '') || activityNow());
         const view = viewOf(id, await withFault(cloud, server), owner);
         return view.building ? undefined : view;
       });
@@ -111,7 +111,7 @@ export function healthActivities(context: ActivityContext): HealthActivities {
     },
 
     async probeCloud(pin) {
-      await allServers(await context.open(pin));
+      await listAllServers(await context.open(pin));
     },
   };
 }

@@ -7,14 +7,14 @@ import { isSameOwner, type Owner, type Stamp, type StampedResource } from '../..
 import type { ActivityContext } from '../context.js';
 import { memoize } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
-import { Failure, isAnswer, wordsOf } from '../support/failures.js';
-import { lookUntil } from '../support/guard.js';
-import { Turns } from '../support/turns.js';
-import { allStamped } from './inventory.js';
-import { describeReading, RESOURCES, type Deletion, type Reading } from './resources.js';
+import { Failure, isServiceError, faultDetails } from '../support/failures.js';
+import { pollUntil } from '../support/wrap-activity.js';
+import { CallLimiter } from '../support/call-limiter.js';
+import { listStamped } from '../nova/list.js';
+import { describeState, RESOURCES, type Deletion, type ResourceState } from './resources.js';
 
 /** A pool of thousands is deleted at once; its requests need not be. */
-const turnstileOf = memoize(({ name }: Cloud) => new Turns(50, 30_000, `deletes in cloud ${name}`));
+const deleteLimiterOf = memoize(({ name }: Cloud) => new CallLimiter(50, 30_000, `deletes in cloud ${name}`));
 /** Even a delete that is known to be stuck gets this long to take effect each time it is sent again. */
 const SHORTEST_WAIT_MS = 2000;
 
@@ -35,21 +35,25 @@ export interface OwnershipActivities {
   removeStamp(target: Target): Promise<{ leftover?: Leftover; refusal?: string }>;
 }
 
-/** Reads the stamp and, if it is the owner's, sends the delete. Gives a way to follow it, or why there is none. */
+/** Reads the stamp and, if it is the owner's, sends the delete. Gives a way to watchServer it, or why there is none. */
 export function beginDelete(
   cloud: Cloud,
   { kind, id, owner }: Omit<Target, 'pin'>,
 ): Promise<Deletion | 'gone' | 'foreign'> {
-  return turnstileOf(cloud).take(async () => {
+  return deleteLimiterOf(cloud).run(async () => {
     const reading = await RESOURCES[kind].read(cloud, id);
     if (!reading) return 'gone';
     if (!isSameOwner(reading.owned?.stamp, owner)) return 'foreign';
     try {
       return await RESOURCES[kind].remove(cloud, id, reading);
     } catch (error) {
-      if (!isAnswer(error, 409) || !reading.locked) throw error;
+      if (!isServiceError(error, 409) || !reading.locked) throw error;
       const remedy = `Unlock it with: openstack server unlock ${id}. Or leave it behind with muster delete --keep.`;
-      throw new Failure('DeleteStuck', `Server ${id} is locked.`, { ...wordsOf(error), remedy, needsPerson: true });
+      throw new Failure('DeleteStuck', `Server ${id} is locked.`, {
+        ...faultDetails(error),
+        remedy,
+        needsPerson: true,
+      });
     }
   });
 }
@@ -59,18 +63,18 @@ export async function deleteAndWait(
   cloud: Cloud,
   target: Omit<Target, 'pin'>,
   untilMs: number,
-): Promise<Reading | 'gone' | 'foreign'> {
+): Promise<ResourceState | 'gone' | 'foreign'> {
   const deletion = await beginDelete(cloud, target);
   if (typeof deletion === 'string') return deletion;
   const look = async (): Promise<true | undefined> => (await deletion.isGone()) || undefined;
-  if (await lookUntil(Math.max(untilMs, activityNow() + SHORTEST_WAIT_MS), look, deletion.pauseMs)) return 'gone';
+  if (await pollUntil(Math.max(untilMs, activityNow() + SHORTEST_WAIT_MS), look, deletion.pauseMs)) return 'gone';
   return (await RESOURCES[target.kind].read(cloud, target.id)) ?? 'gone';
 }
 
 export function ownershipActivities(context: ActivityContext): OwnershipActivities {
   return {
     async findOwned(pin, kinds, owner) {
-      return (await allStamped(await context.open(pin), kinds)).filter(({ stamp }) => isSameOwner(stamp, owner));
+      return (await listStamped(await context.open(pin), kinds)).filter(({ stamp }) => isSameOwner(stamp, owner));
     },
 
     async deleteOwned(target) {
@@ -78,7 +82,7 @@ export function ownershipActivities(context: ActivityContext): OwnershipActiviti
       const outcome = await deleteAndWait(await context.open(pin), target, stuckAtMs);
       if (typeof outcome === 'string') return outcome;
       if (activityNow() < stuckAtMs) return 'deleting';
-      const message = `The ${kind} ${id} is still there (${describeReading(outcome)}) after policy.deleteTimeout.`;
+      const message = `The ${kind} ${id} is still there (${describeState(outcome)}) after policy.deleteTimeout.`;
       throw new Failure('DeleteStuck', message, { fault: outcome.fault });
     },
 
@@ -88,9 +92,9 @@ export function ownershipActivities(context: ActivityContext): OwnershipActiviti
       // If it has changed, the list that follows shows how.
       if (!isSameOwner(reading?.owned?.stamp, owner)) return;
       await RESOURCES[kind].stamp(cloud, id, to).catch((error: unknown) => {
-        if (!isAnswer(error, 409)) throw error;
+        if (!isServiceError(error, 409)) throw error;
         const message = `The ${kind} ${id} cannot be stamped while it is ${reading?.locked ? 'locked' : reading?.status}.`;
-        const details = { ...wordsOf(error), remedy: 'Let it finish building, or repair, unlock or delete it.' };
+        const details = { ...faultDetails(error), remedy: 'Let it finish building, or repair, unlock or delete it.' };
         throw new Failure('ForeignOwner', message, {
           ...details,
           repeat: 'call',
@@ -110,7 +114,7 @@ export function ownershipActivities(context: ActivityContext): OwnershipActiviti
         await RESOURCES[kind].stamp(cloud, id, undefined);
         return { leftover };
       } catch (error) {
-        if (!isAnswer(error, 400, 403, 409) || reading.status === 'BUILD') throw error;
+        if (!isServiceError(error, 400, 403, 409) || reading.status === 'BUILD') throw error;
         return { leftover, refusal: error.detail || `HTTP ${error.status}` };
       }
     },

@@ -7,11 +7,11 @@ import { registrationsOf } from '../../model/template.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import type { ActivityContext } from '../context.js';
-import { registrarFor } from '../registries/registration.js';
+import { registryDriverFor } from '../registries/drivers.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
-import { lookUntil } from '../support/guard.js';
-import { resolveTemplate, type Resolution } from './resolve.js';
+import { pollUntil } from '../support/wrap-activity.js';
+import { resolveTemplate, type Resolution } from './resolve-template.js';
 import { RESOURCES } from './resources.js';
 
 const VOLUME_POLL_MS = 2000;
@@ -43,7 +43,7 @@ export async function resolveAndCheck(context: ActivityContext, request: Resolve
   const resolution = await resolveTemplate(await context.open(pin), template);
   await context.secrets.userData(template.userData);
   for (const { registry, options } of registrationsOf(template)) {
-    await registrarFor(context, registry).check({ ...subject, pin, options });
+    await registryDriverFor(context, registry).check({ ...subject, pin, options });
   }
   return resolution;
 }
@@ -61,7 +61,7 @@ export function prepareActivities(context: ActivityContext): PrepareActivities {
         // A history that was restored may wait for a volume that has since been attached.
         return ['available', 'reserved', 'attaching', 'in-use'].includes(status) || undefined;
       };
-      return (await lookUntil(untilMs, look, VOLUME_POLL_MS)) ?? false;
+      return (await pollUntil(untilMs, look, VOLUME_POLL_MS)) ?? false;
     },
 
     async readFloatingIp(pin, id) {
@@ -75,7 +75,7 @@ export function prepareActivities(context: ActivityContext): PrepareActivities {
       const fixed = addresses.find(({ version }) => version === 4) ?? addresses[0];
       const host = (addresses.find(({ type }) => type === 'floating') ?? fixed)?.address;
       if (host === undefined) throw new Failure('ReadinessTimeout', 'The server has no address to connect to.');
-      if (await lookUntil(untilMs, () => accepts(host, port), PORT_POLL_MS)) return true;
+      if (await pollUntil(untilMs, () => accepts(host, port), PORT_POLL_MS)) return true;
       if (activityNow() < untilMs) return false;
       throw new Failure(
         'ReadinessTimeout',

@@ -9,13 +9,13 @@ import {
   type Stamp,
   type StampedResource,
 } from '../../protocol/stamp.js';
-import { Failure, isAnswer, wordsOf } from '../support/failures.js';
-import { writable } from '../support/freeze-guard.js';
-import { allStamped, ownedAddress, ownedServer, ownedVolume } from './inventory.js';
-import { follow, type Look } from './poll.js';
-import { readById, readTogether } from './read.js';
+import { Failure, isServiceError, faultDetails } from '../support/failures.js';
+import { cloudForWrite } from '../support/freeze-guard.js';
+import { listStamped, asStampedFloatingIp, asStampedServer, asStampedVolume } from '../nova/list.js';
+import { watchServer, type ServerWatch } from '../nova/poll.js';
+import { readServerById, readServerBatched } from '../nova/read.js';
 
-export interface Reading {
+export interface ResourceState {
   status: string;
   /** Absent if it bears no stamp. */
   owned?: StampedResource;
@@ -26,7 +26,7 @@ export interface Reading {
   attachedTo?: string[];
 }
 
-export function describeReading({ status, taskState }: Reading): string {
+export function describeState({ status, taskState }: ResourceState): string {
   return taskState ? `${status}, ${taskState}` : status;
 }
 
@@ -38,37 +38,39 @@ export interface Deletion {
 
 interface Resource {
   /** Undefined only if it is gone for certain. */
-  read(cloud: Cloud, id: string): Promise<Reading | undefined>;
-  remove(cloud: Cloud, id: string, reading: Reading): Promise<Deletion>;
+  read(cloud: Cloud, id: string): Promise<ResourceState | undefined>;
+  remove(cloud: Cloud, id: string, reading: ResourceState): Promise<Deletion>;
   /** Without a stamp, takes it off. */
   stamp(cloud: Cloud, id: string, stamp: Stamp | undefined): Promise<void>;
 }
 
 /** A 404 means gone only while the service's list works too. */
 async function confirmGone(cloud: Cloud, kind: ResourceKind): Promise<undefined> {
-  await allStamped(cloud, [kind]);
+  await listStamped(cloud, [kind]);
   return undefined;
 }
 
 const server: Resource = {
   async read(cloud, id) {
-    const found = await readTogether(cloud, id);
+    const found = await readServerBatched(cloud, id);
     if (!found) return undefined;
     const { status, locked, taskState, fault } = found;
-    return { status, locked, taskState, fault: fault?.message, owned: ownedServer(found) };
+    return { status, locked, taskState, fault: fault?.message, owned: asStampedServer(found) };
   },
   async remove(cloud, id) {
-    const accepted = await writable(cloud).compute.deleteServer(id);
-    const look: Look = accepted ? follow(id, 'delete', accepted.cloudTimeMs) : () => readById(cloud, id);
+    const accepted = await cloudForWrite(cloud).compute.deleteServer(id);
+    const look: ServerWatch = accepted
+      ? watchServer(id, 'delete', accepted.cloudTimeMs)
+      : () => readServerById(cloud, id);
     return { isGone: async () => !(await look(cloud)), pauseMs: accepted ? 0 : 1000 };
   },
   async stamp(cloud, id, stamp) {
     const metadata = stamp ? stampToMetadata(stamp) : {};
     const present = (await cloud.compute.getServer(id))?.metadata ?? {};
     for (const key of STAMP_KEYS) {
-      if (key in present && !(key in metadata)) await writable(cloud).compute.deleteServerMetadata(id, key);
+      if (key in present && !(key in metadata)) await cloudForWrite(cloud).compute.deleteServerMetadata(id, key);
     }
-    if (stamp) await writable(cloud).compute.setServerMetadata(id, metadata);
+    if (stamp) await cloudForWrite(cloud).compute.setServerMetadata(id, metadata);
   },
 };
 
@@ -76,23 +78,24 @@ const DELETABLE_VOLUME = /^(available|error(_restoring|_extending|_managing)?)$/
 
 async function deleteVolume(cloud: Cloud, id: string): Promise<void> {
   try {
-    await writable(cloud).volume.deleteVolume(id);
+    await cloudForWrite(cloud).volume.deleteVolume(id);
   } catch (error) {
-    if (!isAnswer(error, 400)) throw error;
+    if (!isServiceError(error, 400)) throw error;
     // Nova deletes a boot volume too, and Cinder says the same 400 to whoever comes second.
     if (!DELETABLE_VOLUME.test((await cloud.volume.getVolume(id))?.status ?? 'gone')) return;
     const remedy = 'Delete its snapshots and take it out of any group. Or leave it behind with muster delete --keep.';
-    const details = { ...wordsOf(error), remedy, needsPerson: true };
+    const details = { ...faultDetails(error), remedy, needsPerson: true };
     throw new Failure('DeleteStuck', `Cinder refuses to delete volume ${id}.`, details);
   }
 }
 
 /** Where deletes are soft, our own deleted server would keep its volume, and the quota for it, for days. */
-async function reclaimHolders(cloud: Cloud, { owned, attachedTo = [] }: Reading): Promise<void> {
+async function reclaimHolders(cloud: Cloud, { owned, attachedTo = [] }: ResourceState): Promise<void> {
   for (const id of attachedTo) {
     const holder = await cloud.compute.getServer(id);
     if (holder?.status !== 'SOFT_DELETED' || holder.taskState) continue;
-    if (owned && isSameOwner(ownedServer(holder)?.stamp, owned.stamp)) await writable(cloud).compute.reclaimServer(id);
+    if (owned && isSameOwner(asStampedServer(holder)?.stamp, owned.stamp))
+      await cloudForWrite(cloud).compute.reclaimServer(id);
   }
 }
 
@@ -100,11 +103,11 @@ const volume: Resource = {
   async read(cloud, id) {
     const found = await cloud.volume.getVolume(id);
     if (!found) return confirmGone(cloud, 'volume');
-    return { status: found.status, owned: ownedVolume(found), attachedTo: found.serverIds };
+    return { status: found.status, owned: asStampedVolume(found), attachedTo: found.serverIds };
   },
   async remove(cloud, id, first) {
     // Nova may be detaching or deleting it, or Cinder still making it: it can be deleted only once that is over.
-    const deleteIfAble = async (reading: Reading | undefined): Promise<Reading | undefined> => {
+    const deleteIfAble = async (reading: ResourceState | undefined): Promise<ResourceState | undefined> => {
       const ours = reading?.owned?.stamp.installation === first.owned?.stamp.installation;
       if (reading && ours && DELETABLE_VOLUME.test(reading.status)) await deleteVolume(cloud, id);
       return reading;
@@ -117,22 +120,25 @@ const volume: Resource = {
     const present = Object.entries((await cloud.volume.getVolume(id))?.metadata ?? {});
     const others = Object.fromEntries(present.filter(([key]) => !STAMP_KEYS.includes(key)));
     const metadata = { ...others, ...(stamp && stampToMetadata(stamp)) };
-    await writable(cloud).volume.updateVolume(id, { description: stamp ? stampToDescription(stamp) : '', metadata });
+    await cloudForWrite(cloud).volume.updateVolume(id, {
+      description: stamp ? stampToDescription(stamp) : '',
+      metadata,
+    });
   },
 };
 
 const address: Resource = {
   async read(cloud, id) {
     const found = await cloud.network.getFloatingIp(id);
-    return found ? { status: found.status, owned: ownedAddress(found) } : confirmGone(cloud, 'address');
+    return found ? { status: found.status, owned: asStampedFloatingIp(found) } : confirmGone(cloud, 'address');
   },
   async remove(cloud, id) {
     // Neutron deletes before it answers.
-    const deleted = await writable(cloud).network.deleteFloatingIp(id);
+    const deleted = await cloudForWrite(cloud).network.deleteFloatingIp(id);
     return { isGone: async () => deleted || !(await address.read(cloud, id)), pauseMs: 1000 };
   },
   async stamp(cloud, id, stamp) {
-    await writable(cloud).network.updateFloatingIp(id, { description: stamp ? stampToDescription(stamp) : '' });
+    await cloudForWrite(cloud).network.updateFloatingIp(id, { description: stamp ? stampToDescription(stamp) : '' });
   },
 };
 

@@ -14,12 +14,12 @@ export class Failure extends Error {
 }
 
 /** What a cause takes from a cloud's answer. */
-export function wordsOf({ detail, requestId }: HttpError): Pick<Cause, 'fault' | 'requestId'> {
+export function faultDetails({ detail, requestId }: HttpError): Pick<Cause, 'fault' | 'requestId'> {
   return { fault: detail, requestId };
 }
 
 /** The service's own answer with this status, as opposed to Keystone's or a proxy's. */
-export function isAnswer(error: unknown, ...statuses: number[]): error is HttpError {
+export function isServiceError(error: unknown, ...statuses: number[]): error is HttpError {
   return error instanceof HttpError && error.service !== 'identity' && error.native && statuses.includes(error.status);
 }
 
@@ -30,7 +30,7 @@ export function classify(error: unknown): Cause {
   if (error instanceof AuthError) {
     return { reason: 'AuthFailed', message: error.message, remedy: error.remedy, requestId: error.requestId };
   }
-  if (error instanceof HttpError) return classifyAnswer(error);
+  if (error instanceof HttpError) return classifyHttpError(error);
   if (error instanceof NetworkError && error.kind === 'deadline') {
     const remedy = "If this lasts, check the worker's load, and that its clock agrees with Temporal's.";
     return { reason: 'WorkerLost', message: 'The worker was too late to send the request, so it did not.', remedy };
@@ -43,12 +43,13 @@ export function classify(error: unknown): Cause {
   return { reason: 'InternalError', message: text };
 }
 
-function classifyAnswer(error: HttpError): Cause {
+function classifyHttpError(error: HttpError): Cause {
   const { service, method, path, status, retryAfterMs } = error;
-  const cause = { message: `${service}: ${method} ${path} answered ${status}.`, ...wordsOf(error) };
+  const cause = { message: `${service}: ${method} ${path} answered ${status}.`, ...faultDetails(error) };
   // A read that fails says nothing about what is being built, so it never ends an attempt.
-  if (isAnswer(error, 403)) return { reason: 'Forbidden', ...cause, repeat: method === 'GET' ? 'call' : 'attempt' };
-  if (isAnswer(error, 400, 406, 422) && method !== 'GET') return { reason: 'InvalidRequest', ...cause };
+  if (isServiceError(error, 403))
+    return { reason: 'Forbidden', ...cause, repeat: method === 'GET' ? 'call' : 'attempt' };
+  if (isServiceError(error, 400, 406, 422) && method !== 'GET') return { reason: 'InvalidRequest', ...cause };
   // A 413 is how older clouds throttle, but without a time to wait it means what it says.
   if (status === 413 && method !== 'GET' && !retryAfterMs) return { reason: 'InvalidRequest', ...cause };
   return { reason: 'CloudUnavailable', ...cause, retryAfterMs };

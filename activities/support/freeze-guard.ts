@@ -24,7 +24,7 @@ setInterval(tick, TICK_MS).unref();
  * The cloud, for the write that comes next. It sends nothing if the process has stood still since this activity was
  * scheduled, or stands still between now and the write. Call it anew for each write.
  */
-export function writable(cloud: Cloud, sendByMs = Infinity): Cloud {
+export function cloudForWrite(cloud: Cloud, sendByMs = Infinity): Cloud {
   tick();
   const nowMs = Math.max(Date.now(), activityNow());
   const ageMs = nowMs - Context.current().info.currentAttemptScheduledTimestampMs;

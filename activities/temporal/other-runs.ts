@@ -5,8 +5,8 @@ import { quoted } from '../../protocol/search-attributes.js';
 import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
-import { lookUntil } from '../support/guard.js';
-import { describeRun, listRuns, type Run } from './workflows.js';
+import { pollUntil } from '../support/wrap-activity.js';
+import { describeRun, listRuns, type Run } from './runs.js';
 
 const REFS_A_QUERY = 100;
 const BETWEEN_LISTS_MS = 250;
@@ -38,9 +38,9 @@ const listsOf = memoize((client: Client) => {
  * The runs of a resource but the one that called this activity. `condition` must admit open runs.
  * An index that lacks the caller may lack its predecessor too, so that is waited out.
  */
-export async function otherRuns(client: Client, ref: string, condition?: string): Promise<Run[]> {
+export async function listOtherRuns(client: Client, ref: string, condition?: string): Promise<Run[]> {
   const caller = activityInfo().workflowExecution;
-  const listed = await lookUntil(activityNow() + LAG_WAIT_MS, async () => {
+  const listed = await pollUntil(activityNow() + LAG_WAIT_MS, async () => {
     const runs = (await listsOf(client).add({ ref, condition })).filter((run) => run.ref === ref);
     return caller?.workflowId !== ref || runs.some(({ runId }) => runId === caller.runId) ? runs : undefined;
   });

@@ -70,7 +70,7 @@ describe('limits', () => {
 
   it("paused members do not use up an audit's nudges", async () => {
     const build = await patchedBuild({
-      file: 'activities/audit.js',
+      file: 'activities/audit/find-drift.js',
       find: /MAX_NUDGES = 500/g,
       replace: 'MAX_NUDGES = 2',
     });

@@ -137,7 +137,7 @@ for (const commit of RELEASES) {
         replace: "Added: { ...failedAttempt('Mend it.'), sentAs: 'ImageNotFound' }, $&",
       });
       const raise = {
-        file: 'activities/server/resolve.js',
+        file: 'activities/server/resolve-template.js',
         find: /(name, )['"]ImageNotFound['"]/g,
         replace: "$1'Added'",
       };

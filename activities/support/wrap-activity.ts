@@ -13,7 +13,7 @@ import { activityNow, startActivityClock } from './clock.js';
 import { classify } from './failures.js';
 import { outgoing } from './outgoing.js';
 import type { Secrets } from './secrets.js';
-import type { SlotShares } from './slot-shares.js';
+import type { WorkerSlotShares } from './worker-slot-shares.js';
 
 const HEARTBEAT_EVERY_MS = 2000;
 const FIRST_RETRY_MS = 500;
@@ -27,16 +27,16 @@ const SHOWN_AT_ONCE: readonly Reason[] = ['DeleteStuck', 'WaitingForTurn', 'Visi
 type Activity = (...args: never[]) => Promise<unknown>;
 
 /** Gives the activities under the names that histories record, ready for a worker. */
-export function guardAll<All extends Record<keyof All, Activity>>(
+export function wrapActivities<All extends Record<keyof All, Activity>>(
   activities: All & Record<Exclude<keyof All, ActivityName>, never>,
   secrets: Secrets,
-  shares: SlotShares,
+  shares: WorkerSlotShares,
 ): Record<string, Activity> {
   const named = Object.entries(activities) as [ActivityName, Activity][];
   return Object.fromEntries(named.map(([name, activity]) => [ACTIVITY_NAMES[name], guard(activity, secrets, shares)]));
 }
 
-function guard(activity: Activity, secrets: Secrets, shares: SlotShares): Activity {
+function guard(activity: Activity, secrets: Secrets, shares: WorkerSlotShares): Activity {
   return async (...args) => {
     const context = Context.current();
     startActivityClock();
@@ -78,7 +78,7 @@ function toFailure(cause: Cause, { info }: Context): ApplicationFailure {
 }
 
 /** Looks until there is an answer, the time has come by `activityNow`, or the activity is cancelled. It looks at least once. */
-export async function lookUntil<T>(
+export async function pollUntil<T>(
   untilMs: number,
   look: () => Promise<T | undefined>,
   pauseMs = 0,

@@ -3,8 +3,8 @@ import type { Node } from '../../openstack/index.js';
 import { fingerprint } from '../../protocol/fingerprint.js';
 import type { NodeView } from '../../protocol/host.js';
 import { isStampOf } from '../../protocol/node-stamp.js';
-import type { Claim } from './conflicts.js';
-import { stampOn } from './stamp.js';
+import type { NodeRequester } from '../ironic/conflicts.js';
+import { stampOn } from '../ironic/stamp.js';
 
 /** The reason that Muster gives for the maintenance in which it deletes a node without undeploying it. */
 export const REMOVAL = 'Muster is removing this node, and leaving the machine as it is.';
@@ -15,7 +15,7 @@ export function isMoving({ provisionState, targetProvisionState }: Node): boolea
 }
 
 /** Leaves out the lock and the last error, which come and go with Ironic's own periodic work. */
-export function seenOf(node: Node): string {
+export function nodeDigest(node: Node): string {
   const { uuid, provisionState, powerState, maintenance, maintenanceReason, instanceUuid } = node;
   return fingerprint([uuid, provisionState, powerState, maintenance, maintenanceReason, instanceUuid, stampOn(node)]);
 }
@@ -28,15 +28,15 @@ function maintenanceOf({ maintenance, maintenanceReason: note, fault, lastError 
   return { by: note === lastError ? 'cleaning' : 'operator', note };
 }
 
-export function viewOf(node: Node, claim: Claim): NodeView {
+export function viewOf(node: Node, requester: NodeRequester): NodeView {
   const stamp = stampOn(node);
   const { adoptOnly, image, enrolled, settings, hardware } = stamp ?? {};
   return {
     uuid: node.uuid,
     createdAt: node.createdAt,
     state: node.provisionState,
-    stamped: isStampOf(stamp, claim),
-    instance: node.instanceUuid === undefined ? undefined : node.instanceUuid === claim.instance ? 'ours' : 'other',
+    stamped: isStampOf(stamp, requester),
+    instance: node.instanceUuid === undefined ? undefined : node.instanceUuid === requester.instance ? 'ours' : 'other',
     moving: isMoving(node),
     switchingPower: node.targetPowerState !== undefined,
     lockedBy: node.reservation,
@@ -44,7 +44,7 @@ export function viewOf(node: Node, claim: Claim): NodeView {
     inspected: node.inspectedAt !== undefined,
     lastError: node.lastError,
     maintenance: maintenanceOf(node),
-    seen: seenOf(node),
+    seen: nodeDigest(node),
     ...{ adoptOnly, image, enrolled, settings, hardware },
   };
 }

@@ -5,12 +5,12 @@ import type { Cloud, ConfigDrive, Node, PowerTarget, ProvisionTarget } from '../
 import { imageFingerprint, type NodeChange } from '../../protocol/host.js';
 import { DELETABLE_STATES } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
-import { Failure, isAnswer, wordsOf } from '../support/failures.js';
+import { Failure, isServiceError, faultDetails } from '../support/failures.js';
 import { configure, secretsOf } from './configure.js';
-import { writeTo } from './conflicts.js';
-import { associate, deleteNode, driverInfoPatch, patchNode, unstamp } from './nodes.js';
-import { claimOf, type HostRequest } from './sighting.js';
-import { stampOn } from './stamp.js';
+import { writeToNode } from '../ironic/conflicts.js';
+import { associate, deleteNode, driverInfoPatch, patchNode, removeNodeStamp } from '../ironic/nodes.js';
+import { requesterOf, type HostRequest } from './observe.js';
+import { stampOn } from '../ironic/stamp.js';
 import { REMOVAL } from './view.js';
 
 const VERBS = {
@@ -25,7 +25,7 @@ const VERBS = {
 
 const HASHES: Record<number, string> = { 64: 'sha256', 128: 'sha512' };
 
-export async function act(
+export async function applyChange(
   context: ActivityContext,
   cloud: Cloud,
   request: HostRequest,
@@ -38,20 +38,20 @@ export async function act(
     case 'power':
       return switchPower(cloud, node, action).catch(refusedAs('PowerFailed', 'switch the power of', node));
     case 'end maintenance':
-      return writeTo(cloud, node, (ironic) => ironic.clearMaintenance(node.uuid));
+      return writeToNode(cloud, node, (ironic) => ironic.clearMaintenance(node.uuid));
     case 'release':
-      return unstamp(cloud, node);
+      return removeNodeStamp(cloud, node);
     case 'remove':
       // Outside maintenance, Ironic would have the machine undeployed first, which erases it.
       if (!DELETABLE_STATES.includes(node.provisionState) && !node.maintenance) {
-        await writeTo(cloud, node, (ironic) => ironic.setMaintenance(node.uuid, REMOVAL));
+        await writeToNode(cloud, node, (ironic) => ironic.setMaintenance(node.uuid, REMOVAL));
       }
       return deleteNode(cloud, node);
     default: {
       const [target, reason] = VERBS[action.do];
       const configDrive = action.do === 'deploy' ? await prepareDeploy(context, cloud, request, node) : undefined;
       if (node.provisionState === 'error') await resendSecrets(context, cloud, request.spec, node);
-      return writeTo(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, target, { configDrive })).catch(
+      return writeToNode(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, target, { configDrive })).catch(
         refusedAs(reason, action.do, node),
       );
     }
@@ -61,18 +61,18 @@ export async function act(
 /** Ironic checks a node's details before it starts, and answers some of what it finds wrong with a 500. */
 function refusedAs(reason: Reason, verb: string, node: Node): (error: unknown) => never {
   return (error) => {
-    if (!isAnswer(error, 400) && !(reason === 'DeployFailed' && isAnswer(error, 500))) throw error;
-    throw new Failure(reason, `Ironic refused to ${verb} node ${node.uuid}.`, wordsOf(error));
+    if (!isServiceError(error, 400) && !(reason === 'DeployFailed' && isServiceError(error, 500))) throw error;
+    throw new Failure(reason, `Ironic refused to ${verb} node ${node.uuid}.`, faultDetails(error));
   };
 }
 
 async function switchPower(cloud: Cloud, node: Node, { on, gently }: { on: boolean; gently?: boolean }): Promise<void> {
   const send = (target: PowerTarget): Promise<void> =>
-    writeTo(cloud, node, (ironic) => ironic.setPowerState(node.uuid, target));
+    writeToNode(cloud, node, (ironic) => ironic.setPowerState(node.uuid, target));
   if (!gently) return send(on ? 'power on' : 'power off');
   // Not every driver can.
   return send('soft power off').catch((error: unknown) => {
-    if (!isAnswer(error, 400, 406)) throw error;
+    if (!isServiceError(error, 400, 406)) throw error;
     return send('power off');
   });
 }
@@ -85,7 +85,7 @@ async function resendSecrets(context: ActivityContext, cloud: Cloud, spec: HostS
 
 /** The node without what `prepareDeploy` gives it, so that a second try does not take that for someone else's change. */
 export function beforeDeploy(node: Node, request: HostRequest): Node {
-  if (node.instanceUuid !== claimOf(request).instance) return node;
+  if (node.instanceUuid !== requesterOf(request).instance) return node;
   const muster = { ...stampOn(node), instance: undefined, image: undefined };
   return { ...node, instanceUuid: undefined, extra: { ...node.extra, muster } };
 }
@@ -97,7 +97,7 @@ async function prepareDeploy(
   node: Node,
 ): Promise<ConfigDrive | undefined> {
   const { spec } = request;
-  const { installation, owner, instance } = claimOf(request);
+  const { installation, owner, instance } = requesterOf(request);
   const userData = (await context.secrets.userData(spec.userData))?.toString();
   const stamp = { ...stampOn(node), installation, owner, instance, image: imageFingerprint(spec) };
   await associate(cloud, node, stamp, [{ op: 'add', path: '/instance_info', value: instanceInfoOf(spec) }]);

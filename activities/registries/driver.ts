@@ -19,7 +19,7 @@ export interface Removal {
 }
 
 /** The inner face of a registry, which Ironic needs all of. Every call may be repeated. */
-export interface Registrar {
+export interface RegistryDriver {
   /** Throws what `register` is sure to. `name` is absent for a pool; `serverId` is that of a server being replaced. */
   check(request: {
     pin: Pin;
@@ -32,5 +32,5 @@ export interface Registrar {
   /** `overdue`: the time to drain is over. */
   deregister(call: RegistryCall & { overdue: boolean }): Promise<Removal>;
   /** For `delete --keep`. */
-  disown(call: RegistryCall): Promise<Leftover | undefined>;
+  abandon(call: RegistryCall): Promise<Leftover | undefined>;
 }

@@ -85,7 +85,7 @@ export async function listRuns(client: Client, ...conditions: string[]): Promise
   return runs;
 }
 
-export function memberRuns(client: Client, pool: string, state: string): Promise<Run[]> {
+export function listMemberRuns(client: Client, pool: string, state: string): Promise<Run[]> {
   return listRuns(client, attributeIs('pool', pool), attributeIs('kind', 'Server'), state);
 }
 

@@ -7,16 +7,16 @@ import type { LostCreate, Nudge } from '../../protocol/audit.js';
 import type { ServerMemo } from '../../protocol/memo.js';
 import type { Pin } from '../../protocol/pin.js';
 import { isLiveServer, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
-import type { Nudging } from '../audit.js';
+import type { AddressedNudge } from './find-drift.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
-import { describeRun, type Run } from '../temporal/workflows.js';
-import { troubleOf } from './health.js';
-import { allServers, allStamped, ownedServer } from './inventory.js';
-import { beginDelete } from './ownership.js';
+import { describeRun, type Run } from '../temporal/runs.js';
+import { diagnoseServer } from '../server/health.js';
+import { listAllServers, listStamped, asStampedServer } from '../nova/list.js';
+import { beginDelete } from '../server/ownership.js';
 
 export interface Comparison {
-  nudges: Nudging[];
+  nudges: AddressedNudge[];
   /** What bears this installation's stamp, but whose server has no workflow in the list. */
   ownerless: StampedResource[];
 }
@@ -33,8 +33,8 @@ export async function compareServers(
     ...lateArrivals.map(({ kind }) => kind),
   ]);
   const otherKinds = (['volume', 'address'] satisfies ResourceKind[]).filter((kind) => used.has(kind));
-  const [servers, parts] = await Promise.all([allServers(cloud), allStamped(cloud, otherKinds)]);
-  const stampedServers = servers.flatMap((server) => ownedServer(server) ?? []);
+  const [servers, parts] = await Promise.all([listAllServers(cloud), listStamped(cloud, otherKinds)]);
+  const stampedServers = servers.flatMap((server) => asStampedServer(server) ?? []);
   const attemptsWithServer = new Set(stampedServers.map(({ stamp }) => stamp.attempt));
 
   const nudges = new Map<string, Nudge>();
@@ -42,7 +42,7 @@ export async function compareServers(
   for (const { ref, pool, memo } of runs) {
     const id = memo.owns?.ids.server;
     const owner = { installation: pin.installation, pool, server: parseRef(ref)?.name ?? '' };
-    if (id && troubleOf(id, byId.get(id), owner)?.reason !== memo.owns?.health) nudges.set(ref, {});
+    if (id && diagnoseServer(id, byId.get(id), owner)?.reason !== memo.owns?.health) nudges.set(ref, {});
     if (memo.owns?.reported?.some((attempt) => !attemptsWithServer.has(attempt))) nudges.set(ref, { strays: true });
   }
 

@@ -4,13 +4,17 @@ import type { Pin } from '../../protocol/pin.js';
 import { quoted, SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
 import type { ActivityContext } from '../context.js';
 import { outgoing } from '../support/outgoing.js';
-import { OPEN } from '../temporal/workflows.js';
-import { optionalDimensions, readRoom } from './quota.js';
+import { OPEN } from '../temporal/runs.js';
+import { optionalDimensions, readQuotaSnapshot } from '../reports/quota.js';
 
 /** Tells `onQuota` of every project in use. A ledger reads only before it grants, so its last reading is soon wrong. */
 export async function refreshQuotas(context: ActivityContext): Promise<void> {
   const readings = (await projectsInUse(context.client)).map(async (pin) => {
-    const { usage, reserved } = await readRoom(context, pin, await optionalDimensions(await context.open(pin)));
+    const { usage, reserved } = await readQuotaSnapshot(
+      context,
+      pin,
+      await optionalDimensions(await context.open(pin)),
+    );
     context.options.onQuota?.(pin.scope, pin.cloud, usage, reserved);
   });
   const failed = (await Promise.allSettled(readings)).find((reading) => reading.status === 'rejected');

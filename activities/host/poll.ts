@@ -4,13 +4,13 @@ import { parseRef } from '../../model/ref.js';
 import type { Cloud, Node } from '../../openstack/index.js';
 import { NODE_MISSING } from '../../protocol/host.js';
 import type { Pin } from '../../protocol/pin.js';
-import type { Nudging } from '../audit.js';
+import type { AddressedNudge } from '../audit/find-drift.js';
 import type { ActivityContext } from '../context.js';
 import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
-import type { Run } from '../temporal/workflows.js';
-import { openIronic } from './sighting.js';
-import { stampOn } from './stamp.js';
-import { isMoving, seenOf } from './view.js';
+import type { Run } from '../temporal/runs.js';
+import { openIronic } from './observe.js';
+import { stampOn } from '../ironic/stamp.js';
+import { isMoving, nodeDigest } from './view.js';
 
 const FASTEST_POLL_MS = 300;
 const SLOWEST_POLL_MS = 10_000;
@@ -43,11 +43,11 @@ export async function readHostUsage(context: ActivityContext, pin: Pin, holders:
 }
 
 /** Audit's look at an Ironic. A host that is at work has no `seen`, and finds things out by itself. */
-export async function compareNodes(context: ActivityContext, pin: Pin, runs: Run[]): Promise<Nudging[]> {
+export async function compareNodes(context: ActivityContext, pin: Pin, runs: Run[]): Promise<AddressedNudge[]> {
   const nodes = await nodesByUuid(await openIronic(context, pin));
   return runs.flatMap(({ ref, memo }) => {
     if (!memo.node?.seen) return [];
     const node = nodes.get(memo.node.uuid);
-    return (node ? seenOf(node) : NODE_MISSING) === memo.node.seen ? [] : [{ ref, nudge: {} }];
+    return (node ? nodeDigest(node) : NODE_MISSING) === memo.node.seen ? [] : [{ ref, nudge: {} }];
   });
 }

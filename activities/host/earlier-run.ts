@@ -3,10 +3,10 @@ import type { Deployment } from '../../protocol/host.js';
 import type { Hold } from '../../protocol/ledger.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { ActivityContext } from '../context.js';
-import { otherRuns } from '../temporal/other-runs.js';
-import { wasReset, type Run } from '../temporal/workflows.js';
-import { pinIronic } from './sighting.js';
-import { derivedUuid } from './stamp.js';
+import { listOtherRuns } from '../temporal/other-runs.js';
+import { wasReset, type Run } from '../temporal/runs.js';
+import { pinIronic } from './observe.js';
+import { derivedUuid } from '../ironic/stamp.js';
 
 export interface EarlierHostRun {
   pin: Pin;
@@ -18,7 +18,11 @@ export interface EarlierHostRun {
   reset?: boolean;
 }
 
-export async function recallHost(context: ActivityContext, cloud: string, ref: string): Promise<EarlierHostRun> {
+export async function readEarlierHostRun(
+  context: ActivityContext,
+  cloud: string,
+  ref: string,
+): Promise<EarlierHostRun> {
   const [pin, run] = await Promise.all([pinIronic(context, cloud), lastInformedRun(context, ref)]);
   // What is deployed is the machine, so that is remembered even if Ironic has moved to another address.
   const deployed = run?.memo.node?.deployed;
@@ -31,5 +35,5 @@ export async function recallHost(context: ActivityContext, cloud: string, ref: s
 /** The latest run that got far enough to know anything. It has taken over all that those before it knew. */
 async function lastInformedRun({ client }: ActivityContext, ref: string): Promise<Run | undefined> {
   const endOf = ({ closedAtMs }: Run): number => closedAtMs ?? Number.MAX_SAFE_INTEGER;
-  return (await otherRuns(client, ref)).sort((a, b) => endOf(b) - endOf(a)).find(({ memo }) => memo.node);
+  return (await listOtherRuns(client, ref)).sort((a, b) => endOf(b) - endOf(a)).find(({ memo }) => memo.node);
 }

@@ -7,11 +7,11 @@ import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.
 import { stampToDescription, stampToMetadata, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { activityNow } from '../support/clock.js';
-import { classify, Failure, isAnswer, wordsOf } from '../support/failures.js';
-import { writable } from '../support/freeze-guard.js';
-import { Turns } from '../support/turns.js';
-import { findExistingServer, requireQuietSinceReset } from './look-first.js';
-import { findExternalNetwork, resolveTemplate } from './resolve.js';
+import { classify, Failure, isServiceError, faultDetails } from '../support/failures.js';
+import { cloudForWrite } from '../support/freeze-guard.js';
+import { CallLimiter } from '../support/call-limiter.js';
+import { findExistingServer, requireSettledSinceReset } from './before-create.js';
+import { findExternalNetwork, resolveTemplate } from './resolve-template.js';
 
 /** A cloud that has answered none of its creates for this long gets no more, and they no longer count as a worker's. */
 export const CREATE_OVERDUE_MS = 10_000;
@@ -50,15 +50,15 @@ type Explain = (answer: HttpError, cloud: Cloud) => Cause | Promise<Cause>;
 export function createActivities(context: ActivityContext): CreateActivities {
   const makingAddresses = new Map<string, number>();
 
-  const turns = new Map<string, Turns>();
+  const turns = new Map<string, CallLimiter>();
 
   async function create(order: Order, prepare: Prepare, explain: Explain): Promise<CreateOutcome> {
     const { cloud: name } = order.pin;
     const ofCloud =
-      turns.get(name) ?? new Turns(context.options.maxCreates, CREATE_OVERDUE_MS, `creates in cloud ${name}`);
+      turns.get(name) ?? new CallLimiter(context.options.maxCreates, CREATE_OVERDUE_MS, `creates in cloud ${name}`);
     turns.set(name, ofCloud);
     return ofCloud
-      .take(() => prepareAndSend(order, prepare, explain))
+      .run(() => prepareAndSend(order, prepare, explain))
       .catch((error: unknown) => ({ outcome: 'refused', cause: classify(error) }));
   }
 
@@ -71,13 +71,13 @@ export function createActivities(context: ActivityContext): CreateActivities {
       return { outcome: 'refused', cause: { reason: 'HistoryOutdated', message }, existing: send };
     }
     try {
-      const { id, cloudTimeMs } = await send(writable(cloud, order.sendByMs));
+      const { id, cloudTimeMs } = await send(cloudForWrite(cloud, order.sendByMs));
       return { outcome: 'accepted', id, cloudTimeMs };
     } catch (error) {
       // By the later clock, so that one which is behind cannot shorten the doubt.
       const sentByMs = Math.min(Math.max(Date.now(), activityNow()), order.sendByMs);
       if (!isRefusal(error)) return { outcome: 'unknown', cause: classify(error), sentByMs };
-      const final = isAnswer(error, 400, 403, 404, 409, 413) && !error.retryAfterMs;
+      const final = isServiceError(error, 400, 403, 404, 409, 413) && !error.retryAfterMs;
       return { outcome: 'refused', cause: final ? await explain(error, cloud) : classify(error) };
     }
   }
@@ -93,7 +93,7 @@ export function createActivities(context: ActivityContext): CreateActivities {
           const namesakes = await cloud.volume.listVolumes({ name: stamp.server });
           const made = namesakes.find((it) => it.description === stampToDescription(stamp) && it.status !== 'deleting');
           if (made) return () => Promise.resolve(made);
-          await requireQuietSinceReset(context.client);
+          await requireSettledSinceReset(context.client);
           const availabilityZone = await volumeZone(cloud, order.choice);
           const { sizeGb = 0, type } = template.bootVolume ?? {};
           const marks = { description: stampToDescription(stamp), metadata: stampToMetadata(stamp) };
@@ -118,7 +118,7 @@ export function createActivities(context: ActivityContext): CreateActivities {
           const { stamp, plan, choice, template, volumeId } = order;
           const existing = await findExistingServer(cloud, stamp);
           if (existing) return existing;
-          await requireQuietSinceReset(context.client);
+          await requireSettledSinceReset(context.client);
           const server = {
             name: stamp.server,
             imageId: plan.imageId,
@@ -164,7 +164,7 @@ function isRefusal(error: unknown): boolean {
 }
 
 function refused(answer: HttpError, message: string, reason: Cause['reason']): Cause {
-  return { reason, message, ...wordsOf(answer) };
+  return { reason, message, ...faultDetails(answer) };
 }
 
 async function prepareAddress(cloud: Cloud, order: Order & { serverId: string }): Promise<Send> {
@@ -178,7 +178,7 @@ async function prepareAddress(cloud: Cloud, order: Order & { serverId: string })
     try {
       return made ?? (await network.createFloatingIp(wanted));
     } catch (error) {
-      if (!isAnswer(error, 409) || error.kind !== 'FloatingIPPortAlreadyAssociated') throw error;
+      if (!isServiceError(error, 409) || error.kind !== 'FloatingIPPortAlreadyAssociated') throw error;
       // A port takes one address, and that may be ours, from a request that was late or sent twice.
       const bound = await findMade();
       if (bound) return bound;
@@ -231,7 +231,7 @@ async function explainNova(
     if (volumeId && !(await cloud.volume.getVolume(volumeId)))
       return refused(answer, `Boot volume ${volumeId} was deleted, and not by Muster.`, 'VolumeFailed');
   } catch (error) {
-    if (error instanceof Failure) return { ...error.cause, ...wordsOf(answer) };
+    if (error instanceof Failure) return { ...error.cause, ...faultDetails(answer) };
     return classify(error);
   }
   // Nova passes on Glance's refusal of a revoked token as a 400. Asking Glance ourselves has renewed the token.

@@ -1,12 +1,12 @@
 import { memberRef } from '../../model/ref.js';
 import type { ActivityContext } from '../context.js';
-import { describeRun, memberRuns, OPEN } from './workflows.js';
+import { describeRun, listMemberRuns, OPEN } from '../temporal/runs.js';
 
 /** Up to this many members are described one by one, which is never stale and needs no index. */
 const FEW = 20;
 
 /** The slots that were asked about and are not open members. */
-export type Census = Record<'ended' | 'terminated' | 'standalone', number[]>;
+export type ClosedMembers = Record<'ended' | 'terminated' | 'standalone', number[]>;
 
 interface CensusRequest {
   pool: string;
@@ -18,15 +18,15 @@ interface CensusRequest {
 }
 
 export interface CensusActivities {
-  checkMemberWorkflows(request: CensusRequest): Promise<Census>;
+  checkMemberWorkflows(request: CensusRequest): Promise<ClosedMembers>;
 }
 
 export function censusActivities({ client }: ActivityContext): CensusActivities {
   return {
     async checkMemberWorkflows({ pool, slots, suspects, scope, lost = [] }) {
-      const open = slots.length > FEW ? await memberRuns(client, pool, OPEN).catch(() => []) : [];
+      const open = slots.length > FEW ? await listMemberRuns(client, pool, OPEN).catch(() => []) : [];
       const listed = new Set(open.map(({ ref }) => ref));
-      const census: Census = { ended: [], terminated: [], standalone: [] };
+      const census: ClosedMembers = { ended: [], terminated: [], standalone: [] };
       const doubtful = slots.filter((slot) => suspects.includes(slot) || !listed.has(memberRef(pool, slot)));
       const checks = doubtful.map(async (slot) => {
         const run = await describeRun(client, memberRef(pool, slot));

@@ -1,17 +1,17 @@
 // Talking to a ledger, and the reads that a ledger needs.
 import { WithStartWorkflowOperation } from '@temporalio/client';
-import type { Amounts, Dimension, Usage } from '../model/quota.js';
-import type { Cloud } from '../openstack/index.js';
-import { transactUpdate, type Hold, type LedgerAnswer, type LedgerBatch } from '../protocol/ledger.js';
-import type { Pin } from '../protocol/pin.js';
-import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
-import { LEDGER_WORKFLOW, ledgerId, TASK_QUEUES } from '../protocol/workflows.js';
-import type { ActivityContext } from './context.js';
-import { readHostUsage } from './ironic/inventory.js';
-import { IRONIC_SCOPE } from './ironic/sighting.js';
-import { Batcher } from './support/batcher.js';
-import { Failure } from './support/failures.js';
-import { attributeIs, describeRun, listRuns, OPEN } from './temporal/workflows.js';
+import type { Amounts, Dimension, Usage } from '../../model/quota.js';
+import type { Cloud } from '../../openstack/index.js';
+import { transactUpdate, type Hold, type LedgerAnswer, type LedgerBatch } from '../../protocol/ledger.js';
+import type { Pin } from '../../protocol/pin.js';
+import { SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
+import { LEDGER_WORKFLOW, ledgerId, TASK_QUEUES } from '../../protocol/workflows.js';
+import type { ActivityContext } from '../context.js';
+import { readHostUsage } from '../host/poll.js';
+import { IRONIC_SCOPE } from '../host/observe.js';
+import { Batcher } from '../support/batcher.js';
+import { Failure } from '../support/failures.js';
+import { attributeIs, describeRun, listRuns, OPEN } from '../temporal/runs.js';
 
 /** Under the activity's timeout, so that one stuck call cannot hold up the batches behind it for ever. */
 const UPDATE_TIMEOUT_MS = 50_000;

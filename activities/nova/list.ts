@@ -16,7 +16,7 @@ const FEWEST_TO_SHARE = 4;
 const sizes = new WeakMap<Cloud, number>();
 
 const listsOf = memoize((cloud: Cloud) => ({
-  servers: new Batcher<void, Server[]>(() => listAllServers(cloud), afterBreak),
+  servers: new Batcher<void, Server[]>(() => listOldestFirst(cloud), afterBreak),
   volumes: new Batcher<void, Volume[]>(
     async () => ((await cloud.has('volume')) ? cloud.volume.listVolumes() : []),
     afterBreak,
@@ -28,7 +28,7 @@ const listsOf = memoize((cloud: Cloud) => ({
 }));
 
 /** Every server of the project, oldest first, from a list that began after this call. Fails if some may be missing. */
-export function allServers(cloud: Cloud): Promise<Server[]> {
+export function listAllServers(cloud: Cloud): Promise<Server[]> {
   return listsOf(cloud).servers.add();
 }
 
@@ -62,7 +62,7 @@ export async function listCompletely<T>(
   return servers;
 }
 
-async function listAllServers(cloud: Cloud): Promise<Server[]> {
+async function listOldestFirst(cloud: Cloud): Promise<Server[]> {
   const list = (): Promise<Server[]> => cloud.compute.listServers();
   const servers = await listCompletely(cloud, list, ({ partial }) => partial);
   return servers.toSorted((a, b) => (a.createdAt ?? '').localeCompare(b.createdAt ?? ''));
@@ -72,32 +72,32 @@ export function isBeingDeleted({ status, taskState }: Server): boolean {
   return taskState === 'deleting' || status === 'DELETED';
 }
 
-export function ownedServer(server: Server): StampedResource | undefined {
+export function asStampedServer(server: Server): StampedResource | undefined {
   const { id, name, status, metadata, createdAt } = server;
   const stamp = stampFromMetadata(metadata);
   return stamp && { kind: 'server', id, name, status, deleting: isBeingDeleted(server), createdAt, stamp };
 }
 
 /** Cinder copies descriptions and metadata to clones and restores, so the name must match as well. */
-export function ownedVolume({ id, name, status, description }: Volume): StampedResource | undefined {
+export function asStampedVolume({ id, name, status, description }: Volume): StampedResource | undefined {
   const stamp = stampFromDescription(description);
   return stamp?.server === name
     ? { kind: 'volume', id, name, status, deleting: status === 'deleting', stamp }
     : undefined;
 }
 
-export function ownedAddress({ id, address, status, description }: FloatingIp): StampedResource | undefined {
+export function asStampedFloatingIp({ id, address, status, description }: FloatingIp): StampedResource | undefined {
   const stamp = stampFromDescription(description);
   return stamp && { kind: 'address', id, name: address, status, deleting: false, stamp };
 }
 
 /** All that bears the stamp of any installation. */
-export async function allStamped(cloud: Cloud, kinds: readonly ResourceKind[]): Promise<StampedResource[]> {
+export async function listStamped(cloud: Cloud, kinds: readonly ResourceKind[]): Promise<StampedResource[]> {
   const { servers, volumes, addresses } = listsOf(cloud);
   const list = {
-    server: async () => (await servers.add()).map(ownedServer),
-    volume: async () => (await volumes.add()).map(ownedVolume),
-    address: async () => (await addresses.add()).map(ownedAddress),
+    server: async () => (await servers.add()).map(asStampedServer),
+    volume: async () => (await volumes.add()).map(asStampedVolume),
+    address: async () => (await addresses.add()).map(asStampedFloatingIp),
   };
   const lists = await Promise.all(kinds.map((kind) => list[kind]()));
   return lists.flat().filter((owned) => owned !== undefined);

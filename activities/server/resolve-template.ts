@@ -1,4 +1,4 @@
-// Turns a template's names into ids. Everything that can be known to fail is found here, before anything is made.
+// CallLimiter a template's names into ids. Everything that can be known to fail is found here, before anything is made.
 import type { Amounts } from '../../model/quota.js';
 import type { Reason } from '../../model/reasons.js';
 import type { ServerTemplate } from '../../model/spec.js';

@@ -1,25 +1,29 @@
-// Reading one server, and when to believe that it is gone.
+// ResourceState one server, and when to confirmListedServer that it is gone.
 import type { Cloud, Server } from '../../openstack/index.js';
 import { Batcher, memoize } from '../support/batcher.js';
 import { Failure } from '../support/failures.js';
-import { allServers, isWorthAList } from './inventory.js';
+import { listAllServers, isWorthAList } from './list.js';
 
 const GATHER_MS = { quietEach: 100, quiet: 500, longest: 2500 };
 
 /** Undefined only on Nova's own word that it is gone, while its list works and agrees. */
-export async function readById(cloud: Cloud, id: string): Promise<Server | undefined> {
+export async function readServerById(cloud: Cloud, id: string): Promise<Server | undefined> {
   const server = await cloud.compute.getServer(id);
   if (server?.partial) throw new Failure('CloudUnavailable', `Nova cannot reach the cell of server ${id}.`);
   if (server && server.status !== 'DELETED') return isReleased(server) ? undefined : server;
-  const listed = (await allServers(cloud)).find((candidate) => candidate.id === id);
+  const listed = (await listAllServers(cloud)).find((candidate) => candidate.id === id);
   if (!listed || listed.status === 'DELETED') return listed;
   throw new Failure('CloudUnavailable', `Nova says that server ${id} is gone, but lists it as ${listed.status}.`);
 }
 
 /** Takes a list's word for a server that it shows whole. Absence from a list says nothing, so then it asks by id. */
-export async function believe(cloud: Cloud, id: string, listed: Server | undefined): Promise<Server | undefined> {
+export async function confirmListedServer(
+  cloud: Cloud,
+  id: string,
+  listed: Server | undefined,
+): Promise<Server | undefined> {
   if (listed && isReleased(listed)) return undefined;
-  return !listed || listed.partial || listed.status === 'DELETED' ? readById(cloud, id) : listed;
+  return !listed || listed.partial || listed.status === 'DELETED' ? readServerById(cloud, id) : listed;
 }
 
 /** The more have come, the likelier that more will: a pool's members are told to go in waves. */
@@ -34,10 +38,10 @@ const gatheringOf = memoize((cloud: Cloud) => {
   return new Batcher(list, gatheredAtMs);
 });
 
-/** As fresh as `readById`, but many who ask at once share one list. */
-export async function readTogether(cloud: Cloud, id: string): Promise<Server | undefined> {
+/** As fresh as `readServerById`, but many who ask at once share one list. */
+export async function readServerBatched(cloud: Cloud, id: string): Promise<Server | undefined> {
   const listed = (await gatheringOf(cloud).add(performance.now())).find((server) => server.id === id);
-  return believe(cloud, id, listed);
+  return confirmListedServer(cloud, id, listed);
 }
 
 /**

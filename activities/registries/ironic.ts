@@ -6,11 +6,11 @@ import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../protocol/node
 import type { Pin } from '../../protocol/pin.js';
 import { isSameOwner, stampFromMetadata } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import type { Registrar, RegistryCall } from '../registries/registrar.js';
+import type { RegistryDriver, RegistryCall } from './driver.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
-import { lookUntil } from '../support/guard.js';
-import { busy, hasOtherInstance, requireClaimable, writeTo, type Claim } from './conflicts.js';
+import { pollUntil } from '../support/wrap-activity.js';
+import { nodeBusy, hasOtherInstance, requireMayOwn, writeToNode, type NodeRequester } from '../ironic/conflicts.js';
 import {
   associate,
   deleteNode,
@@ -20,9 +20,9 @@ import {
   leftoverOf,
   patchNode,
   requireDriver,
-  unstamp,
-} from './nodes.js';
-import { derivedUuid, nameOf, setStamp, stampOn } from './stamp.js';
+  removeNodeStamp,
+} from '../ironic/nodes.js';
+import { derivedUuid, nameOf, setStamp, stampOn } from '../ironic/stamp.js';
 
 /** A BMC that does not answer keeps a node verifying for a minute or more. Past this it shows as NodeBusy. */
 const VERIFY_WAIT_MS = 20_000;
@@ -33,12 +33,12 @@ type Receipt = Pick<Pin, 'cloud' | 'projectId' | 'region'> & { nodeUuid: string 
 interface Subject {
   cloud: Cloud;
   options: IronicRegistration;
-  claim: Claim;
+  requester: NodeRequester;
   uuid: string;
   node?: Node;
 }
 
-export function ironicRegistrar(context: ActivityContext): Registrar {
+export function ironicDriver(context: ActivityContext): RegistryDriver {
   function open(pin: Pin, { cloud = pin.cloud }: IronicRegistration, receipt?: Receipt): Promise<Cloud> {
     const pinned = receipt ?? (cloud === pin.cloud ? pin : undefined);
     return pinned ? context.open(pinned) : context.openByName(cloud);
@@ -54,15 +54,26 @@ export function ironicRegistrar(context: ActivityContext): Registrar {
     const owner = refOf({ kind: 'Server', name });
     const uuid = derivedUuid('node', owner);
     const node = await findNode(cloud, receipt?.nodeUuid, ...(options.node ? [options.node] : [uuid, name]));
-    const claim = { installation: call.pin.installation, owner, instance, named: !!options.node, adopt: call.adopt };
-    return { cloud, options, claim, uuid, node };
+    const requester = {
+      installation: call.pin.installation,
+      owner,
+      instance,
+      named: !!options.node,
+      adopt: call.adopt,
+    };
+    return { cloud, options, requester, uuid, node };
   }
 
   /** A server that was adopted brings its node along, though the node may still bear the former installation's stamp. */
-  async function isOurs({ pin, stamp: ours, server }: RegistryCall, node: Node, claim: Claim): Promise<boolean> {
+  async function isOurs(
+    { pin, stamp: ours, server }: RegistryCall,
+    node: Node,
+    requester: NodeRequester,
+  ): Promise<boolean> {
     const stamp = stampOn(node);
-    if (isStampOf(stamp, claim)) return true;
-    if (stamp?.owner !== claim.owner || stamp.instance !== server.id || hasOtherInstance(node, claim)) return false;
+    if (isStampOf(stamp, requester)) return true;
+    if (stamp?.owner !== requester.owner || stamp.instance !== server.id || hasOtherInstance(node, requester))
+      return false;
     const found = await (await context.open(pin)).compute.getServer(server.id);
     return isSameOwner(stampFromMetadata(found?.metadata ?? {}), ours);
   }
@@ -84,20 +95,20 @@ export function ironicRegistrar(context: ActivityContext): Registrar {
       const subject = name === undefined ? undefined : await lookUp(call, name, serverId);
       const node = subject ? subject.node : await findNode(cloud, options.node);
       if (options.node && !node) throw missing(cloud, options.node);
-      if (subject && node) await requireClaimable(context, node, subject.claim);
+      if (subject && node) await requireMayOwn(context, node, subject.requester);
     },
 
     async register(call) {
       const name = call.stamp.server;
-      const { cloud, options, claim, uuid, node: found } = await lookUp(call, name, call.server.id);
+      const { cloud, options, requester, uuid, node: found } = await lookUp(call, name, call.server.id);
       const { driver } = options;
-      const { installation, owner, instance } = claim;
+      const { installation, owner, instance } = requester;
       const driverInfo = await context.secrets.resolve(options.driverInfo);
       let node =
         found ?? (driver && (await enroll(cloud, { uuid, name, driver, driverInfo }, { installation, owner })));
       if (!node) throw missing(cloud, options.node);
-      if (!(await isOurs(call, node, claim)) || hasOtherInstance(node, claim)) {
-        await requireClaimable(context, node, claim);
+      if (!(await isOurs(call, node, requester)) || hasOtherInstance(node, requester)) {
+        await requireMayOwn(context, node, requester);
       }
 
       const former = stampOn(node);
@@ -122,30 +133,30 @@ export function ironicRegistrar(context: ActivityContext): Registrar {
     },
 
     async deregister(call) {
-      const { cloud, claim, node: found } = await lookUp(call, call.stamp.server, call.server.id);
+      const { cloud, requester, node: found } = await lookUp(call, call.stamp.server, call.server.id);
       if (!found || (await servesSuccessor(call, found))) return {};
-      if (!(await isOurs(call, found, claim))) {
+      if (!(await isOurs(call, found, requester))) {
         const note = "It no longer bears this installation's stamp.";
-        return found.instanceUuid === claim.instance ? { leftover: leftoverOf(found, note) } : {};
+        return found.instanceUuid === requester.instance ? { leftover: leftoverOf(found, note) } : {};
       }
       const node = await untilVerified(cloud, found);
-      const taken = hasOtherInstance(node, claim);
+      const taken = hasOtherInstance(node, requester);
       const enrolled = stampOn(node)?.enrolled;
       if (enrolled && !taken && DELETABLE_STATES.includes(node.provisionState)) {
         await deleteNode(cloud, node);
         return {};
       }
-      await unstamp(cloud, node, { dissociate: !taken });
+      await removeNodeStamp(cloud, node, { dissociate: !taken });
       const use = taken ? `associated it with instance ${node.instanceUuid}` : `made it ${node.provisionState}`;
       return enrolled ? { leftover: leftoverOf(node, `Someone else has ${use}.`) } : {};
     },
 
-    async disown(call) {
-      const { cloud, claim, node } = await lookUp(call, call.stamp.server, call.server.id);
+    async abandon(call) {
+      const { cloud, requester, node } = await lookUp(call, call.stamp.server, call.server.id);
       if (!node || (await servesSuccessor(call, node))) return undefined;
-      const ours = await isOurs(call, node, claim);
-      if (ours) await unstamp(cloud, node);
-      return ours || node.instanceUuid === claim.instance ? leftoverOf(node) : undefined;
+      const ours = await isOurs(call, node, requester);
+      if (ours) await removeNodeStamp(cloud, node);
+      return ours || node.instanceUuid === requester.instance ? leftoverOf(node) : undefined;
     },
   };
 }
@@ -156,7 +167,7 @@ function missing(cloud: Cloud, node: string | undefined): Failure {
 }
 
 async function verify(cloud: Cloud, node: Node): Promise<Node> {
-  await writeTo(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, 'manage'));
+  await writeToNode(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, 'manage'));
   return untilVerified(cloud, { ...node, provisionState: 'verifying' });
 }
 
@@ -176,7 +187,7 @@ async function untilVerified(cloud: Cloud, node: Node): Promise<Node> {
     latest = now;
     return now.provisionState === 'verifying' ? undefined : now;
   };
-  const verified = await lookUntil(activityNow() + VERIFY_WAIT_MS, look, VERIFY_POLL_MS);
-  if (!verified) throw busy(latest);
+  const verified = await pollUntil(activityNow() + VERIFY_WAIT_MS, look, VERIFY_POLL_MS);
+  if (!verified) throw nodeBusy(latest);
   return verified;
 }

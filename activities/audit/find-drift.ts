@@ -1,24 +1,24 @@
 import { randomInt } from 'node:crypto';
 import { WorkflowExecutionAlreadyStartedError, type Client } from '@temporalio/client';
-import type { Cause } from '../model/reasons.js';
-import { refOf } from '../model/ref.js';
-import { watchLostCreateSignal, type LostCreate, type Nudge } from '../protocol/audit.js';
-import type { Pin } from '../protocol/pin.js';
-import { quoted, SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
-import type { StampedResource } from '../protocol/stamp.js';
-import { AUDIT_WORKFLOW, auditId, TASK_QUEUES } from '../protocol/workflows.js';
-import type { ActivityContext } from './context.js';
-import { compareNodes } from './ironic/inventory.js';
-import { IRONIC_SCOPE } from './ironic/sighting.js';
-import { compareServers } from './server/compare.js';
-import { classify } from './support/failures.js';
-import { comparePools } from './temporal/compare-pools.js';
-import { attributeIs, eachRun, listRuns, OPEN, type Run } from './temporal/workflows.js';
+import type { Cause } from '../../model/reasons.js';
+import { refOf } from '../../model/ref.js';
+import { watchLostCreateSignal, type LostCreate, type Nudge } from '../../protocol/audit.js';
+import type { Pin } from '../../protocol/pin.js';
+import { quoted, SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
+import type { StampedResource } from '../../protocol/stamp.js';
+import { AUDIT_WORKFLOW, auditId, TASK_QUEUES } from '../../protocol/workflows.js';
+import type { ActivityContext } from '../context.js';
+import { compareNodes } from '../host/poll.js';
+import { IRONIC_SCOPE } from '../host/observe.js';
+import { compareServers } from './compare-servers.js';
+import { classify } from '../support/failures.js';
+import { comparePools } from './compare-pools.js';
+import { attributeIs, eachRun, listRuns, OPEN, type Run } from '../temporal/runs.js';
 
 /** Temporal allows 2,000 signals in flight. The rest are found again at the next audit. */
 const MAX_NUDGES = 500;
 
-export interface Nudging {
+export interface AddressedNudge {
   ref: string;
   nudge: Nudge;
 }
@@ -26,7 +26,7 @@ export interface Nudging {
 interface Findings {
   /** How many workflows are open in the scope. */
   watching: number;
-  nudges: Nudging[];
+  nudges: AddressedNudge[];
   /** Why the cloud could not be read. */
   problem?: Cause;
   /** The clouds.yaml entries that could not be read. */
@@ -52,7 +52,7 @@ export function auditActivities(context: ActivityContext): AuditActivities {
     async findDrift({ scope, lateArrivals }) {
       const open = await listRuns(client, attributeIs('scope', scope), OPEN);
       const refs = new Set(open.map(({ ref }) => ref));
-      const [nudges, ownerless, unread]: [Nudging[], StampedResource[], string[]] = [[], [], []];
+      const [nudges, ownerless, unread]: [AddressedNudge[], StampedResource[], string[]] = [[], [], []];
       let problem: Cause | undefined;
       // Each clouds.yaml entry is read for itself: one can be broken while another works.
       const pins = [...open.flatMap(({ memo }) => memo.pin ?? []), ...lateArrivals.map(({ pin }) => pin)];

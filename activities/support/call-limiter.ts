@@ -10,7 +10,7 @@ interface Waiter {
 }
 
 /** Lets a few calls run at once, in order of arrival. Nobody waits unseen behind calls that hang. */
-export class Turns {
+export class CallLimiter {
   private running = 0;
   private stalled = false;
   private readonly waiting: Waiter[] = [];
@@ -28,7 +28,7 @@ export class Turns {
     }, stallMs).unref();
   }
 
-  async take<T>(call: () => Promise<T>): Promise<T> {
+  async run<T>(call: () => Promise<T>): Promise<T> {
     if (this.running < this.size) this.running++;
     else if (this.stalled) throw this.refusal();
     else await new Promise<void>((admit, refuse) => this.waiting.push({ sinceMs: performance.now(), admit, refuse }));

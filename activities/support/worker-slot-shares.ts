@@ -16,7 +16,7 @@ function targetOf(request: unknown): string | undefined {
 }
 
 /** A cloud or a registry gets a slot only while it holds fewer than are free. So some are always free for the others. */
-export class SlotShares {
+export class WorkerSlotShares {
   private readonly held = new Map<string, number>();
 
   constructor(private free: number) {}

@@ -8,19 +8,19 @@ import type { Cloud } from '../../openstack/index.js';
 import type { Deployment, NodeObservation } from '../../protocol/host.js';
 import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
-import { classify, isAnswer } from '../support/failures.js';
-import { describeRun } from '../temporal/workflows.js';
-import { checkHost } from './configure.js';
-import { hasOtherInstance } from './conflicts.js';
-import { deleteNode, findNode, unstamp } from './nodes.js';
-import { recallHost } from './past.js';
-import { findHostNode, openIronic } from './sighting.js';
-import { stampOn } from './stamp.js';
+import { classify, isServiceError } from '../support/failures.js';
+import { describeRun } from '../temporal/runs.js';
+import { checkHost } from '../host/configure.js';
+import { hasOtherInstance } from '../ironic/conflicts.js';
+import { deleteNode, findNode, removeNodeStamp } from '../ironic/nodes.js';
+import { readEarlierHostRun } from '../host/earlier-run.js';
+import { findHostNode, openIronic } from '../host/observe.js';
+import { stampOn } from '../ironic/stamp.js';
 
 export type HostFacts = NodeObservation & { deployed?: Deployment };
 
 export async function inspectHost(context: ActivityContext, spec: HostSpec, { adopt }: Consent): Promise<HostFacts> {
-  const { pin, uuid, deployed } = await recallHost(context, spec.cloud, refOf(spec));
+  const { pin, uuid, deployed } = await readEarlierHostRun(context, spec.cloud, refOf(spec));
   const cloud = await openIronic(context, pin);
   await checkHost(context, cloud, spec, !deployed && !spec.externallyProvisioned);
   const { node, conflict } = await findHostNode(context, cloud, { pin, spec, uuid, adopt });
@@ -33,7 +33,7 @@ export async function orphanedNodes(context: ActivityContext, name: string, remo
   if (!(await cloud.has('baremetal'))) return [];
   const nodes = await cloud.baremetal.listNodes().catch((error: unknown) => {
     // Most users of a cloud may not use its Ironic, and so have stamped no node.
-    if (isAnswer(error, 403)) return [];
+    if (isServiceError(error, 403)) return [];
     throw error;
   });
   const orphans: Orphan[] = [];
@@ -75,7 +75,7 @@ async function removeOrphan(
       };
     }
     if (stamp.enrolled) return await deleteNode(cloud, node).then(() => ({ deleted: true }));
-    await unstamp(cloud, node, { dissociate: true });
+    await removeNodeStamp(cloud, node, { dissociate: true });
     return { released: true, note: 'Released and not deleted, as Muster did not enroll it.' };
   } catch (error) {
     return { note: describeCause(classify(error)) };

@@ -19,9 +19,9 @@ import {
 import type { ActivityContext } from '../context.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
-import { otherRuns } from '../temporal/other-runs.js';
-import { memberRuns, OPEN, TERMINATED, wasReset, type Run } from '../temporal/workflows.js';
-import { allStamped } from './inventory.js';
+import { listOtherRuns } from '../temporal/other-runs.js';
+import { listMemberRuns, OPEN, TERMINATED, wasReset, type Run } from '../temporal/runs.js';
+import { listStamped } from '../nova/list.js';
 
 const QUERY_TIMEOUT_MS = 10_000;
 
@@ -78,7 +78,7 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
     const pin = request.pin ?? (await context.pinProject(request.cloud));
     const cloud = await context.open(pin);
     const list = async (kinds: ResourceKind[]): Promise<StampedResource[]> =>
-      (await allStamped(cloud, kinds)).filter(({ stamp }) => matches(stamp));
+      (await listStamped(cloud, kinds)).filter(({ stamp }) => matches(stamp));
     const found = await list(request.kinds);
     // What was built from an earlier spec may have parts that this one lacks.
     const otherKinds = (['volume', 'address'] as const).filter((kind) => !request.kinds.includes(kind));
@@ -86,7 +86,7 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
     return { pin, found: withoutCopies(found, earlier) };
   }
 
-  const earlierRuns = (ref: string): Promise<Run[]> => otherRuns(client, ref, `(${OPEN} OR ${TERMINATED})`);
+  const earlierRuns = (ref: string): Promise<Run[]> => listOtherRuns(client, ref, `(${OPEN} OR ${TERMINATED})`);
 
   return {
     async discoverServer(request) {
@@ -118,8 +118,8 @@ export function surveyActivities(context: ActivityContext): SurveyActivities {
       // Once the index shows this run, it shows the members of an earlier one.
       if (!request.pin) await earlierRuns(refOf({ kind: 'Pool', name: pool }));
       // In this order, so that a member that is terminated meanwhile is in one of the lists.
-      const open = await memberRuns(client, pool, OPEN);
-      const terminated = await memberRuns(client, pool, TERMINATED);
+      const open = await listMemberRuns(client, pool, OPEN);
+      const terminated = await listMemberRuns(client, pool, TERMINATED);
       const { pin, found } = await stampedAs(
         request,
         terminated,

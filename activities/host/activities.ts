@@ -2,14 +2,14 @@
 import type { Cloud, Node } from '../../openstack/index.js';
 import type { DiskMarks, NodeChange, NodeObservation } from '../../protocol/host.js';
 import type { ActivityContext } from '../context.js';
-import { lookUntil } from '../support/guard.js';
-import { act, beforeDeploy } from './actions.js';
+import { pollUntil } from '../support/wrap-activity.js';
+import { applyChange, beforeDeploy } from './changes.js';
 import { enrollHost } from './configure.js';
-import { pollNode } from './inventory.js';
-import { findNode } from './nodes.js';
-import { recallHost, type EarlierHostRun } from './past.js';
-import { findHostNode, openIronic, sight, type HostRequest } from './sighting.js';
-import { isMoving, seenOf } from './view.js';
+import { pollNode } from './poll.js';
+import { findNode } from '../ironic/nodes.js';
+import { readEarlierHostRun, type EarlierHostRun } from './earlier-run.js';
+import { findHostNode, openIronic, observeNode, type HostRequest } from './observe.js';
+import { isMoving, nodeDigest } from './view.js';
 
 type Outcome = NodeObservation & { changed: boolean };
 
@@ -29,18 +29,18 @@ export interface HostActivities {
 }
 
 export function hostActivities(context: ActivityContext): HostActivities {
-  const sightOrSearch = (cloud: Cloud, request: HostRequest, node: Node | undefined): Promise<NodeObservation> =>
-    node ? sight(context, request, node) : findHostNode(context, cloud, request);
+  const observeOrSearch = (cloud: Cloud, request: HostRequest, node: Node | undefined): Promise<NodeObservation> =>
+    node ? observeNode(context, request, node) : findHostNode(context, cloud, request);
 
   return {
-    readEarlierHostRun: (cloud, ref) => recallHost(context, cloud, ref),
+    readEarlierHostRun: (cloud, ref) => readEarlierHostRun(context, cloud, ref),
 
     readHost: async (request) => findHostNode(context, await openIronic(context, request.pin), request),
 
     async enrollHost(request, marks) {
       const cloud = await openIronic(context, request.pin);
       const node = await enrollHost(context, cloud, request, marks);
-      return { ...(await sightOrSearch(cloud, request, node || undefined)), changed: node !== false };
+      return { ...(await observeOrSearch(cloud, request, node || undefined)), changed: node !== false };
     },
 
     async changeNode(request, action, seen) {
@@ -49,10 +49,10 @@ export function hostActivities(context: ActivityContext): HostActivities {
       const unchanged =
         node !== undefined &&
         (request.enrolledAt ?? node.createdAt) === node.createdAt &&
-        (seenOf(node) === seen || (action.do === 'deploy' && seenOf(beforeDeploy(node, request)) === seen));
-      if (unchanged) await act(context, cloud, request, node, action);
+        (nodeDigest(node) === seen || (action.do === 'deploy' && nodeDigest(beforeDeploy(node, request)) === seen));
+      if (unchanged) await applyChange(context, cloud, request, node, action);
       const now = unchanged ? await findNode(cloud, node.uuid) : node;
-      return { ...(await sightOrSearch(cloud, request, now)), changed: unchanged };
+      return { ...(await observeOrSearch(cloud, request, now)), changed: unchanged };
     },
 
     async awaitNode(request, state, sinceMs, untilMs) {
@@ -63,9 +63,9 @@ export function hostActivities(context: ActivityContext): HostActivities {
         const atWork = node?.provisionState === state && (isMoving(node) || node.targetPowerState || node.reservation);
         return atWork ? undefined : true;
       };
-      await lookUntil(untilMs, look);
+      await pollUntil(untilMs, look);
       // The list does not say when the node was enrolled, which tells it from a later one.
-      return sightOrSearch(cloud, request, node && (await findNode(cloud, node.uuid)));
+      return observeOrSearch(cloud, request, node && (await findNode(cloud, node.uuid)));
     },
   };
 }

@@ -6,10 +6,18 @@ import { hardwareFingerprint, settingsFingerprint, UNUSED_STATES, type DiskMarks
 import { isStampOf, type NodeStamp } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
-import { writeTo } from './conflicts.js';
-import { associate, deleteNode, DISSOCIATE, driverInfoPatch, enroll, patchNode, requireDriver } from './nodes.js';
-import { claimOf, macInUse, nodeWithMac, type HostRequest } from './sighting.js';
-import { derivedUuid, stampOn } from './stamp.js';
+import { writeToNode } from '../ironic/conflicts.js';
+import {
+  associate,
+  deleteNode,
+  DISSOCIATE,
+  driverInfoPatch,
+  enroll,
+  patchNode,
+  requireDriver,
+} from '../ironic/nodes.js';
+import { requesterOf, macInUse, nodeWithMac, type HostRequest } from './observe.js';
+import { derivedUuid, stampOn } from '../ironic/stamp.js';
 
 /** Throws what is sure to fail later, so that it leaves no half-enrolled node. */
 export async function checkHost(
@@ -31,7 +39,7 @@ export async function enrollHost(
   marks: DiskMarks,
 ): Promise<Node | false> {
   const { name, driver, interfaces, driverInfo } = request.spec;
-  const { installation, owner } = claimOf(request);
+  const { installation, owner } = requesterOf(request);
   await checkHost(context, cloud, request.spec, !marks.adoptOnly);
   const fields = { name, driver, interfaces, driverInfo: await context.secrets.resolve(driverInfo) };
   // The mark is there from the node's first moment, for whichever run finds it.
@@ -51,7 +59,7 @@ export async function configure(
   marks: DiskMarks,
 ): Promise<Node> {
   const { spec } = request;
-  const { installation, owner, instance } = claimOf(request);
+  const { installation, owner, instance } = requesterOf(request);
   const former = stampOn(node);
   const ours = isStampOf(former, { installation, owner }) ? former : undefined;
   const settings = settingsFingerprint(spec);
@@ -88,7 +96,7 @@ async function changeHardware(cloud: Cloud, { driver, interfaces = {} }: HostSpe
   if (node.driver === driver) return void (patch.length > 0 && (await patchNode(cloud, node, patch)));
   await requireDriver(cloud, driver);
   patch.push({ op: 'replace', path: '/driver', value: driver });
-  await writeTo(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch, { resetInterfaces: true }));
+  await writeToNode(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch, { resetInterfaces: true }));
 }
 
 /** Gives the node its boot port, and takes away one that Muster made for an earlier spec. */
@@ -98,13 +106,13 @@ async function connect(cloud: Cloud, spec: HostSpec, node: Node, ours: NodeStamp
   if (address && !ports.some((port) => port.address === address)) {
     const explain = async (now: Node): Promise<void> => {
       const holder = await nodeWithMac(cloud, address);
-      // No holder in sight may be one that is hidden from this user. Nothing locks a node that is only enrolled.
+      // No holder in observeNode may be one that is hidden from this user. Nothing locks a node that is only enrolled.
       const hidden = !holder && !now.reservation && now.provisionState === 'enroll';
       if (hidden || (holder && holder.uuid !== node.uuid)) throw macInUse(address, holder);
     };
     const port = { nodeUuid: node.uuid, address, pxeEnabled: true, extra: { muster: true } };
     try {
-      await writeTo(cloud, node, (ironic) => ironic.createPort(port), explain);
+      await writeToNode(cloud, node, (ironic) => ironic.createPort(port), explain);
     } catch (error) {
       const halfEnrolled = ours?.enrolled && ours.settings === undefined && node.provisionState === 'enroll';
       if (halfEnrolled && error instanceof Failure && error.cause.reason === 'MacInUse') await deleteNode(cloud, node);
@@ -113,6 +121,6 @@ async function connect(cloud: Cloud, spec: HostSpec, node: Node, ours: NodeStamp
   }
   for (const port of ports) {
     if (port.extra.muster && port.address !== address)
-      await writeTo(cloud, node, (ironic) => ironic.deletePort(port.uuid));
+      await writeToNode(cloud, node, (ironic) => ironic.deletePort(port.uuid));
   }
 }

@@ -1,8 +1,8 @@
 // All servers that a worker waits on in a project share one list a tick, so the load follows time, not their number.
 import type { Cloud, Server } from '../../openstack/index.js';
 import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
-import { isWorthAList } from './inventory.js';
-import { believe } from './read.js';
+import { isWorthAList } from './list.js';
+import { confirmListedServer } from './read.js';
 
 const FASTEST_TICK_MS = 500;
 /** Keeps a fault from going unseen for more than a few seconds. */
@@ -71,12 +71,12 @@ const pollsOf = memoize((cloud: Cloud) => {
 });
 
 /** Gives the server at the next tick, or undefined if it is gone. */
-export type Look = (cloud: Cloud) => Promise<News | undefined>;
+export type ServerWatch = (cloud: Cloud) => Promise<News | undefined>;
 
-export function follow(id: string, what: 'build' | 'delete', cloudTimeMs: number): Look {
+export function watchServer(id: string, what: 'build' | 'delete', cloudTimeMs: number): ServerWatch {
   const waiter: Waiter = { id, cloudTimeMs, waitingSinceMs: performance.now() };
   return async (cloud) => {
     const news = (await pollsOf(cloud)[what].add(waiter)).get(id);
-    return news === NO_NEWS ? news : believe(cloud, id, news);
+    return news === NO_NEWS ? news : confirmListedServer(cloud, id, news);
   };
 }

@@ -5,9 +5,9 @@ import { isLiveServer, isSameOwner, type Owner, type StampedResource } from '../
 import { Batcher, memoize } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
-import { describeCaller } from '../temporal/workflows.js';
-import { allServers, listCompletely, ownedServer, projectSize } from './inventory.js';
-import { readById } from './read.js';
+import { describeCaller } from '../temporal/runs.js';
+import { listAllServers, listCompletely, asStampedServer, projectSize } from '../nova/list.js';
+import { readServerById } from '../nova/read.js';
 
 /** A larger project is listed only in part. An empty answer must then be believed, as usage cannot confirm it. */
 const LISTED_WHOLE = 200;
@@ -32,17 +32,17 @@ const namesOf = memoize(
 /** The owner's live server, if it has one. Creates that ask at once share a list of names that began after they asked. */
 export async function findExistingServer(cloud: Cloud, owner: Owner): Promise<StampedResource | undefined> {
   const namesakes = (await namesOf(cloud).add(owner.server)).filter(({ name }) => name === owner.server);
-  const detailed = namesakes.length > 0 ? await allServers(cloud) : [];
+  const detailed = namesakes.length > 0 ? await listAllServers(cloud) : [];
   for (const { id } of namesakes) {
-    const server = detailed.find((listed) => listed.id === id) ?? (await readById(cloud, id));
-    const owned = server && ownedServer(server);
+    const server = detailed.find((listed) => listed.id === id) ?? (await readServerById(cloud, id));
+    const owned = server && asStampedServer(server);
     if (owned && isLiveServer(owned) && isSameOwner(owned.stamp, owner)) return owned;
   }
   return undefined;
 }
 
 /** Reset terminates a run at any instant, and that run's create may not have reached the cloud yet. */
-export async function requireQuietSinceReset(client: Client): Promise<void> {
+export async function requireSettledSinceReset(client: Client): Promise<void> {
   const { resetAtMs, memo } = (await describeCaller(client)) ?? {};
   const quietAtMs = resetAtMs ? resetAtMs + (memo?.hold?.graceMs ?? 0) : 0;
   if (activityNow() >= quietAtMs) return;

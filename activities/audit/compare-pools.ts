@@ -3,15 +3,19 @@ import type { Client } from '@temporalio/client';
 import { memberRef, parseMemberName, parseRef } from '../../model/ref.js';
 import { slotsQuery, type Nudge, type TakenSlots } from '../../protocol/audit.js';
 import type { StampedResource } from '../../protocol/stamp.js';
-import type { Nudging } from '../audit.js';
-import { describeRun, type Run } from './workflows.js';
+import type { AddressedNudge } from './find-drift.js';
+import { describeRun, type Run } from '../temporal/runs.js';
 
 const QUERY_TIMEOUT_MS = 5000;
 /** The rest are found again at the next audit. */
 const MAX_DESCRIBED = 500;
 
 /** Compares each pool's slots with the open workflows and the stamps, both ways. */
-export async function comparePools(client: Client, open: Run[], ownerless: StampedResource[]): Promise<Nudging[]> {
+export async function comparePools(
+  client: Client,
+  open: Run[],
+  ownerless: StampedResource[],
+): Promise<AddressedNudge[]> {
   const pools = open.filter(({ ref }) => parseRef(ref)?.kind === 'Pool');
   const nudges = pools.map(async ({ ref, pool = '' }) => {
     const members = open.filter((run) => run.pool === pool && run.ref !== ref).map((run) => parseRef(run.ref)?.name);

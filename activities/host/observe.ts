@@ -9,9 +9,9 @@ import { isStampOf } from '../../protocol/node-stamp.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
-import { requireClaimable, type Claim } from './conflicts.js';
-import { findNode } from './nodes.js';
-import { derivedUuid, nameOf, stampOn } from './stamp.js';
+import { requireMayOwn, type NodeRequester } from '../ironic/conflicts.js';
+import { findNode } from '../ironic/nodes.js';
+import { derivedUuid, nameOf, stampOn } from '../ironic/stamp.js';
 import { viewOf } from './view.js';
 
 export interface HostRequest {
@@ -44,7 +44,7 @@ export async function openIronic(context: ActivityContext, pin: Pin): Promise<Cl
   throw new Failure('ScopeChanged', `Cloud ${pin.cloud} now leads to another address for Ironic.`, { remedy });
 }
 
-export function claimOf({ pin, spec, adopt }: HostRequest): Claim {
+export function requesterOf({ pin, spec, adopt }: HostRequest): NodeRequester {
   const owner = refOf(spec);
   return { installation: pin.installation, owner, instance: derivedUuid('instance', owner), adopt };
 }
@@ -66,34 +66,38 @@ export async function findHostNode(
   request: HostRequest,
 ): Promise<NodeObservation> {
   const { spec, uuid } = request;
-  const claim = claimOf(request);
-  const named = await findNode(cloud, uuid, derivedUuid('node', claim.owner), spec.name);
-  if (named && isStampOf(stampOn(named), claim)) return sight(context, request, named);
+  const requester = requesterOf(request);
+  const named = await findNode(cloud, uuid, derivedUuid('node', requester.owner), spec.name);
+  if (named && isStampOf(stampOn(named), requester)) return observeNode(context, request, named);
 
   const mac = bootMacOf(spec);
   const wired = await nodeWithMac(cloud, mac);
   if (mac && named && wired && named.uuid !== wired.uuid) {
-    return { node: viewOf(named, claim), conflict: macInUse(mac, wired).cause };
+    return { node: viewOf(named, requester), conflict: macInUse(mac, wired).cause };
   }
   const node = named ?? wired;
   if (!node) {
     // A 404 means gone only while the collection answers.
-    if (!mac) await cloud.baremetal.listNodes({ instanceUuid: claim.instance });
+    if (!mac) await cloud.baremetal.listNodes({ instanceUuid: requester.instance });
     return {};
   }
-  const { conflict, ...sighting } = await sight(context, request, node);
-  const sameMachine = wired !== undefined || node.uuid === derivedUuid('node', claim.owner);
+  const { conflict, ...observation } = await observeNode(context, request, node);
+  const sameMachine = wired !== undefined || node.uuid === derivedUuid('node', requester.owner);
   const how = named ? '' : ` It has the MAC ${mac}.`;
-  return { ...sighting, sameMachine, conflict: conflict && { ...conflict, message: conflict.message + how } };
+  return { ...observation, sameMachine, conflict: conflict && { ...conflict, message: conflict.message + how } };
 }
 
-export async function sight(context: ActivityContext, request: HostRequest, node: Node): Promise<NodeObservation> {
-  const claim = claimOf(request);
+export async function observeNode(
+  context: ActivityContext,
+  request: HostRequest,
+  node: Node,
+): Promise<NodeObservation> {
+  const requester = requesterOf(request);
   try {
-    await requireClaimable(context, node, claim);
-    return { node: viewOf(node, claim) };
+    await requireMayOwn(context, node, requester);
+    return { node: viewOf(node, requester) };
   } catch (error) {
-    if (error instanceof Failure) return { node: viewOf(node, claim), conflict: error.cause };
+    if (error instanceof Failure) return { node: viewOf(node, requester), conflict: error.cause };
     throw error;
   }
 }
