@@ -1,77 +1,133 @@
-import { auditActivities, type AuditActivities } from './audit/find-drift.js';
+import { ACTIVITY_NAMES, type ActivityName } from '../protocol/activities.js';
+import { findDrift } from './audit/find-drift.js';
+import { watchLostCreate } from './audit/start.js';
+import { callTargetOf } from './call-target.js';
 import { checkSpec } from './check-spec.js';
 import { ActivityContext, type ActivityOptions } from './context.js';
-import { hostActivities, type HostActivities } from './host/activities.js';
-import { ledgerActivities, type LedgerActivities } from './quota/reserve.js';
-import { registrationActivities, type RegistrationActivities } from './registries/drivers.js';
-import { reportActivities, type ReportActivities } from './reports/index.js';
+import { discoverPool } from './discovery/pool.js';
+import { discoverServer } from './discovery/server.js';
+import { findTerminatedRunPin } from './discovery/terminated-runs.js';
+import { awaitNode, changeNode, enrollHost, readHost } from './host/activities.js';
+import { readEarlierHostRun } from './host/earlier-run.js';
+import { checkMemberWorkflows } from './pool/member-workflows.js';
+import { probeCloud } from './pool/probe-cloud.js';
+import { findHolds, findOrphanedHolds } from './quota/holds.js';
 import { refreshQuotas } from './quota/metrics.js';
-import { createActivities as creates } from './server/send-once.js';
-import { healthActivities, type HealthActivities } from './server/health.js';
-import { ownershipActivities, type OwnershipActivities } from './server/ownership.js';
-import { prepareActivities, type PrepareActivities } from './server/prepare.js';
-import { surveyActivities, type SurveyActivities } from './server/discover.js';
-import { wrapActivities } from './support/wrap-activity.js';
+import { releaseQuota, reserveQuota } from './quota/reserve.js';
+import { readUsage } from './quota/usage.js';
+import { runDoctorChecks } from './reports/doctor.js';
+import { findOrphans } from './reports/orphans.js';
+import { gatherPlanFacts } from './reports/plan.js';
+import { readQuota } from './reports/quota.js';
+import { adoptResource, deleteOwned, findOwned, removeStamp } from './server/ownership.js';
+import type { CreateOutcome } from './server/send-once.js';
+import { awaitBootVolume, createBootVolume } from './server/steps/boot-volume.js';
+import { createFloatingIp, readFloatingIp } from './server/steps/floating-ip.js';
+import { pollForFault } from './server/steps/poll-for-fault.js';
+import { awaitTcpPort } from './server/steps/readiness.js';
+import { abandonRegistration, deregisterNode, registerNode } from './server/steps/register-node.js';
+import { resolveNames } from './server/steps/resolve-names.js';
+import { createServer, readServer } from './server/steps/server.js';
 import { WorkerSlotShares } from './support/worker-slot-shares.js';
-import { censusActivities, type CensusActivities } from './pool/member-workflows.js';
+import { wrapActivity } from './support/wrap-activity.js';
 
-export { ensureAudits } from './audit/find-drift.js';
+export { ensureAudits } from './audit/start.js';
 export type { ActivityOptions } from './context.js';
+export type { DiscoveryRequest } from './discovery/find-stamped.js';
+export type { PoolDiscovery } from './discovery/pool.js';
+export type { ServerDiscovery } from './discovery/server.js';
 export type { EarlierHostRun } from './host/earlier-run.js';
-export type { HostFacts } from './reports/orphaned-nodes.js';
 export type { HostRequest } from './host/observe.js';
+export type { QuotaSnapshot } from './quota/snapshot.js';
 export type { RegistryCall } from './registries/driver.js';
 export type { Machine, Registry } from './registries/registry.js';
-export type { PlanFacts, SpecFacts } from './reports/plan.js';
-export type { QuotaSnapshot } from './reports/quota.js';
-export { CREATE_OVERDUE_MS, type CreateActivities, type CreateOutcome } from './server/send-once.js';
-export type { PoolDiscovery, ServerDiscovery, DiscoveryRequest } from './server/discover.js';
+export type { HostFacts, PlanFacts, SpecFacts } from './reports/plan.js';
+export { CREATE_OVERDUE_MS, type CreateOutcome } from './server/send-once.js';
 
-export interface Activities
-  extends
-    AuditActivities,
-    CensusActivities,
-    HealthActivities,
-    HostActivities,
-    LedgerActivities,
-    OwnershipActivities,
-    PrepareActivities,
-    RegistrationActivities,
-    ReportActivities,
-    SurveyActivities {
-  checkSpec: typeof checkSpec;
-}
+/**
+ * Every activity, under its name in protocol/activities.ts. Each takes the worker's context, then the workflow's
+ * arguments. An activity whose name starts with `create` runs on the creates' task queue, and must use `sendOnce`.
+ */
+const ACTIVITIES = {
+  checkSpec: (_context, ...args: Parameters<typeof checkSpec>) => checkSpec(...args),
+
+  // A server's steps
+  resolveNames,
+  reserveQuota,
+  releaseQuota,
+  createBootVolume,
+  awaitBootVolume,
+  createServer,
+  pollForFault,
+  readServer,
+  createFloatingIp,
+  readFloatingIp,
+  awaitTcpPort,
+  registerNode,
+  deregisterNode,
+  abandonRegistration,
+
+  // Stamped servers, volumes and floating IPs
+  discoverServer,
+  findTerminatedRunPin,
+  findOwned,
+  deleteOwned,
+  adoptResource,
+  removeStamp,
+
+  // Pools
+  discoverPool,
+  checkMemberWorkflows,
+  probeCloud,
+
+  // Hosts
+  readEarlierHostRun,
+  readHost,
+  enrollHost,
+  changeNode,
+  awaitNode,
+
+  // The ledger and the audit
+  readUsage,
+  findHolds,
+  findOrphanedHolds,
+  findDrift,
+  watchLostCreate,
+
+  // Reports
+  readQuota,
+  findOrphans,
+  runDoctorChecks,
+  gatherPlanFacts,
+} satisfies { [Name in ActivityName]: Implementation<never[], Name extends CreateName ? CreateOutcome : unknown> };
+
+type CreateName = Extract<ActivityName, `create${string}`>;
+type Implementation<Args extends unknown[], Result> = (context: ActivityContext, ...args: Args) => Promise<Result>;
+type WithoutContext<F> =
+  F extends Implementation<infer Args, infer Result> ? (...args: Args) => Promise<Result> : never;
+type AsCalledByWorkflows = { [Name in keyof typeof ACTIVITIES]: WithoutContext<(typeof ACTIVITIES)[Name]> };
+
+export type Activities = Omit<AsCalledByWorkflows, CreateName>;
+export type CreateActivities = Pick<AsCalledByWorkflows, CreateName>;
 
 export interface ActivitySets {
   regular: object;
   /** For the creates' own task queue. */
   creates: object;
-  /** Not an activity: the worker calls it to keep its metrics fresh. */
+  /** Not an activity: the worker calls this to keep its quota metrics fresh. */
   refreshQuotas(): Promise<void>;
   close(): Promise<void>;
 }
 
+/** Makes the activities ready for a worker, under the names that histories record. */
 export function buildActivities(options: ActivityOptions): ActivitySets {
   const context = new ActivityContext(options);
-  const { secrets } = context;
-  const shares = new WorkerSlotShares(options.activitySlots);
-  const activities = {
-    checkSpec,
-    ...auditActivities(context),
-    ...censusActivities(context),
-    ...healthActivities(context),
-    ...hostActivities(context),
-    ...ledgerActivities(context),
-    ...ownershipActivities(context),
-    ...prepareActivities(context),
-    ...registrationActivities(context),
-    ...reportActivities(context),
-    ...surveyActivities(context),
-  };
-  return {
-    regular: wrapActivities(activities, secrets, shares),
-    creates: wrapActivities({ ...creates(context) }, secrets, shares),
-    refreshQuotas: () => refreshQuotas(context),
-    close: () => context.close(),
-  };
+  const shares = new WorkerSlotShares(options.activitySlots, callTargetOf);
+  const regular: Record<string, unknown> = {};
+  const creates: Record<string, unknown> = {};
+  for (const [name, run] of Object.entries(ACTIVITIES) as [ActivityName, Implementation<unknown[], unknown>][]) {
+    const set = name.startsWith('create') ? creates : regular;
+    set[ACTIVITY_NAMES[name]] = wrapActivity((...args) => run(context, ...args), context.secrets, shares);
+  }
+  return { regular, creates, refreshQuotas: () => refreshQuotas(context), close: () => context.close() };
 }

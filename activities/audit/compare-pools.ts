@@ -3,8 +3,8 @@ import type { Client } from '@temporalio/client';
 import { memberRef, parseMemberName, parseRef } from '../../model/ref.js';
 import { slotsQuery, type Nudge, type TakenSlots } from '../../protocol/audit.js';
 import type { StampedResource } from '../../protocol/stamp.js';
-import type { AddressedNudge } from './find-drift.js';
 import { describeRun, type Run } from '../temporal/runs.js';
+import type { AddressedNudge } from './findings.js';
 
 const QUERY_TIMEOUT_MS = 5000;
 /** The rest are found again at the next audit. */

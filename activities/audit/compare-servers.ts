@@ -1,19 +1,19 @@
 // Audit's look at a project. It compares the stamps with the open workflows both ways, and remembers nothing.
 import { log } from '@temporalio/activity';
 import { parseRef, refOf } from '../../model/ref.js';
-import type { ResourceKind } from '../../model/template.js';
 import type { Cloud } from '../../openstack/index.js';
 import type { LostCreate, Nudge } from '../../protocol/audit.js';
 import type { ServerMemo } from '../../protocol/memo.js';
 import type { Pin } from '../../protocol/pin.js';
 import { isLiveServer, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
-import type { AddressedNudge } from './find-drift.js';
 import type { ActivityContext } from '../context.js';
+import { asStampedServer, listAllServers } from '../nova/list.js';
+import { diagnoseServer } from '../server/health.js';
+import { listStamped, OPTIONAL_KINDS } from '../server/kinds.js';
+import { beginDelete } from '../server/ownership.js';
 import { Failure } from '../support/failures.js';
 import { describeRun, type Run } from '../temporal/runs.js';
-import { diagnoseServer } from '../server/health.js';
-import { listAllServers, listStamped, asStampedServer } from '../nova/list.js';
-import { beginDelete } from '../server/ownership.js';
+import type { AddressedNudge } from './findings.js';
 
 export interface Comparison {
   nudges: AddressedNudge[];
@@ -25,15 +25,15 @@ export interface Comparison {
 export async function compareServers(
   context: ActivityContext,
   pin: Pin,
-  { runs, open, lateArrivals }: { runs: Run[]; open: ReadonlySet<string>; lateArrivals: LostCreate[] },
+  { runs, open, lostCreates }: { runs: Run[]; open: ReadonlySet<string>; lostCreates: LostCreate[] },
 ): Promise<Comparison> {
   const cloud = await context.open(pin);
-  const used = new Set([
+  const usedKinds = new Set([
     ...runs.flatMap(({ memo }) => Object.keys(memo.owns?.ids ?? {})),
-    ...lateArrivals.map(({ kind }) => kind),
+    ...lostCreates.map(({ kind }) => kind),
   ]);
-  const otherKinds = (['volume', 'address'] satisfies ResourceKind[]).filter((kind) => used.has(kind));
-  const [servers, parts] = await Promise.all([listAllServers(cloud), listStamped(cloud, otherKinds)]);
+  const otherKinds = OPTIONAL_KINDS.filter((kind) => usedKinds.has(kind));
+  const [servers, volumesAndIps] = await Promise.all([listAllServers(cloud), listStamped(cloud, otherKinds)]);
   const stampedServers = servers.flatMap((server) => asStampedServer(server) ?? []);
   const attemptsWithServer = new Set(stampedServers.map(({ stamp }) => stamp.attempt));
 
@@ -46,43 +46,43 @@ export async function compareServers(
     if (memo.owns?.reported?.some((attempt) => !attemptsWithServer.has(attempt))) nudges.set(ref, { strays: true });
   }
 
-  const holdings = new Map(runs.map(({ ref, memo }) => [ref, memo.owns]));
+  const memos = new Map(runs.map(({ ref, memo }) => [ref, memo.owns]));
   const ownerless: StampedResource[] = [];
-  for (const owned of [...stampedServers, ...parts]) {
-    const { kind, id, stamp, deleting } = owned;
-    if (stamp.installation !== pin.installation || deleting || mayBeCopy(owned)) continue;
+  for (const resource of [...stampedServers, ...volumesAndIps]) {
+    const { kind, id, stamp, deleting } = resource;
+    if (stamp.installation !== pin.installation || deleting || mayBeCopy(resource)) continue;
     const ref = refOf({ kind: 'Server', name: stamp.server });
-    const owns = holdings.get(ref);
+    const owns = memos.get(ref);
     if (owns?.ids[kind] === id) continue;
-    const isLate = lateArrivals.some((late) => late.attempt === stamp.attempt && late.kind === kind);
-    if (isLate && (await removeIfAbandoned(context, cloud, ref, owned))) continue;
-    const nudge = owns && nudgeAbout(owned, owns);
+    const isFromLostCreate = lostCreates.some((lost) => lost.attempt === stamp.attempt && lost.kind === kind);
+    if (isFromLostCreate && (await deleteIfUndone(context, cloud, ref, resource))) continue;
+    const nudge = owns && nudgeAbout(resource, owns);
     if (nudge) nudges.set(ref, nudge);
     // A volume or an address goes with its server, if it has one.
-    if (!open.has(ref) && (kind === 'server' || !attemptsWithServer.has(stamp.attempt))) ownerless.push(owned);
+    if (!open.has(ref) && (kind === 'server' || !attemptsWithServer.has(stamp.attempt))) ownerless.push(resource);
   }
   return { nudges: [...nudges].map(([ref, nudge]) => ({ ref, nudge })), ownerless };
 }
 
 /** For something with the owner's stamp that the owner does not list as its own. */
-function nudgeAbout(owned: StampedResource, owns: ServerMemo): Nudge | undefined {
-  const { attempt } = owned.stamp;
+function nudgeAbout(resource: StampedResource, owns: ServerMemo): Nudge | undefined {
+  const { attempt } = resource.stamp;
   if (owns.ids.server) return owns.reported?.includes(attempt) ? undefined : { strays: true };
   // It may be waiting for the quota that this very server takes.
-  return isLiveServer(owned) && attempt !== owns.attempt ? { attempt } : undefined;
+  return isLiveServer(resource) && attempt !== owns.attempt ? { attempt } : undefined;
 }
 
 /** The one thing that audit deletes itself: a create that was given up for lost, of an attempt that has been undone. */
-async function removeIfAbandoned(
+async function deleteIfUndone(
   context: ActivityContext,
   cloud: Cloud,
   ref: string,
-  owned: StampedResource,
+  resource: StampedResource,
 ): Promise<boolean> {
   const run = await describeRun(context.client, ref);
-  if (!run || !hasLetGo(run, owned)) return false;
-  log.info('Removing what a lost create made late', { ref, kind: owned.kind, id: owned.id });
-  await beginDelete(cloud, { ...owned, owner: owned.stamp }).catch((error: unknown) => {
+  if (!run || !hasUndoneAttempt(run, resource)) return false;
+  log.info('Removing what a lost create made late', { ref, kind: resource.kind, id: resource.id });
+  await beginDelete(cloud, { ...resource, owner: resource.stamp }).catch((error: unknown) => {
     // One that is locked is no outage, and must not keep the rest from being audited.
     if (!(error instanceof Failure && error.cause.reason === 'DeleteStuck')) throw error;
   });
@@ -90,6 +90,6 @@ async function removeIfAbandoned(
 }
 
 /** A run that was terminated or reset has undone nothing, and one that has yet to look may be about to pick this up. */
-function hasLetGo({ state, resetAtMs, memo: { owns } }: Run, { stamp }: StampedResource): boolean {
+function hasUndoneAttempt({ state, resetAtMs, memo: { owns } }: Run, { stamp }: StampedResource): boolean {
   return state !== 'terminated' && !resetAtMs && owns !== undefined && owns.attempt !== stamp.attempt;
 }

@@ -2,70 +2,74 @@
 import type { Cloud, Node } from '../../openstack/index.js';
 import type { DiskMarks, NodeChange, NodeObservation } from '../../protocol/host.js';
 import type { ActivityContext } from '../context.js';
-import { pollUntil } from '../support/wrap-activity.js';
-import { applyChange, beforeDeploy } from './changes.js';
-import { enrollHost } from './configure.js';
-import { pollNode } from './poll.js';
 import { findNode } from '../ironic/nodes.js';
-import { readEarlierHostRun, type EarlierHostRun } from './earlier-run.js';
-import { findHostNode, openIronic, observeNode, type HostRequest } from './observe.js';
+import { pollUntil } from '../support/poll-until.js';
+import { applyChange, beforeDeploy } from './changes.js';
+import { enrollAndConfigure } from './configure.js';
+import { findHostNode, observeNode, type HostRequest } from './observe.js';
+import { openIronic } from './pin.js';
+import { pollNode } from './poll.js';
 import { isMoving, nodeDigest } from './view.js';
 
-type Outcome = NodeObservation & { changed: boolean };
+export type ChangeResult = NodeObservation & { changed: boolean };
 
-export interface HostActivities {
-  readEarlierHostRun(cloud: string, ref: string): Promise<EarlierHostRun>;
-  readHost(request: HostRequest): Promise<NodeObservation>;
-  enrollHost(request: HostRequest, marks: DiskMarks): Promise<Outcome>;
-  /** Does nothing if the node is no longer as it was `seen` when the action was chosen. */
-  changeNode(request: HostRequest, action: NodeChange, seen: string | undefined): Promise<Outcome>;
-  /** Returns when Ironic has finished with the node or has taken it out of `state`, and else at `untilMs`. */
-  awaitNode(
-    request: HostRequest & { uuid: string },
-    state: string,
-    sinceMs: number,
-    untilMs: number,
-  ): Promise<NodeObservation>;
+export async function readHost(context: ActivityContext, request: HostRequest): Promise<NodeObservation> {
+  return findHostNode(context, await openIronic(context, request.pin), request);
 }
 
-export function hostActivities(context: ActivityContext): HostActivities {
-  const observeOrSearch = (cloud: Cloud, request: HostRequest, node: Node | undefined): Promise<NodeObservation> =>
-    node ? observeNode(context, request, node) : findHostNode(context, cloud, request);
+export async function enrollHost(
+  context: ActivityContext,
+  request: HostRequest,
+  marks: DiskMarks,
+): Promise<ChangeResult> {
+  const cloud = await openIronic(context, request.pin);
+  const node = await enrollAndConfigure(context, cloud, request, marks);
+  return { ...(await observeOrSearch(context, cloud, request, node || undefined)), changed: node !== false };
+}
 
-  return {
-    readEarlierHostRun: (cloud, ref) => readEarlierHostRun(context, cloud, ref),
+/** Does nothing if the node's digest is no longer `seen`, as it was when the workflow chose the change. */
+export async function changeNode(
+  context: ActivityContext,
+  request: HostRequest,
+  change: NodeChange,
+  seen: string | undefined,
+): Promise<ChangeResult> {
+  const cloud = await openIronic(context, request.pin);
+  const node = await findNode(cloud, request.uuid);
+  const unchanged =
+    node !== undefined &&
+    (request.enrolledAt ?? node.createdAt) === node.createdAt &&
+    (nodeDigest(node) === seen || (change.do === 'deploy' && nodeDigest(beforeDeploy(node, request)) === seen));
+  if (unchanged) await applyChange(context, cloud, request, node, change);
+  const now = unchanged ? await findNode(cloud, node.uuid) : node;
+  return { ...(await observeOrSearch(context, cloud, request, now)), changed: unchanged };
+}
 
-    readHost: async (request) => findHostNode(context, await openIronic(context, request.pin), request),
-
-    async enrollHost(request, marks) {
-      const cloud = await openIronic(context, request.pin);
-      const node = await enrollHost(context, cloud, request, marks);
-      return { ...(await observeOrSearch(cloud, request, node || undefined)), changed: node !== false };
-    },
-
-    async changeNode(request, action, seen) {
-      const cloud = await openIronic(context, request.pin);
-      const node = await findNode(cloud, request.uuid);
-      const unchanged =
-        node !== undefined &&
-        (request.enrolledAt ?? node.createdAt) === node.createdAt &&
-        (nodeDigest(node) === seen || (action.do === 'deploy' && nodeDigest(beforeDeploy(node, request)) === seen));
-      if (unchanged) await applyChange(context, cloud, request, node, action);
-      const now = unchanged ? await findNode(cloud, node.uuid) : node;
-      return { ...(await observeOrSearch(cloud, request, now)), changed: unchanged };
-    },
-
-    async awaitNode(request, state, sinceMs, untilMs) {
-      const cloud = await openIronic(context, request.pin);
-      let node: Node | undefined;
-      const look = async (): Promise<true | undefined> => {
-        node = await pollNode(cloud, request.uuid, sinceMs);
-        const atWork = node?.provisionState === state && (isMoving(node) || node.targetPowerState || node.reservation);
-        return atWork ? undefined : true;
-      };
-      await pollUntil(untilMs, look);
-      // The list does not say when the node was enrolled, which tells it from a later one.
-      return observeOrSearch(cloud, request, node && (await findNode(cloud, node.uuid)));
-    },
+/** Returns when Ironic has finished with the node or has moved it out of `state`, or else at `untilMs`. */
+export async function awaitNode(
+  context: ActivityContext,
+  request: HostRequest & { uuid: string },
+  state: string,
+  sinceMs: number,
+  untilMs: number,
+): Promise<NodeObservation> {
+  const cloud = await openIronic(context, request.pin);
+  let node: Node | undefined;
+  const isDone = async (): Promise<true | undefined> => {
+    node = await pollNode(cloud, request.uuid, sinceMs);
+    const atWork = node?.provisionState === state && (isMoving(node) || node.targetPowerState || node.reservation);
+    return atWork ? undefined : true;
   };
+  await pollUntil(untilMs, isDone);
+  // The list does not say when the node was enrolled, which tells it from a later one.
+  return observeOrSearch(context, cloud, request, node && (await findNode(cloud, node.uuid)));
+}
+
+function observeOrSearch(
+  context: ActivityContext,
+  cloud: Cloud,
+  request: HostRequest,
+  node: Node | undefined,
+): Promise<NodeObservation> {
+  return node ? observeNode(context, request, node) : findHostNode(context, cloud, request);
 }

@@ -6,12 +6,12 @@ import { imageFingerprint, type NodeChange } from '../../protocol/host.js';
 import { DELETABLE_STATES } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { Failure, isServiceError, faultDetails } from '../support/failures.js';
-import { configure, secretsOf } from './configure.js';
+import { configure, secretDriverInfo } from './configure.js';
 import { writeToNode } from '../ironic/conflicts.js';
 import { associate, deleteNode, driverInfoPatch, patchNode, removeNodeStamp } from '../ironic/nodes.js';
 import { requesterOf, type HostRequest } from './observe.js';
 import { stampOn } from '../ironic/stamp.js';
-import { REMOVAL } from './view.js';
+import { REMOVAL_REASON } from './view.js';
 
 const VERBS = {
   verify: ['manage', 'RegistrationFailed'],
@@ -30,13 +30,13 @@ export async function applyChange(
   cloud: Cloud,
   request: HostRequest,
   node: Node,
-  action: NodeChange,
+  change: NodeChange,
 ): Promise<unknown> {
-  switch (action.do) {
+  switch (change.do) {
     case 'configure':
-      return configure(context, cloud, request, node, action.marks);
+      return configure(context, cloud, request, node, change.marks);
     case 'power':
-      return switchPower(cloud, node, action).catch(refusedAs('PowerFailed', 'switch the power of', node));
+      return switchPower(cloud, node, change).catch(refusedAs('PowerFailed', 'switch the power of', node));
     case 'end maintenance':
       return writeToNode(cloud, node, (ironic) => ironic.clearMaintenance(node.uuid));
     case 'release':
@@ -44,15 +44,15 @@ export async function applyChange(
     case 'remove':
       // Outside maintenance, Ironic would have the machine undeployed first, which erases it.
       if (!DELETABLE_STATES.includes(node.provisionState) && !node.maintenance) {
-        await writeToNode(cloud, node, (ironic) => ironic.setMaintenance(node.uuid, REMOVAL));
+        await writeToNode(cloud, node, (ironic) => ironic.setMaintenance(node.uuid, REMOVAL_REASON));
       }
       return deleteNode(cloud, node);
     default: {
-      const [target, reason] = VERBS[action.do];
-      const configDrive = action.do === 'deploy' ? await prepareDeploy(context, cloud, request, node) : undefined;
+      const [target, reason] = VERBS[change.do];
+      const configDrive = change.do === 'deploy' ? await prepareDeploy(context, cloud, request, node) : undefined;
       if (node.provisionState === 'error') await resendSecrets(context, cloud, request.spec, node);
       return writeToNode(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, target, { configDrive })).catch(
-        refusedAs(reason, action.do, node),
+        refusedAs(reason, change.do, node),
       );
     }
   }
@@ -79,7 +79,7 @@ async function switchPower(cloud: Cloud, node: Node, { on, gently }: { on: boole
 
 /** A host that is being deleted takes no new spec, so a corrected file is the way out of a failing undeploy. */
 async function resendSecrets(context: ActivityContext, cloud: Cloud, spec: HostSpec, node: Node): Promise<void> {
-  const patch = driverInfoPatch(node, await context.secrets.resolve(secretsOf(spec)), stampOn(node)?.driverKeys);
+  const patch = driverInfoPatch(node, await context.secrets.resolve(secretDriverInfo(spec)), stampOn(node)?.driverKeys);
   if (patch.length > 0) await patchNode(cloud, node, patch);
 }
 

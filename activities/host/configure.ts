@@ -32,7 +32,7 @@ export async function checkHost(
 }
 
 /** False if another node has turned up in its place. */
-export async function enrollHost(
+export async function enrollAndConfigure(
   context: ActivityContext,
   cloud: Cloud,
   request: HostRequest,
@@ -63,8 +63,10 @@ export async function configure(
   const former = stampOn(node);
   const ours = isStampOf(former, { installation, owner }) ? former : undefined;
   const settings = settingsFingerprint(spec);
-  const driverInfo = await context.secrets.resolve(ours?.settings === settings ? secretsOf(spec) : spec.driverInfo);
-  if (ours?.settings !== settings) await connect(cloud, spec, node, ours);
+  const driverInfo = await context.secrets.resolve(
+    ours?.settings === settings ? secretDriverInfo(spec) : spec.driverInfo,
+  );
+  if (ours?.settings !== settings) await setBootPort(cloud, spec, node, ours);
 
   const unused = UNUSED_STATES.includes(node.provisionState);
   const hardware = unused ? hardwareFingerprint(spec) : ours?.hardware;
@@ -83,7 +85,7 @@ export async function configure(
 }
 
 /** Plain values are sent once, so that an operator can correct one on the node. A secret's file can change unseen. */
-export function secretsOf({ driverInfo = {} }: HostSpec): HostSpec['driverInfo'] {
+export function secretDriverInfo({ driverInfo = {} }: HostSpec): HostSpec['driverInfo'] {
   return Object.fromEntries(Object.entries(driverInfo).filter(([, value]) => typeof value === 'object'));
 }
 
@@ -100,7 +102,7 @@ async function changeHardware(cloud: Cloud, { driver, interfaces = {} }: HostSpe
 }
 
 /** Gives the node its boot port, and takes away one that Muster made for an earlier spec. */
-async function connect(cloud: Cloud, spec: HostSpec, node: Node, ours: NodeStamp | undefined): Promise<void> {
+async function setBootPort(cloud: Cloud, spec: HostSpec, node: Node, ours: NodeStamp | undefined): Promise<void> {
   const address = bootMacOf(spec);
   const ports = await cloud.baremetal.listPorts({ nodeUuid: node.uuid });
   if (address && !ports.some((port) => port.address === address)) {

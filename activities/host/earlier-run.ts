@@ -3,10 +3,10 @@ import type { Deployment } from '../../protocol/host.js';
 import type { Hold } from '../../protocol/ledger.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { ActivityContext } from '../context.js';
+import { derivedUuid } from '../ironic/stamp.js';
 import { listOtherRuns } from '../temporal/other-runs.js';
 import { wasReset, type Run } from '../temporal/runs.js';
-import { pinIronic } from './observe.js';
-import { derivedUuid } from '../ironic/stamp.js';
+import { pinIronic } from './pin.js';
 
 export interface EarlierHostRun {
   pin: Pin;

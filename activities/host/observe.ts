@@ -3,7 +3,6 @@ import { bootMacOf } from '../../model/mac-address.js';
 import { refOf } from '../../model/ref.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Cloud, Node } from '../../openstack/index.js';
-import { fingerprint } from '../../protocol/fingerprint.js';
 import type { NodeObservation } from '../../protocol/host.js';
 import { isStampOf } from '../../protocol/node-stamp.js';
 import type { Pin } from '../../protocol/pin.js';
@@ -12,7 +11,7 @@ import { Failure } from '../support/failures.js';
 import { requireMayOwn, type NodeRequester } from '../ironic/conflicts.js';
 import { findNode } from '../ironic/nodes.js';
 import { derivedUuid, nameOf, stampOn } from '../ironic/stamp.js';
-import { viewOf } from './view.js';
+import { nodeViewOf } from './view.js';
 
 export interface HostRequest {
   pin: Pin;
@@ -22,26 +21,6 @@ export interface HostRequest {
   adopt?: boolean;
   /** Tells the node that it last read from one that was enrolled later, under the same uuid. */
   enrolledAt?: string;
-}
-
-export const IRONIC_SCOPE = 'ironic/';
-
-async function scopeOf(cloud: Cloud): Promise<string> {
-  return IRONIC_SCOPE + fingerprint((await cloud.endpoint('baremetal')).url);
-}
-
-export async function pinIronic(context: ActivityContext, name: string): Promise<Pin> {
-  const cloud = await context.openByName(name);
-  const { projectId, region } = await cloud.scope();
-  return { cloud: name, installation: context.options.installation, projectId, region, scope: await scopeOf(cloud) };
-}
-
-/** Without a project to go by, only its address tells one Ironic from another, where every node would look forgotten. */
-export async function openIronic(context: ActivityContext, pin: Pin): Promise<Cloud> {
-  const cloud = await context.open(pin);
-  if (pin.projectId || (await scopeOf(cloud)) === pin.scope) return cloud;
-  const remedy = "Put the address back. If Ironic has moved for good, terminate the host's workflow and apply again.";
-  throw new Failure('ScopeChanged', `Cloud ${pin.cloud} now leads to another address for Ironic.`, { remedy });
 }
 
 export function requesterOf({ pin, spec, adopt }: HostRequest): NodeRequester {
@@ -71,18 +50,18 @@ export async function findHostNode(
   if (named && isStampOf(stampOn(named), requester)) return observeNode(context, request, named);
 
   const mac = bootMacOf(spec);
-  const wired = await nodeWithMac(cloud, mac);
-  if (mac && named && wired && named.uuid !== wired.uuid) {
-    return { node: viewOf(named, requester), conflict: macInUse(mac, wired).cause };
+  const withMac = await nodeWithMac(cloud, mac);
+  if (mac && named && withMac && named.uuid !== withMac.uuid) {
+    return { node: nodeViewOf(named, requester), conflict: macInUse(mac, withMac).cause };
   }
-  const node = named ?? wired;
+  const node = named ?? withMac;
   if (!node) {
     // A 404 means gone only while the collection answers.
     if (!mac) await cloud.baremetal.listNodes({ instanceUuid: requester.instance });
     return {};
   }
   const { conflict, ...observation } = await observeNode(context, request, node);
-  const sameMachine = wired !== undefined || node.uuid === derivedUuid('node', requester.owner);
+  const sameMachine = withMac !== undefined || node.uuid === derivedUuid('node', requester.owner);
   const how = named ? '' : ` It has the MAC ${mac}.`;
   return { ...observation, sameMachine, conflict: conflict && { ...conflict, message: conflict.message + how } };
 }
@@ -95,9 +74,9 @@ export async function observeNode(
   const requester = requesterOf(request);
   try {
     await requireMayOwn(context, node, requester);
-    return { node: viewOf(node, requester) };
+    return { node: nodeViewOf(node, requester) };
   } catch (error) {
-    if (error instanceof Failure) return { node: viewOf(node, requester), conflict: error.cause };
+    if (error instanceof Failure) return { node: nodeViewOf(node, requester), conflict: error.cause };
     throw error;
   }
 }

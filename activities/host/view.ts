@@ -7,7 +7,7 @@ import type { NodeRequester } from '../ironic/conflicts.js';
 import { stampOn } from '../ironic/stamp.js';
 
 /** The reason that Muster gives for the maintenance in which it deletes a node without undeploying it. */
-export const REMOVAL = 'Muster is removing this node, and leaving the machine as it is.';
+export const REMOVAL_REASON = 'Muster is removing this node, and leaving the machine as it is.';
 
 /** The "… failed" states go on showing where the node was headed. */
 export function isMoving({ provisionState, targetProvisionState }: Node): boolean {
@@ -22,13 +22,13 @@ export function nodeDigest(node: Node): string {
 
 function maintenanceOf({ maintenance, maintenanceReason: note, fault, lastError }: Node): NodeView['maintenance'] {
   if (!maintenance) return undefined;
-  if (note === REMOVAL) return { by: 'removal' };
+  if (note === REMOVAL_REASON) return { by: 'removal' };
   if (fault !== 'clean failure') return { by: fault === undefined ? 'operator' : 'fault', note };
   // The fault stays when an operator takes the maintenance over. Ironic's own reason is its error.
   return { by: note === lastError ? 'cleaning' : 'operator', note };
 }
 
-export function viewOf(node: Node, requester: NodeRequester): NodeView {
+export function nodeViewOf(node: Node, requester: NodeRequester): NodeView {
   const stamp = stampOn(node);
   const { adoptOnly, image, enrolled, settings, hardware } = stamp ?? {};
   return {

@@ -1,6 +1,7 @@
 // All servers that a worker waits on in a project share one list a tick, so the load follows time, not their number.
 import type { Cloud, Server } from '../../openstack/index.js';
-import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
+import { Batcher, type LastBatch } from '../support/batcher.js';
+import { memoize } from '../support/memoize.js';
 import { isWorthAList } from './list.js';
 import { confirmListedServer } from './read.js';
 

@@ -1,9 +1,14 @@
 // ResourceState one server, and when to confirmListedServer that it is gone.
+import { setTimeout } from 'node:timers/promises';
 import type { Cloud, Server } from '../../openstack/index.js';
-import { Batcher, memoize } from '../support/batcher.js';
+import { Batcher } from '../support/batcher.js';
 import { Failure } from '../support/failures.js';
-import { listAllServers, isWorthAList } from './list.js';
+import { memoize } from '../support/memoize.js';
+import { isWorthAList, listAllServers } from './list.js';
 
+/** Nova saves the ERROR status just before it saves the fault. */
+const FAULT_LAG_MS = 500;
+/** A batch of reads starts after a lull of `quietEach` per caller, up to `quiet`, or else after `longest`. */
 const GATHER_MS = { quietEach: 100, quiet: 500, longest: 2500 };
 
 /** Undefined only on Nova's own word that it is gone, while its list works and agrees. */
@@ -24,6 +29,16 @@ export async function confirmListedServer(
 ): Promise<Server | undefined> {
   if (listed && isReleased(listed)) return undefined;
   return !listed || listed.partial || listed.status === 'DELETED' ? readServerById(cloud, id) : listed;
+}
+
+/** A list can lack the fault, so a failed server is read by id. */
+export async function withFault(cloud: Cloud, server: Server | undefined): Promise<Server | undefined> {
+  for (const pauseMs of [0, FAULT_LAG_MS]) {
+    if (server?.status !== 'ERROR' || server.fault) break;
+    await setTimeout(pauseMs);
+    server = await readServerById(cloud, server.id);
+  }
+  return server;
 }
 
 /** The more have come, the likelier that more will: a pool's members are told to go in waves. */

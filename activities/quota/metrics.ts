@@ -5,7 +5,7 @@ import { quoted, SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
 import type { ActivityContext } from '../context.js';
 import { outgoing } from '../support/outgoing.js';
 import { OPEN } from '../temporal/runs.js';
-import { optionalDimensions, readQuotaSnapshot } from '../reports/quota.js';
+import { optionalDimensions, readQuotaSnapshot } from './snapshot.js';
 
 /** Tells `onQuota` of every project in use. A ledger reads only before it grants, so its last reading is soon wrong. */
 export async function refreshQuotas(context: ActivityContext): Promise<void> {

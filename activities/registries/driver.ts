@@ -8,29 +8,40 @@ export interface RegistryCall extends Registration {
   stamp: Stamp;
   server: { id: string; addresses: Address[] };
   adopt?: boolean;
-  /** What `register` gave back, if it got that far in this workflow. */
+  /** What `register` returned as its receipt, if it got that far in this workflow. */
   receipt?: Record<string, unknown>;
 }
 
-export interface Removal {
-  /** Ask again after this long. */
+export interface DeregisterCall extends RegistryCall {
+  /** `policy.drainTimeout` has passed. */
+  overdue: boolean;
+}
+
+export interface RegistryCheck extends Pick<RegistryCall, 'pin' | 'options' | 'adopt'> {
+  /** The server's name. Absent for a pool. */
+  name?: string;
+  /** The id of the server that is being replaced. */
+  serverId?: string;
+}
+
+export interface RegisterResult {
+  nodeUuid?: string;
+  /** Stored by the workflow, and passed to later calls. */
+  receipt?: Record<string, unknown>;
+}
+
+export interface DeregisterResult {
+  /** The node is still draining: call again after this long. */
   notYetMs?: number;
   leftover?: Leftover;
 }
 
-/** The inner face of a registry, which Ironic needs all of. Every call may be repeated. */
+/** A registry as the activities use it. The public `Registry` is too narrow for Ironic. Every call may be repeated. */
 export interface RegistryDriver {
-  /** Throws what `register` is sure to. `name` is absent for a pool; `serverId` is that of a server being replaced. */
-  check(request: {
-    pin: Pin;
-    options: Registration['options'];
-    name?: string;
-    serverId?: string;
-    adopt?: boolean;
-  }): Promise<void>;
-  register(call: RegistryCall): Promise<{ nodeUuid?: string; receipt?: Record<string, unknown> }>;
-  /** `overdue`: the time to drain is over. */
-  deregister(call: RegistryCall & { overdue: boolean }): Promise<Removal>;
-  /** For `delete --keep`. */
+  /** Called before a server is created. Throws whatever `register` would be sure to throw. */
+  check(request: RegistryCheck): Promise<void>;
+  register(call: RegistryCall): Promise<RegisterResult>;
+  deregister(call: DeregisterCall): Promise<DeregisterResult>;
+  /** For `delete --keep`: gives up ownership, and leaves the server registered. */
   abandon(call: RegistryCall): Promise<Leftover | undefined>;
 }

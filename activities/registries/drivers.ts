@@ -1,23 +1,47 @@
+// Finds the driver for each entry under a template's `register`.
+import type { Registration } from '../../model/template.js';
 import type { ActivityContext } from '../context.js';
-import { ironicDriver } from './ironic.js';
 import { Failure } from '../support/failures.js';
-import { externalDriver } from './external.js';
 import type { RegistryDriver } from './driver.js';
+import { externalDriver } from './external.js';
+import { ironicDriver } from './ironic.js';
 import { webhookRegistrar } from './webhook.js';
 
-export interface RegistrationActivities {
-  registerNode: RegistryDriver['register'];
-  deregisterNode: RegistryDriver['deregister'];
-  abandonRegistration: RegistryDriver['abandon'];
+interface BuiltInRegistry {
+  driver(context: ActivityContext): RegistryDriver;
+  /** Names the service that is called. Calls with the same description have one share of the worker slots. */
+  describe(options: Registration['options'], serverCloud: string | undefined): string;
 }
 
+/** By their keys under `register`. */
+const BUILT_IN = new Map(
+  Object.entries<BuiltInRegistry>({
+    ironic: {
+      driver: ironicDriver,
+      describe: ({ cloud }, serverCloud) => `the Ironic of cloud ${typeof cloud === 'string' ? cloud : serverCloud}`,
+    },
+    webhook: {
+      driver: webhookRegistrar,
+      describe: ({ url }) => `the webhook at ${URL.parse(String(url))?.host}`,
+    },
+  }),
+);
+
+/** A built-in driver, or else the driver of the custom registry that was passed to `startWorker` under this name. */
 export function registryDriverFor(context: ActivityContext, name: string): RegistryDriver {
-  if (name === 'ironic') return ironicDriver(context);
-  if (name === 'webhook') return webhookRegistrar(context);
+  const builtIn = BUILT_IN.get(name);
+  if (builtIn) return builtIn.driver(context);
   const { registries = {} } = context.options;
-  const registry = Object.hasOwn(registries, name) ? registries[name] : undefined;
-  if (registry) return externalDriver(name, registry, () => Promise.resolve());
-  return missingDriver(name);
+  const custom = Object.hasOwn(registries, name) ? registries[name] : undefined;
+  return custom ? externalDriver(name, custom, () => Promise.resolve()) : missingDriver(name);
+}
+
+export function describeRegistry(
+  name: string,
+  options: Registration['options'],
+  serverCloud: string | undefined,
+): string {
+  return BUILT_IN.get(name)?.describe(options, serverCloud) ?? `registry ${name}`;
 }
 
 /** Fails like a registry that is down, so that `drainTimeout` and `delete --keep` get past it too. */
@@ -29,12 +53,4 @@ function missingDriver(name: string): RegistryDriver {
   };
   const register = failing('take it out of the spec');
   return externalDriver(name, { register, deregister: failing('wait for policy.drainTimeout') }, register);
-}
-
-export function registrationActivities(context: ActivityContext): RegistrationActivities {
-  return {
-    registerNode: async (call) => registryDriverFor(context, call.registry).register(call),
-    deregisterNode: async (call) => registryDriverFor(context, call.registry).deregister(call),
-    abandonRegistration: async (call) => registryDriverFor(context, call.registry).abandon(call),
-  };
 }

@@ -6,11 +6,7 @@ import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../protocol/node
 import type { Pin } from '../../protocol/pin.js';
 import { isSameOwner, stampFromMetadata } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import type { RegistryDriver, RegistryCall } from './driver.js';
-import { activityNow } from '../support/clock.js';
-import { Failure } from '../support/failures.js';
-import { pollUntil } from '../support/wrap-activity.js';
-import { nodeBusy, hasOtherInstance, requireMayOwn, writeToNode, type NodeRequester } from '../ironic/conflicts.js';
+import { hasOtherInstance, nodeBusy, requireMayOwn, writeToNode, type NodeRequester } from '../ironic/conflicts.js';
 import {
   associate,
   deleteNode,
@@ -19,10 +15,14 @@ import {
   findNode,
   leftoverOf,
   patchNode,
-  requireDriver,
   removeNodeStamp,
+  requireDriver,
 } from '../ironic/nodes.js';
 import { derivedUuid, nameOf, setStamp, stampOn } from '../ironic/stamp.js';
+import { activityNow } from '../support/clock.js';
+import { Failure } from '../support/failures.js';
+import { pollUntil } from '../support/poll-until.js';
+import type { RegistryCall, RegistryDriver } from './driver.js';
 
 /** A BMC that does not answer keeps a node verifying for a minute or more. Past this it shows as NodeBusy. */
 const VERIFY_WAIT_MS = 20_000;

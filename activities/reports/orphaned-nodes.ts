@@ -1,34 +1,17 @@
-// Hosts and nodes, for `muster plan` and `muster orphans`.
-import type { Consent } from '../../model/consent.js';
+// The Ironic nodes in `muster orphans`.
 import { describeCause } from '../../model/reasons.js';
-import { refOf } from '../../model/ref.js';
 import type { Orphan } from '../../model/reports.js';
-import type { HostSpec } from '../../model/spec.js';
 import type { Cloud } from '../../openstack/index.js';
-import type { Deployment, NodeObservation } from '../../protocol/host.js';
 import { DELETABLE_STATES, isStampOf, type NodeStamp } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
-import { classify, isServiceError } from '../support/failures.js';
-import { describeRun } from '../temporal/runs.js';
-import { checkHost } from '../host/configure.js';
 import { hasOtherInstance } from '../ironic/conflicts.js';
 import { deleteNode, findNode, removeNodeStamp } from '../ironic/nodes.js';
-import { readEarlierHostRun } from '../host/earlier-run.js';
-import { findHostNode, openIronic } from '../host/observe.js';
 import { stampOn } from '../ironic/stamp.js';
-
-export type HostFacts = NodeObservation & { deployed?: Deployment };
-
-export async function inspectHost(context: ActivityContext, spec: HostSpec, { adopt }: Consent): Promise<HostFacts> {
-  const { pin, uuid, deployed } = await readEarlierHostRun(context, spec.cloud, refOf(spec));
-  const cloud = await openIronic(context, pin);
-  await checkHost(context, cloud, spec, !deployed && !spec.externallyProvisioned);
-  const { node, conflict } = await findHostNode(context, cloud, { pin, spec, uuid, adopt });
-  return { node, conflict, deployed };
-}
+import { classify, isServiceError } from '../support/failures.js';
+import { hasOpenOwner, ownerRefs } from './owners.js';
 
 /** The nodes that bear this installation's stamp, but whose server or host has no open workflow. */
-export async function orphanedNodes(context: ActivityContext, name: string, remove: boolean): Promise<Orphan[]> {
+export async function findOrphanedNodes(context: ActivityContext, name: string, remove: boolean): Promise<Orphan[]> {
   const cloud = await context.openByName(name);
   if (!(await cloud.has('baremetal'))) return [];
   const nodes = await cloud.baremetal.listNodes().catch((error: unknown) => {
@@ -47,9 +30,8 @@ export async function orphanedNodes(context: ActivityContext, name: string, remo
   return orphans;
 }
 
-async function hasOwner({ client }: ActivityContext, { owner, pool }: NodeStamp): Promise<boolean> {
-  const refs = pool ? [owner, refOf({ kind: 'Pool', name: pool })] : [owner];
-  return (await Promise.all(refs.map((ref) => describeRun(client, ref)))).some((run) => run?.state === 'open');
+function hasOwner({ client }: ActivityContext, { owner, pool }: NodeStamp): Promise<boolean> {
+  return hasOpenOwner(client, ownerRefs(owner, pool));
 }
 
 async function removeOrphan(

@@ -5,58 +5,40 @@ import type { Orphan, OrphanReport } from '../../model/reports.js';
 import type { Pin } from '../../protocol/pin.js';
 import { DELETE_ORDER, mayBeCopy, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import { orphanedNodes } from './orphaned-nodes.js';
-import { listStamped } from '../nova/list.js';
+import { describeState } from '../server/cloud-resource.js';
+import { listStamped } from '../server/kinds.js';
 import { deleteAndWait } from '../server/ownership.js';
-import { describeState } from '../server/resources.js';
 import { activityNow } from '../support/clock.js';
 import { classify } from '../support/failures.js';
-import { describeRun } from '../temporal/runs.js';
+import { findOrphanedNodes } from './orphaned-nodes.js';
+import { hasOpenOwner, ownerRefs } from './owners.js';
 
 /** For all of them together, and well within the time that a client waits for a report. */
 const DELETE_WAIT_MS = 3 * 60_000;
 
 export async function findOrphans(context: ActivityContext, name: string, remove: boolean): Promise<OrphanReport> {
-  const nodes = await orphanedNodes(context, name, remove);
+  const nodes = await findOrphanedNodes(context, name, remove);
   // A login without a project, as to an Ironic that stands alone, can have nothing else.
   if (!(await (await context.openByName(name)).scope()).projectId) return { cloud: name, orphans: nodes };
   const pin = await context.pinProject(name);
   const stamped = await listStamped(await context.open(pin), DELETE_ORDER);
   const ours = stamped.filter(({ stamp }) => stamp.installation === pin.installation);
   // The thousands of members of one pool need one question between them.
-  const asked = new Map<string, Promise<boolean>>();
-  const owned = await Promise.all(ours.map(({ stamp }) => hasOwner(context, pin, stamp, asked)));
-  const ownerless = ours.filter((_, index) => !owned[index]);
+  const search = { scope: pin.scope, cache: new Map<string, Promise<boolean>>() };
+  const hasOwner = await Promise.all(ours.map(({ stamp }) => hasOpenOwner(context.client, ownersOf(stamp), search)));
+  const ownerless = ours.filter((_, index) => !hasOwner[index]);
   const orphans = remove ? await deleteAll(context, pin, ownerless) : ownerless.map((each) => orphanOf(each));
   return { cloud: name, orphans: [...nodes, ...orphans] };
 }
 
-function orphanOf(owned: StampedResource, outcome?: Pick<Orphan, 'deleted' | 'note'>): Orphan {
-  const { kind, id, name, stamp } = owned;
-  const note = mayBeCopy(owned) ? `Left alone: its stamp is for ${stamp.server}, so it may be a copy.` : undefined;
+function orphanOf(resource: StampedResource, outcome?: Pick<Orphan, 'deleted' | 'note'>): Orphan {
+  const { kind, id, name, stamp } = resource;
+  const note = mayBeCopy(resource) ? `Left alone: its stamp is for ${stamp.server}, so it may be a copy.` : undefined;
   return { kind, id, name, owner: ownersOf(stamp)[0], deleted: false, note, ...outcome };
 }
 
-/** The one whose spec would pick it up comes first. */
-function ownersOf({ pool, server }: Stamp): [string, ...string[]] {
-  const own = refOf({ kind: 'Server', name: server });
-  return pool ? [refOf({ kind: 'Pool', name: pool }), own] : [own];
-}
-
-/** A workflow of that name in another project is no owner, but one that has yet to find its project may be. */
-async function hasOwner(
-  { client }: ActivityContext,
-  { scope }: Pin,
-  stamp: Stamp,
-  asked = new Map<string, Promise<boolean>>(),
-): Promise<boolean> {
-  for (const ref of ownersOf(stamp)) {
-    const isOwner =
-      asked.get(ref) ?? describeRun(client, ref).then((run) => run?.state === 'open' && (run.scope ?? scope) === scope);
-    asked.set(ref, isOwner);
-    if (await isOwner) return true;
-  }
-  return false;
+function ownersOf({ server, pool }: Stamp): [string, ...string[]] {
+  return ownerRefs(refOf({ kind: 'Server', name: server }), pool);
 }
 
 async function deleteAll(context: ActivityContext, pin: Pin, ownerless: StampedResource[]): Promise<Orphan[]> {
@@ -66,16 +48,16 @@ async function deleteAll(context: ActivityContext, pin: Pin, ownerless: StampedR
   const orphans: Orphan[] = [];
   for (const kind of DELETE_ORDER) {
     const deletions = ownerless
-      .filter((owned) => owned.kind === kind)
-      .map(async (owned) => {
-        const { attempt } = owned.stamp;
-        if (mayBeCopy(owned)) return orphanOf(owned);
+      .filter((resource) => resource.kind === kind)
+      .map(async (resource) => {
+        const { attempt } = resource.stamp;
+        if (mayBeCopy(resource)) return orphanOf(resource);
         const note =
           kind !== 'server' && (renamed.has(attempt) || remaining.has(attempt))
             ? 'Left alone, as its server is still there.'
-            : await deleteOne(context, pin, owned, untilMs);
+            : await deleteOne(context, pin, resource, untilMs);
         if (note && kind === 'server') remaining.add(attempt);
-        return orphanOf(owned, { deleted: !note, note });
+        return orphanOf(resource, { deleted: !note, note });
       });
     orphans.push(...(await Promise.all(deletions)));
   }
@@ -86,12 +68,13 @@ async function deleteAll(context: ActivityContext, pin: Pin, ownerless: StampedR
 async function deleteOne(
   context: ActivityContext,
   pin: Pin,
-  owned: StampedResource,
+  resource: StampedResource,
   untilMs: number,
 ): Promise<string | undefined> {
   try {
-    if (await hasOwner(context, pin, owned.stamp)) return 'Left alone, as its spec was applied again meanwhile.';
-    const outcome = await deleteAndWait(await context.open(pin), { ...owned, owner: owned.stamp }, untilMs);
+    if (await hasOpenOwner(context.client, ownersOf(resource.stamp), { scope: pin.scope }))
+      return 'Left alone, as its spec was applied again meanwhile.';
+    const outcome = await deleteAndWait(await context.open(pin), { ...resource, owner: resource.stamp }, untilMs);
     if (outcome === 'foreign') return 'Left alone, as its stamp changed meanwhile.';
     return outcome === 'gone' ? undefined : `It is still there (${describeState(outcome)}).`;
   } catch (error) {

@@ -3,28 +3,35 @@ import pLimit from 'p-limit';
 import type { Consent } from '../../model/consent.js';
 import { entriesOf, type Amounts } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
-import { parseMemberName, refOf } from '../../model/ref.js';
-import type { PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
-import type { ResourceKind } from '../../model/template.js';
+import { refOf } from '../../model/ref.js';
+import type { HostSpec, PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
+import { resourceKindsOf } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Deployment, NodeObservation } from '../../protocol/host.js';
 import { previewQuery, specQuery, type Preview } from '../../protocol/messages.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import { inspectHost, type HostFacts } from './orphaned-nodes.js';
-import { listStamped } from '../nova/list.js';
-import { resolveAndCheck } from '../server/prepare.js';
+import { listStampedWithName, splitByOwner } from '../discovery/find-stamped.js';
+import { checkHost } from '../host/configure.js';
+import { readEarlierHostRun } from '../host/earlier-run.js';
+import { findHostNode } from '../host/observe.js';
+import { openIronic } from '../host/pin.js';
+import { readQuotaSnapshot, type QuotaSnapshot } from '../quota/snapshot.js';
 import { resolveTemplate, type Resolution } from '../server/resolve-template.js';
+import { resolveAndCheck } from '../server/steps/resolve-names.js';
 import { classify, Failure } from '../support/failures.js';
 import { describeRun, type Run } from '../temporal/runs.js';
-import { readQuotaSnapshot, type QuotaSnapshot } from './quota.js';
 
 const SPECS_AT_ONCE = 10;
+
+export type HostFacts = NodeObservation & { deployed?: Deployment };
 
 export interface SpecFacts {
   /** Absent if no workflow is open for it. */
   preview?: Preview;
   pin?: Pin;
+  /** Absent for a host, or if a name could not be resolved. */
   resolution?: Resolution;
   /** The templates of the servers that it would pick up from an earlier run. */
   found?: string[];
@@ -44,7 +51,7 @@ export interface PlanFacts {
 }
 
 export async function gatherPlanFacts(context: ActivityContext, specs: Spec[], consent: Consent): Promise<PlanFacts> {
-  const facts = await pLimit(SPECS_AT_ONCE).map(specs, (spec) => inspect(context, spec, consent));
+  const facts = await pLimit(SPECS_AT_ONCE).map(specs, (spec) => gatherSpecFacts(context, spec, consent));
   const pins = new Map(facts.flatMap(({ pin, resolution }) => (pin && resolution ? [[pin.scope, pin] as const] : [])));
   const rooms: PlanFacts['rooms'] = {};
   for (const [scope, pin] of pins) {
@@ -52,14 +59,14 @@ export async function gatherPlanFacts(context: ActivityContext, specs: Spec[], c
     const dimensions = choices.flatMap(({ amounts }) => entriesOf(amounts).map(([dimension]) => dimension));
     rooms[scope] = await readQuotaSnapshot(context, pin, dimensions).then(
       // Granted holds are summed up already, and there may be thousands.
-      (room) => ({ ...room, holds: room.holds.filter(({ granted }) => !granted) }),
+      (snapshot) => ({ ...snapshot, holds: snapshot.holds.filter(({ granted }) => !granted) }),
       (error: unknown) => ({ problem: classify(error) }),
     );
   }
   return { specs: facts, rooms };
 }
 
-async function inspect(context: ActivityContext, spec: Spec, consent: Consent): Promise<SpecFacts> {
+async function gatherSpecFacts(context: ActivityContext, spec: Spec, consent: Consent): Promise<SpecFacts> {
   const ref = refOf(spec);
   const run = await describeRun(context.client, ref);
   const open = run?.state === 'open' ? run : undefined;
@@ -67,16 +74,24 @@ async function inspect(context: ActivityContext, spec: Spec, consent: Consent): 
   const facts: SpecFacts = { preview };
   if (preview?.refusal) return facts;
   try {
-    if (spec.kind === 'Host') facts.host = await inspectHost(context, spec, consent);
-    else await inspectCloud(context, spec, consent, open, facts);
+    if (spec.kind === 'Host') facts.host = await gatherHostFacts(context, spec, consent);
+    else await gatherServerFacts(context, spec, consent, open, facts);
   } catch (error) {
     facts.problem = classify(error);
   }
   return facts;
 }
 
+async function gatherHostFacts(context: ActivityContext, spec: HostSpec, { adopt }: Consent): Promise<HostFacts> {
+  const { pin, uuid, deployed } = await readEarlierHostRun(context, spec.cloud, refOf(spec));
+  const cloud = await openIronic(context, pin);
+  await checkHost(context, cloud, spec, !deployed && !spec.externallyProvisioned);
+  const { node, conflict } = await findHostNode(context, cloud, { pin, spec, uuid, adopt });
+  return { node, conflict, deployed };
+}
+
 /** Fills in `facts` as far as it gets. */
-async function inspectCloud(
+async function gatherServerFacts(
   context: ActivityContext,
   spec: ServerSpec | PoolSpec,
   { adopt }: Consent,
@@ -86,31 +101,17 @@ async function inspectCloud(
   const pin = (facts.pin = run?.memo.pin ?? (await context.pinProject(spec.cloud)));
   let serverId = run?.memo.owns?.ids.server ?? undefined;
   if (!facts.preview?.standing) {
-    const { own, foreign } = await findStamped(context, pin, spec);
+    const named = await listStampedWithName(await context.open(pin), spec, resourceKindsOf(spec.server));
+    const remaining = named.filter(({ deleting }) => !deleting);
+    const { own, foreign } = splitByOwner(remaining, pin, spec.kind === 'Pool' ? spec.name : undefined);
     const servers = (adopt ? [...own, ...foreign] : own).filter(({ kind }) => kind === 'server');
     facts.found = [...new Map(servers.map(({ stamp }) => [stamp.server, stamp.template ?? ''])).values()];
     facts.foreign = adopt ? [] : foreign.slice(0, 2);
     serverId = servers[0]?.id;
   }
-  const subject = spec.kind === 'Server' && { name: spec.name, serverId };
-  facts.resolution = await resolveAndCheck(context, { pin, template: spec.server, adopt, ...subject });
+  const server = spec.kind === 'Server' && { name: spec.name, serverId };
+  facts.resolution = await resolveAndCheck(context, { pin, template: spec.server, adopt, ...server });
   if (facts.preview?.standing?.outdated) facts.formerAmounts = await formerAmounts(context, pin, spec);
-}
-
-async function findStamped(
-  context: ActivityContext,
-  pin: Pin,
-  { kind, name, server }: ServerSpec | PoolSpec,
-): Promise<Record<'own' | 'foreign', StampedResource[]>> {
-  const pool = kind === 'Pool' ? name : undefined;
-  const kinds: ResourceKind[] = ['server'];
-  if (server.bootVolume) kinds.push('volume');
-  if (server.floatingIp) kinds.push('address');
-  const named = (await listStamped(await context.open(pin), kinds)).filter(
-    ({ stamp, deleting }) => !deleting && (pool ? parseMemberName(stamp.server)?.pool : stamp.server) === name,
-  );
-  const isOwn = ({ stamp }: StampedResource): boolean => stamp.installation === pin.installation && stamp.pool === pool;
-  return { own: named.filter(isOwn), foreign: named.filter((owned) => !isOwn(owned)) };
 }
 
 async function formerAmounts(

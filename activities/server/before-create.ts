@@ -2,12 +2,13 @@
 import type { Client } from '@temporalio/client';
 import type { Cloud } from '../../openstack/index.js';
 import { isLiveServer, isSameOwner, type Owner, type StampedResource } from '../../protocol/stamp.js';
-import { Batcher, memoize } from '../support/batcher.js';
+import { asStampedServer, listAllServers, listCompletely, projectSize } from '../nova/list.js';
+import { readServerById } from '../nova/read.js';
+import { Batcher } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
+import { memoize } from '../support/memoize.js';
 import { describeCaller } from '../temporal/runs.js';
-import { listAllServers, listCompletely, asStampedServer, projectSize } from '../nova/list.js';
-import { readServerById } from '../nova/read.js';
 
 /** A larger project is listed only in part. An empty answer must then be believed, as usage cannot confirm it. */
 const LISTED_WHOLE = 200;
@@ -35,8 +36,8 @@ export async function findExistingServer(cloud: Cloud, owner: Owner): Promise<St
   const detailed = namesakes.length > 0 ? await listAllServers(cloud) : [];
   for (const { id } of namesakes) {
     const server = detailed.find((listed) => listed.id === id) ?? (await readServerById(cloud, id));
-    const owned = server && asStampedServer(server);
-    if (owned && isLiveServer(owned) && isSameOwner(owned.stamp, owner)) return owned;
+    const stamped = server && asStampedServer(server);
+    if (stamped && isLiveServer(stamped) && isSameOwner(stamped.stamp, owner)) return stamped;
   }
   return undefined;
 }

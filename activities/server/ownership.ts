@@ -5,49 +5,61 @@ import type { Cloud } from '../../openstack/index.js';
 import type { Pin } from '../../protocol/pin.js';
 import { isSameOwner, type Owner, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import { memoize } from '../support/batcher.js';
-import { activityNow } from '../support/clock.js';
-import { Failure, isServiceError, faultDetails } from '../support/failures.js';
-import { pollUntil } from '../support/wrap-activity.js';
 import { CallLimiter } from '../support/call-limiter.js';
-import { listStamped } from '../nova/list.js';
-import { describeState, RESOURCES, type Deletion, type ResourceState } from './resources.js';
+import { activityNow } from '../support/clock.js';
+import { Failure, faultDetails, isServiceError } from '../support/failures.js';
+import { memoize } from '../support/memoize.js';
+import { pollUntil } from '../support/poll-until.js';
+import { describeState, type Deletion, type ResourceState } from './cloud-resource.js';
+import { listStamped, RESOURCE_DRIVERS } from './kinds.js';
 
 /** A pool of thousands is deleted at once; its requests need not be. */
 const deleteLimiterOf = memoize(({ name }: Cloud) => new CallLimiter(50, 30_000, `deletes in cloud ${name}`));
 /** Even a delete that is known to be stuck gets this long to take effect each time it is sent again. */
 const SHORTEST_WAIT_MS = 2000;
 
-export interface Target {
+export interface OwnedResource {
   pin: Pin;
   kind: ResourceKind;
   id: string;
   owner: Owner;
 }
 
-export interface OwnershipActivities {
-  findOwned(pin: Pin, kinds: readonly ResourceKind[], owner: Owner): Promise<StampedResource[]>;
-  /** Deletes it and waits. `deleting` means: call again. Fails as DeleteStuck from `stuckAtMs` on. */
-  deleteOwned(target: Target & { stuckAtMs: number }): Promise<'gone' | 'deleting' | 'foreign'>;
-  /** Takes it over from `owner`. */
-  adoptResource(target: Target & { to: Stamp }): Promise<void>;
-  /** `refusal` is the cloud's word on why the stamp has to stay. */
-  removeStamp(target: Target): Promise<{ leftover?: Leftover; refusal?: string }>;
+export async function findOwned(
+  context: ActivityContext,
+  pin: Pin,
+  kinds: readonly ResourceKind[],
+  owner: Owner,
+): Promise<StampedResource[]> {
+  return (await listStamped(await context.open(pin), kinds)).filter(({ stamp }) => isSameOwner(stamp, owner));
+}
+
+/** Deletes the resource and waits. After `deleting`, the workflow calls again. From `stuckAtMs` on, fails as DeleteStuck. */
+export async function deleteOwned(
+  context: ActivityContext,
+  target: OwnedResource & { stuckAtMs: number },
+): Promise<'gone' | 'deleting' | 'foreign'> {
+  const { pin, kind, id, stuckAtMs } = target;
+  const outcome = await deleteAndWait(await context.open(pin), target, stuckAtMs);
+  if (typeof outcome === 'string') return outcome;
+  if (activityNow() < stuckAtMs) return 'deleting';
+  const message = `The ${kind} ${id} is still there (${describeState(outcome)}) after policy.deleteTimeout.`;
+  throw new Failure('DeleteStuck', message, { fault: outcome.fault });
 }
 
 /** Reads the stamp and, if it is the owner's, sends the delete. Gives a way to watchServer it, or why there is none. */
 export function beginDelete(
   cloud: Cloud,
-  { kind, id, owner }: Omit<Target, 'pin'>,
+  { kind, id, owner }: Omit<OwnedResource, 'pin'>,
 ): Promise<Deletion | 'gone' | 'foreign'> {
   return deleteLimiterOf(cloud).run(async () => {
-    const reading = await RESOURCES[kind].read(cloud, id);
-    if (!reading) return 'gone';
-    if (!isSameOwner(reading.owned?.stamp, owner)) return 'foreign';
+    const state = await RESOURCE_DRIVERS[kind].read(cloud, id);
+    if (!state) return 'gone';
+    if (!isSameOwner(state.stamped?.stamp, owner)) return 'foreign';
     try {
-      return await RESOURCES[kind].remove(cloud, id, reading);
+      return await RESOURCE_DRIVERS[kind].delete(cloud, id, state);
     } catch (error) {
-      if (!isServiceError(error, 409) || !reading.locked) throw error;
+      if (!isServiceError(error, 409) || !state.locked) throw error;
       const remedy = `Unlock it with: openstack server unlock ${id}. Or leave it behind with muster delete --keep.`;
       throw new Failure('DeleteStuck', `Server ${id} is locked.`, {
         ...faultDetails(error),
@@ -58,65 +70,56 @@ export function beginDelete(
   });
 }
 
-/** Gives a last reading of what is still there at `untilMs`. */
+/** Gives a last state of what is still there at `untilMs`. */
 export async function deleteAndWait(
   cloud: Cloud,
-  target: Omit<Target, 'pin'>,
+  target: Omit<OwnedResource, 'pin'>,
   untilMs: number,
 ): Promise<ResourceState | 'gone' | 'foreign'> {
   const deletion = await beginDelete(cloud, target);
   if (typeof deletion === 'string') return deletion;
-  const look = async (): Promise<true | undefined> => (await deletion.isGone()) || undefined;
-  if (await pollUntil(Math.max(untilMs, activityNow() + SHORTEST_WAIT_MS), look, deletion.pauseMs)) return 'gone';
-  return (await RESOURCES[target.kind].read(cloud, target.id)) ?? 'gone';
+  const isGone = async (): Promise<true | undefined> => (await deletion.isGone()) || undefined;
+  if (await pollUntil(Math.max(untilMs, activityNow() + SHORTEST_WAIT_MS), isGone, deletion.pauseMs)) return 'gone';
+  return (await RESOURCE_DRIVERS[target.kind].read(cloud, target.id)) ?? 'gone';
 }
 
-export function ownershipActivities(context: ActivityContext): OwnershipActivities {
-  return {
-    async findOwned(pin, kinds, owner) {
-      return (await listStamped(await context.open(pin), kinds)).filter(({ stamp }) => isSameOwner(stamp, owner));
-    },
+/** Takes the resource over from `owner`, by giving it the stamp `to`. */
+export async function adoptResource(
+  context: ActivityContext,
+  { pin, kind, id, owner, to }: OwnedResource & { to: Stamp },
+): Promise<void> {
+  const cloud = await context.open(pin);
+  const state = await RESOURCE_DRIVERS[kind].read(cloud, id);
+  // If it has changed, the list that follows shows how.
+  if (!isSameOwner(state?.stamped?.stamp, owner)) return;
+  await RESOURCE_DRIVERS[kind].stamp(cloud, id, to).catch((error: unknown) => {
+    if (!isServiceError(error, 409)) throw error;
+    const message = `The ${kind} ${id} cannot be stamped while it is ${state?.locked ? 'locked' : state?.status}.`;
+    const details = { ...faultDetails(error), remedy: 'Let it finish building, or repair, unlock or delete it.' };
+    throw new Failure('ForeignOwner', message, {
+      ...details,
+      repeat: 'call',
+      needsPerson: state?.status !== 'BUILD',
+    });
+  });
+}
 
-    async deleteOwned(target) {
-      const { pin, kind, id, stuckAtMs } = target;
-      const outcome = await deleteAndWait(await context.open(pin), target, stuckAtMs);
-      if (typeof outcome === 'string') return outcome;
-      if (activityNow() < stuckAtMs) return 'deleting';
-      const message = `The ${kind} ${id} is still there (${describeState(outcome)}) after policy.deleteTimeout.`;
-      throw new Failure('DeleteStuck', message, { fault: outcome.fault });
-    },
-
-    async adoptResource({ pin, kind, id, owner, to }) {
-      const cloud = await context.open(pin);
-      const reading = await RESOURCES[kind].read(cloud, id);
-      // If it has changed, the list that follows shows how.
-      if (!isSameOwner(reading?.owned?.stamp, owner)) return;
-      await RESOURCES[kind].stamp(cloud, id, to).catch((error: unknown) => {
-        if (!isServiceError(error, 409)) throw error;
-        const message = `The ${kind} ${id} cannot be stamped while it is ${reading?.locked ? 'locked' : reading?.status}.`;
-        const details = { ...faultDetails(error), remedy: 'Let it finish building, or repair, unlock or delete it.' };
-        throw new Failure('ForeignOwner', message, {
-          ...details,
-          repeat: 'call',
-          needsPerson: reading?.status !== 'BUILD',
-        });
-      });
-    },
-
-    async removeStamp({ pin, kind, id, owner }) {
-      const cloud = await context.open(pin);
-      const reading = await RESOURCES[kind].read(cloud, id);
-      if (!reading) return {};
-      const leftover = { kind, id, name: reading.owned?.name ?? owner.server };
-      // No stamp at all may be one that an earlier try took half off.
-      if (reading.owned && !isSameOwner(reading.owned.stamp, owner)) return { leftover };
-      try {
-        await RESOURCES[kind].stamp(cloud, id, undefined);
-        return { leftover };
-      } catch (error) {
-        if (!isServiceError(error, 400, 403, 409) || reading.status === 'BUILD') throw error;
-        return { leftover, refusal: error.detail || `HTTP ${error.status}` };
-      }
-    },
-  };
+/** For `delete --keep`. `refusal` is the cloud's reason why the stamp has to stay. */
+export async function removeStamp(
+  context: ActivityContext,
+  { pin, kind, id, owner }: OwnedResource,
+): Promise<{ leftover?: Leftover; refusal?: string }> {
+  const cloud = await context.open(pin);
+  const state = await RESOURCE_DRIVERS[kind].read(cloud, id);
+  if (!state) return {};
+  const leftover = { kind, id, name: state.stamped?.name ?? owner.server };
+  // No stamp at all may be one that an earlier try took half off.
+  if (state.stamped && !isSameOwner(state.stamped.stamp, owner)) return { leftover };
+  try {
+    await RESOURCE_DRIVERS[kind].stamp(cloud, id, undefined);
+    return { leftover };
+  } catch (error) {
+    if (!isServiceError(error, 400, 403, 409) || state.status === 'BUILD') throw error;
+    return { leftover, refusal: error.detail || `HTTP ${error.status}` };
+  }
 }

@@ -47,13 +47,3 @@ export class Batcher<Item, Result> {
     return this.dueAtMs(items, this.last) - performance.now();
   }
 }
-
-/** One value for each object, made when it is first asked for and dropped with the object. */
-export function memoize<Key extends object, Value>(make: (key: Key) => Value): (key: Key) => Value {
-  const values = new WeakMap<Key, Value>();
-  return (key) => {
-    const value = values.get(key) ?? make(key);
-    values.set(key, value);
-    return value;
-  };
-}

@@ -1,6 +1,6 @@
 // A worker's wall clock can jump, so no deadline of a workflow's is judged by it. Pauses go by `performance.now()`.
 import { Context } from '@temporalio/activity';
-import { memoize } from './batcher.js';
+import { memoize } from './memoize.js';
 
 const offsetOf = memoize(({ info }: Context) => info.currentAttemptScheduledTimestampMs - performance.now());
 

@@ -8,7 +8,6 @@ import {
   type Cause,
   type Reason,
 } from '../../model/reasons.js';
-import { ACTIVITY_NAMES, type ActivityName } from '../../protocol/activities.js';
 import { activityNow, startActivityClock } from './clock.js';
 import { classify } from './failures.js';
 import { outgoing } from './outgoing.js';
@@ -19,28 +18,16 @@ const HEARTBEAT_EVERY_MS = 2000;
 const FIRST_RETRY_MS = 500;
 /** With a request's 30 s timeout, this hands a failure to the workflow within a minute. */
 const RETRY_WINDOW_MS = 30_000;
-/** An activity that waits returns after this long, and is called again. */
-const LONGEST_WAIT_MS = 10 * 60_000;
 /** These have been waited on already, and a quick retry would only keep them from being shown. */
 const SHOWN_AT_ONCE: readonly Reason[] = ['DeleteStuck', 'WaitingForTurn', 'VisibilityUnavailable'];
 
-type Activity = (...args: never[]) => Promise<unknown>;
+type Activity = (...args: unknown[]) => Promise<unknown>;
 
-/** Gives the activities under the names that histories record, ready for a worker. */
-export function wrapActivities<All extends Record<keyof All, Activity>>(
-  activities: All & Record<Exclude<keyof All, ActivityName>, never>,
-  secrets: Secrets,
-  shares: WorkerSlotShares,
-): Record<string, Activity> {
-  const named = Object.entries(activities) as [ActivityName, Activity][];
-  return Object.fromEntries(named.map(([name, activity]) => [ACTIVITY_NAMES[name], guard(activity, secrets, shares)]));
-}
-
-function guard(activity: Activity, secrets: Secrets, shares: WorkerSlotShares): Activity {
+export function wrapActivity(activity: Activity, secrets: Secrets, shares: WorkerSlotShares): Activity {
   return async (...args) => {
     const context = Context.current();
     startActivityClock();
-    const beat = context.info.heartbeatTimeoutMs
+    const heartbeat = context.info.heartbeatTimeoutMs
       ? setInterval(() => context.heartbeat(), HEARTBEAT_EVERY_MS)
       : undefined;
     try {
@@ -54,7 +41,7 @@ function guard(activity: Activity, secrets: Secrets, shares: WorkerSlotShares): 
       }
       throw toFailure(cause, context);
     } finally {
-      clearInterval(beat);
+      clearInterval(heartbeat);
     }
   };
 }
@@ -75,19 +62,4 @@ function toFailure(cause: Cause, { info }: Context): ApplicationFailure {
   // The trace would show only this function.
   failure.stack = '';
   return failure;
-}
-
-/** Looks until there is an answer, the time has come by `activityNow`, or the activity is cancelled. It looks at least once. */
-export async function pollUntil<T>(
-  untilMs: number,
-  look: () => Promise<T | undefined>,
-  pauseMs = 0,
-): Promise<T | undefined> {
-  const context = Context.current();
-  const endMs = Math.min(untilMs, activityNow() + LONGEST_WAIT_MS);
-  for (;;) {
-    const answer = await look();
-    if (answer !== undefined || activityNow() >= endMs) return answer;
-    await context.sleep(Math.max(1, Math.min(pauseMs, endMs - activityNow())));
-  }
 }

@@ -2,10 +2,11 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { quoted } from '../../protocol/search-attributes.js';
-import { Batcher, memoize, type LastBatch } from '../support/batcher.js';
+import { Batcher, type LastBatch } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
-import { pollUntil } from '../support/wrap-activity.js';
+import { memoize } from '../support/memoize.js';
+import { pollUntil } from '../support/poll-until.js';
 import { describeRun, listRuns, type Run } from './runs.js';
 
 const REFS_A_QUERY = 100;

@@ -1,0 +1,67 @@
+// Which slots are already taken, in the cloud and in Temporal, before a pool's workflow acts.
+import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
+import type { Leftover } from '../../model/status.js';
+import type { TakenSlots } from '../../protocol/audit.js';
+import type { Pin } from '../../protocol/pin.js';
+import { madeAfter, type StampedResource } from '../../protocol/stamp.js';
+import type { ActivityContext } from '../context.js';
+import { activityNow } from '../support/clock.js';
+import { Failure } from '../support/failures.js';
+import { listMemberRuns, OPEN, TERMINATED, wasReset, type Run } from '../temporal/runs.js';
+import { discoverInCloud, type DiscoveryRequest } from './find-stamped.js';
+import { createsSettleAtMs, listEarlierRuns } from './terminated-runs.js';
+
+export interface PoolDiscovery extends TakenSlots {
+  pin: Pin;
+  /** What was created after `deleteAskedAtMs`. These slots are left out of `stamped`. */
+  newer?: Leftover[];
+  /** The calling run was reset, so its input may be older than what was found. */
+  reset?: boolean;
+  /** The slots in which another owner has a cloud resource. */
+  foreignSlots: number[];
+  /** A few examples from those slots. */
+  foreign: StampedResource[];
+}
+
+export async function discoverPool(context: ActivityContext, request: DiscoveryRequest): Promise<PoolDiscovery> {
+  const { client } = context;
+  const pool = request.name;
+  // Waits until Temporal's index shows this run. By then the index shows the members of an earlier run too.
+  if (!request.pin) await listEarlierRuns(client, refOf({ kind: 'Pool', name: pool }));
+  // Open runs are listed first, so that a member that is terminated in between is in at least one list.
+  const open = await listMemberRuns(client, pool, OPEN);
+  const terminated = await listMemberRuns(client, pool, TERMINATED);
+  const { pin, own, foreign } = await discoverInCloud(context, 'Pool', request, terminated);
+
+  const isInScope = ({ scope }: Run): boolean => scope === pin.scope;
+  const elsewhere = open.find((run) => !isInScope(run));
+  if (elsewhere && !request.pin) throw membersElsewhere(pool, elsewhere);
+
+  const mayStillCreate = terminated.filter((run) => isInScope(run) && createsSettleAtMs(run) > activityNow());
+  const stamped = [...own.map(({ stamp }) => stamp.server), ...mayStillCreate.map(nameOf)];
+  const newer = madeAfter(own, request.deleteAskedAtMs);
+  const spared = new Set<string | undefined>(newer.map(({ stamp }) => stamp.server));
+  return {
+    pin,
+    open: slotsOf(open.filter(isInScope).map(nameOf)),
+    stamped: slotsOf(stamped.filter((name) => !spared.has(name))),
+    newer: newer.map(({ kind, id, name }) => ({ kind, id, name, note: 'It was made after the delete was asked for.' })),
+    reset: await wasReset(client),
+    foreignSlots: slotsOf(foreign.map(({ stamp }) => stamp.server)),
+    foreign: foreign.slice(0, 2),
+  };
+}
+
+function nameOf({ ref }: Run): string | undefined {
+  return parseRef(ref)?.name;
+}
+
+function slotsOf(memberNames: (string | undefined)[]): number[] {
+  return [...new Set(memberNames.flatMap((name) => parseMemberName(name ?? '')?.slot ?? []))];
+}
+
+function membersElsewhere(pool: string, { ref, memo }: Run): Failure {
+  const message = `${ref} still runs in cloud ${memo.pin?.cloud}, which is another project. A pool's cloud never changes.`;
+  const remedy = `Run muster delete pool/${pool}, which leaves those members alone, and apply it with that cloud.`;
+  return new Failure('ScopeChanged', message, { remedy });
+}

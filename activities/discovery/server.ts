@@ -1,0 +1,58 @@
+// What already exists, in the cloud and in Temporal, before a server's workflow first acts.
+import type { Client } from '@temporalio/client';
+import { refOf } from '../../model/ref.js';
+import type { ServerTemplate } from '../../model/spec.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { specQuery } from '../../protocol/messages.js';
+import type { Pin } from '../../protocol/pin.js';
+import { isLiveServer } from '../../protocol/stamp.js';
+import type { ActivityContext } from '../context.js';
+import { wasReset, type Run } from '../temporal/runs.js';
+import { discoverInCloud, type ByOwner, type DiscoveryRequest } from './find-stamped.js';
+import { createsSettleAtMs, listEarlierRuns } from './terminated-runs.js';
+
+const QUERY_TIMEOUT_MS = 10_000;
+
+export interface ServerDiscovery extends ByOwner {
+  pin: Pin;
+  /** Until this time, a terminated run may have a create in flight. */
+  quietAtMs: number;
+  /** When a run was last terminated. That run may have been building until then. */
+  terminatedAtMs?: number;
+  /** The template that an outdated server was built from, if an earlier run still knows. */
+  builtFrom?: ServerTemplate;
+  /** The calling run was reset, so its input may be older than what was found. */
+  reset?: boolean;
+}
+
+export async function discoverServer(context: ActivityContext, request: DiscoveryRequest): Promise<ServerDiscovery> {
+  const { client } = context;
+  const earlier = await listEarlierRuns(client, refOf({ kind: 'Server', name: request.name }));
+  const { pin, own, foreign } = await discoverInCloud(context, 'Server', request, earlier);
+  return {
+    pin,
+    own,
+    builtFrom: await findFormerTemplate(client, earlier, own.find(isLiveServer)?.stamp.template, request.template),
+    reset: own.length > 0 ? await wasReset(client) : undefined,
+    foreign,
+    quietAtMs: Math.max(0, ...earlier.map(createsSettleAtMs)),
+    terminatedAtMs: Math.max(0, ...earlier.map(({ closedAtMs = 0 }) => closedAtMs)),
+  };
+}
+
+/** A terminated run still answers queries, for as long as Temporal keeps its history. */
+async function findFormerTemplate(
+  client: Client,
+  earlier: Run[],
+  builtFingerprint: string | undefined,
+  presentFingerprint: string | undefined,
+): Promise<ServerTemplate | undefined> {
+  if (!builtFingerprint || !presentFingerprint || builtFingerprint === presentFingerprint) return undefined;
+  const informed = earlier.filter(({ memo }) => memo.owns).sort((a, b) => (b.closedAtMs ?? 0) - (a.closedAtMs ?? 0));
+  for (const { ref, runId } of informed) {
+    const ask = () => client.workflow.getHandle(ref, runId).query(specQuery);
+    const spec = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, ask).catch(() => undefined);
+    if (spec?.kind === 'Server' && templateFingerprint(spec.server) === builtFingerprint) return spec.server;
+  }
+  return undefined;
+}

@@ -1,0 +1,30 @@
+// A host is pinned to one Ironic, which is its scope.
+import type { Cloud } from '../../openstack/index.js';
+import { fingerprint } from '../../protocol/fingerprint.js';
+import type { Pin } from '../../protocol/pin.js';
+import type { ActivityContext } from '../context.js';
+import { Failure } from '../support/failures.js';
+
+const SCOPE_PREFIX = 'ironic/';
+
+export function isIronicScope(scope: string): boolean {
+  return scope.startsWith(SCOPE_PREFIX);
+}
+
+async function scopeOf(cloud: Cloud): Promise<string> {
+  return SCOPE_PREFIX + fingerprint((await cloud.endpoint('baremetal')).url);
+}
+
+export async function pinIronic(context: ActivityContext, name: string): Promise<Pin> {
+  const cloud = await context.openByName(name);
+  const { projectId, region } = await cloud.scope();
+  return { cloud: name, installation: context.options.installation, projectId, region, scope: await scopeOf(cloud) };
+}
+
+/** Without a project to go by, only its address tells one Ironic from another, where every node would look forgotten. */
+export async function openIronic(context: ActivityContext, pin: Pin): Promise<Cloud> {
+  const cloud = await context.open(pin);
+  if (pin.projectId || (await scopeOf(cloud)) === pin.scope) return cloud;
+  const remedy = "Put the address back. If Ironic has moved for good, terminate the host's workflow and apply again.";
+  throw new Failure('ScopeChanged', `Cloud ${pin.cloud} now leads to another address for Ironic.`, { remedy });
+}

@@ -1,0 +1,112 @@
+// A server's floating IP, in Neutron: create, list, read, delete and stamp.
+import type { Cause } from '../../../model/reasons.js';
+import type { Cloud, FloatingIp, HttpError } from '../../../openstack/index.js';
+import type { Pin } from '../../../protocol/pin.js';
+import { stampFromDescription, stampToDescription, type StampedResource } from '../../../protocol/stamp.js';
+import type { ActivityContext } from '../../context.js';
+import { Failure, isServiceError } from '../../support/failures.js';
+import { cloudForWrite } from '../../support/freeze-guard.js';
+import { memoize } from '../../support/memoize.js';
+import { sharedList } from '../../support/shared-list.js';
+import type { CloudResourceDriver } from '../cloud-resource.js';
+import { findExternalNetwork } from '../resolve-template.js';
+import { refusalCause, sendOnce, type CreateOutcome, type CreateRequest, type Send } from '../send-once.js';
+
+export interface CreateFloatingIpRequest extends CreateRequest {
+  serverId: string;
+}
+
+/** How many floating IPs the worker is creating, by scope. */
+const createsInFlightOf = memoize<ActivityContext, Map<string, number>>(() => new Map());
+
+export function createFloatingIp(context: ActivityContext, request: CreateFloatingIpRequest): Promise<CreateOutcome> {
+  const { scope } = request.pin;
+  const inFlight = createsInFlightOf(context);
+  const count = (change: number): void => void inFlight.set(scope, (inFlight.get(scope) ?? 0) + change);
+  const beganBesideAnother = Boolean(inFlight.get(scope));
+  count(1);
+  return sendOnce(context, request, {
+    prepare: (cloud) => prepare(cloud, request),
+    explainRefusal: (refusal) => explainRefusal(refusal, beganBesideAnother || inFlight.get(scope) !== 1),
+  }).finally(() => count(-1));
+}
+
+async function prepare(cloud: Cloud, request: CreateFloatingIpRequest): Promise<{ send: Send }> {
+  const networkId = await findExternalNetwork(cloud, request.template.floatingIp?.network ?? '');
+  const portId = await findPortOnFirstNetwork(cloud, request);
+  const wanted = { networkId, portId, description: stampToDescription(request.stamp) };
+  const findCreated = async (): Promise<{ id: string } | undefined> =>
+    (await cloud.network.listFloatingIps({ portId })).find(({ description }) => description === wanted.description);
+  const created = await findCreated();
+  const send: Send = async ({ network }) => {
+    try {
+      return created ?? (await network.createFloatingIp(wanted));
+    } catch (error) {
+      if (!isServiceError(error, 409) || error.kind !== 'FloatingIPPortAlreadyAssociated') throw error;
+      // A port takes one floating IP. That may be this attempt's own, from a request that was late or was sent twice.
+      const attached = await findCreated();
+      if (attached) return attached;
+      throw error;
+    }
+  };
+  return { send };
+}
+
+async function findPortOnFirstNetwork(cloud: Cloud, { template, serverId }: CreateFloatingIpRequest): Promise<string> {
+  const [ports, networks] = await Promise.all([
+    cloud.network.listPorts({ deviceId: serverId }),
+    cloud.network.findNetworks(template.networks[0] ?? ''),
+  ]);
+  const port = ports.find(({ networkId }) => networks.some(({ id }) => id === networkId));
+  if (!port) throw new Failure('AddressFailed', `Server ${serverId} has no port on network "${template.networks[0]}".`);
+  return port.id;
+}
+
+function explainRefusal(refusal: HttpError, besideAnotherCreate: boolean): Cause {
+  // Neutron counts a floating IP twice while creating it, and so can refuse another that would fit the quota.
+  if (refusal.kind === 'OverQuota' && besideAnotherCreate) {
+    const message = 'Neutron refused the floating IP while it made another.';
+    return { ...refusalCause(refusal, message, 'QuotaExceeded'), repeat: 'call' };
+  }
+  const reason = refusal.kind === 'OverQuota' ? 'QuotaExceeded' : 'AddressFailed';
+  const exhausted = refusal.kind === 'IpAddressGenerationFailure' || refusal.kind === 'ExternalIpAddressExhausted';
+  const remedy = exhausted ? 'The external network has no free address: release one, or name another.' : undefined;
+  return { ...refusalCause(refusal, 'Neutron refused the floating IP.', reason), remedy };
+}
+
+/** Returns the IP address. */
+export async function readFloatingIp(context: ActivityContext, pin: Pin, id: string): Promise<string> {
+  const stamped = (await floatingIpDriver.read(await context.open(pin), id))?.stamped;
+  if (!stamped) throw new Failure('AddressFailed', `Floating IP ${id} was deleted or taken, and not by Muster.`);
+  return stamped.name;
+}
+
+const listAllFloatingIps = sharedList(async (cloud) =>
+  (await cloud.has('network')) ? cloud.network.listFloatingIps() : [],
+);
+
+export const floatingIpDriver: CloudResourceDriver = {
+  list: async (cloud) => (await listAllFloatingIps(cloud)).flatMap((ip) => asStampedFloatingIp(ip) ?? []),
+
+  async read(cloud, id) {
+    const floatingIp = await cloud.network.getFloatingIp(id);
+    if (floatingIp) return { status: floatingIp.status, stamped: asStampedFloatingIp(floatingIp) };
+    await listAllFloatingIps(cloud); // throws if the 404 cannot be trusted
+    return undefined;
+  },
+
+  async delete(cloud, id) {
+    // Neutron has finished the delete by the time it answers.
+    const deleted = await cloudForWrite(cloud).network.deleteFloatingIp(id);
+    return { isGone: async () => deleted || !(await floatingIpDriver.read(cloud, id)), pauseMs: 1000 };
+  },
+
+  async stamp(cloud, id, stamp) {
+    await cloudForWrite(cloud).network.updateFloatingIp(id, { description: stamp ? stampToDescription(stamp) : '' });
+  },
+};
+
+function asStampedFloatingIp({ id, address, status, description }: FloatingIp): StampedResource | undefined {
+  const stamp = stampFromDescription(description);
+  return stamp && { kind: 'address', id, name: address, status, deleting: false, stamp };
+}

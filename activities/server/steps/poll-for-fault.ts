@@ -1,0 +1,36 @@
+// Waits for Nova to finish building a server, or to report a fault.
+import type { Pin } from '../../../protocol/pin.js';
+import type { Owner } from '../../../protocol/stamp.js';
+import type { ActivityContext } from '../../context.js';
+import { NO_NEWS, watchServer } from '../../nova/poll.js';
+import { readServerById, withFault } from '../../nova/read.js';
+import { activityNow } from '../../support/clock.js';
+import { pollUntil } from '../../support/poll-until.js';
+import { serverViewOf, type ServerView } from '../health.js';
+import { readServer } from './server.js';
+
+export interface BuildWait {
+  pin: Pin;
+  id: string;
+  owner: Owner;
+  /** When Nova accepted the create, by the cloud's clock. Absent for a server that was discovered. */
+  cloudTimeMs?: number;
+  untilMs: number;
+}
+
+/** Returns when the server has left BUILD, or else with a fresh read at `untilMs`. */
+export async function pollForFault(context: ActivityContext, wait: BuildWait): Promise<ServerView> {
+  const { pin, id, owner, cloudTimeMs, untilMs } = wait;
+  let watch = cloudTimeMs ? watchServer(id, 'build', cloudTimeMs) : undefined;
+  const finished = await pollUntil(untilMs, async () => {
+    // The cloud is opened for each poll, so that a long wait picks up changed credentials.
+    const cloud = await context.open(pin);
+    const server = await (watch ? watch(cloud) : readServerById(cloud, id));
+    if (server === NO_NEWS) return undefined;
+    watch ??= watchServer(id, 'build', Date.parse(server?.createdAt ?? '') || activityNow());
+    const view = serverViewOf(id, await withFault(cloud, server), owner);
+    return view.building ? undefined : view;
+  });
+  // A server that times out is deleted, so a timeout rests on a read by id and not on a filtered list.
+  return finished ?? readServer(context, pin, id, owner);
+}

@@ -1,0 +1,116 @@
+// The server itself, in Nova: create, list, read, delete and stamp.
+import type { Cause } from '../../../model/reasons.js';
+import type { Cloud, HttpError } from '../../../openstack/index.js';
+import type { Pin } from '../../../protocol/pin.js';
+import { STAMP_KEYS, stampToMetadata, type Owner } from '../../../protocol/stamp.js';
+import type { ActivityContext } from '../../context.js';
+import { asStampedServer, listAllServers } from '../../nova/list.js';
+import { watchServer, type ServerWatch } from '../../nova/poll.js';
+import { readServerBatched, readServerById, withFault } from '../../nova/read.js';
+import { classify, Failure, faultDetails } from '../../support/failures.js';
+import { cloudForWrite } from '../../support/freeze-guard.js';
+import { findExistingServer, requireSettledSinceReset } from '../before-create.js';
+import type { CloudResourceDriver } from '../cloud-resource.js';
+import { serverViewOf, type ServerView } from '../health.js';
+import { resolveTemplate } from '../resolve-template.js';
+import { refusalCause, sendOnce, type CreateOutcome, type ResolvedCreateRequest } from '../send-once.js';
+
+export interface CreateServerRequest extends ResolvedCreateRequest {
+  /** The boot volume, if the template has one. */
+  volumeId?: string;
+}
+
+export function createServer(context: ActivityContext, request: CreateServerRequest): Promise<CreateOutcome> {
+  const { stamp, plan: resolved, choice, template, volumeId } = request;
+  return sendOnce(context, request, {
+    async prepare(cloud) {
+      const existing = await findExistingServer(cloud, stamp);
+      if (existing) return { existing };
+      await requireSettledSinceReset(context.client);
+      const newServer = {
+        name: stamp.server,
+        imageId: resolved.imageId,
+        bootVolumeId: volumeId,
+        flavorId: choice.flavorId,
+        availabilityZone: choice.zone,
+        networkIds: resolved.networkIds,
+        securityGroups: resolved.securityGroupIds,
+        serverGroupId: resolved.serverGroupId,
+        keyName: template.keyName,
+        tags: template.tags,
+        configDrive: template.configDrive,
+        userData: await context.secrets.userData(template.userData),
+        metadata: { ...template.metadata, ...stampToMetadata(stamp) },
+      };
+      return { send: ({ compute }) => compute.createServer(newServer) };
+    },
+    explainRefusal: (refusal, cloud) => explainRefusal(refusal, cloud, request),
+  });
+}
+
+async function explainRefusal(refusal: HttpError, cloud: Cloud, request: CreateServerRequest): Promise<Cause> {
+  const { template, plan: resolved, volumeId } = request;
+  const message = 'Nova refused the server.';
+  if (refusal.status === 403) {
+    // Nova's quota and policy refusals differ only in their text.
+    const remedy = /quota|exceed/i.test(refusal.detail)
+      ? undefined
+      : "The cloud's policy forbids this: change the spec, or the user's roles.";
+    return { ...refusalCause(refusal, message, 'QuotaExceeded'), remedy };
+  }
+  if (refusal.status === 404) return classify(refusal);
+  // A 400 has no machine-readable cause, so check whether anything that the template names has gone meanwhile.
+  const tokens = cloud.secrets().join();
+  try {
+    const { plan: resolvedNow } = await resolveTemplate(cloud, template);
+    if (resolvedNow.imageId !== resolved.imageId)
+      return refusalCause(refusal, `Image "${template.image}" was replaced meanwhile.`, 'ImageNotFound');
+    // Nova's answer is the same whether the volume is gone or Cinder is down.
+    if (volumeId && !(await cloud.volume.getVolume(volumeId)))
+      return refusalCause(refusal, `Boot volume ${volumeId} was deleted, and not by Muster.`, 'VolumeFailed');
+  } catch (error) {
+    if (error instanceof Failure) return { ...error.cause, ...faultDetails(refusal) };
+    return classify(error);
+  }
+  // When Glance refuses a revoked token, Nova answers 400. The call to Glance above has then renewed the token.
+  if (cloud.secrets().join() !== tokens)
+    return refusalCause(
+      refusal,
+      'Nova refused the server with a token that has since been renewed.',
+      'CloudUnavailable',
+    );
+  return refusalCause(refusal, message, 'InvalidRequest');
+}
+
+export async function readServer(context: ActivityContext, pin: Pin, id: string, owner: Owner): Promise<ServerView> {
+  const cloud = await context.open(pin);
+  return serverViewOf(id, await withFault(cloud, await readServerById(cloud, id)), owner);
+}
+
+export const serverDriver: CloudResourceDriver = {
+  list: async (cloud) => (await listAllServers(cloud)).flatMap((server) => asStampedServer(server) ?? []),
+
+  async read(cloud, id) {
+    const server = await readServerBatched(cloud, id);
+    if (!server) return undefined;
+    const { status, locked, taskState, fault } = server;
+    return { status, locked, taskState, fault: fault?.message, stamped: asStampedServer(server) };
+  },
+
+  async delete(cloud, id) {
+    const accepted = await cloudForWrite(cloud).compute.deleteServer(id);
+    const watch: ServerWatch = accepted
+      ? watchServer(id, 'delete', accepted.cloudTimeMs)
+      : () => readServerById(cloud, id);
+    return { isGone: async () => !(await watch(cloud)), pauseMs: accepted ? 0 : 1000 };
+  },
+
+  async stamp(cloud, id, stamp) {
+    const metadata = stamp ? stampToMetadata(stamp) : {};
+    const present = (await cloud.compute.getServer(id))?.metadata ?? {};
+    for (const key of STAMP_KEYS) {
+      if (key in present && !(key in metadata)) await cloudForWrite(cloud).compute.deleteServerMetadata(id, key);
+    }
+    if (stamp) await cloudForWrite(cloud).compute.setServerMetadata(id, metadata);
+  },
+};
