@@ -36,14 +36,14 @@ export class ActivityContext {
     this.secrets = new Secrets(secretsDir, () => [...this.opened.values()].flatMap((cloud) => cloud.secrets()));
   }
 
-  /** A cloud as the files now have it. Anything that has been pinned goes through `open` instead. */
+  /** Opens a cloud as its configuration now defines it. For a resource that has a pin, use `open` instead. */
   async openByName(name: string): Promise<Cloud> {
     const cloud = await this.clouds.open(name);
     this.opened.set(name, cloud);
     return cloud;
   }
 
-  /** Refuses credentials that now lead to another project or region, where every id would look gone. */
+  /** Refuses credentials that now lead to another project or region, where every resource would seem to be gone. */
   async open(pin: Pick<Pin, 'cloud' | 'projectId' | 'region'>): Promise<Cloud> {
     const cloud = await this.openByName(pin.cloud);
     const now = await cloud.scope();
@@ -52,6 +52,7 @@ export class ActivityContext {
     throw new Failure('ScopeChanged', message);
   }
 
+  /** The pin for a server or pool that uses this cloud for the first time. */
   async pinProject(name: string): Promise<Pin> {
     const { projectId, region } = await (await this.openByName(name)).scope();
     if (!projectId) {

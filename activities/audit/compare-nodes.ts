@@ -8,7 +8,7 @@ import { nodeDigest } from '../host/view.js';
 import type { Run } from '../temporal/runs.js';
 import type { AddressedNudge } from './findings.js';
 
-/** Audit's look at an Ironic. A host that is at work has no `seen`, and finds things out by itself. */
+/** A host that is at work has no `seen` in its memo, and notices changes to its node by itself. */
 export async function compareNodes(context: ActivityContext, pin: Pin, runs: Run[]): Promise<AddressedNudge[]> {
   const nodes = await listNodesByUuid(await openIronic(context, pin));
   return runs.flatMap(({ ref, memo }) => {

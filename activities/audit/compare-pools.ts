@@ -1,4 +1,4 @@
-// Audit's look at the pools. A pool hears nothing when a member is terminated or lost, or when it is restored itself.
+// The audit of pools. No signal tells a pool that a member was terminated or lost, or that the pool was restored.
 import type { Client } from '@temporalio/client';
 import { memberRef, parseMemberName, parseRef } from '../../model/ref.js';
 import { slotsQuery, type Nudge, type TakenSlots } from '../../protocol/audit.js';
@@ -7,10 +7,10 @@ import { describeRun, type Run } from '../temporal/runs.js';
 import type { AddressedNudge } from './findings.js';
 
 const QUERY_TIMEOUT_MS = 5000;
-/** The rest are found again at the next audit. */
+/** The next round finds the remaining slots again. */
 const MAX_DESCRIBED = 500;
 
-/** Compares each pool's slots with the open workflows and the stamps, both ways. */
+/** Compares each pool's slots with the open workflows and the stamps, in both directions. */
 export async function comparePools(
   client: Client,
   open: Run[],
@@ -28,12 +28,12 @@ export async function comparePools(
 
 async function comparePool(client: Client, ref: string, pool: string, seen: TakenSlots): Promise<Nudge | undefined> {
   const ask = () => client.workflow.getHandle(ref).query(slotsQuery);
-  // A pool that is too busy to answer is asked again at the next audit.
-  const believed = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, ask).catch(() => undefined);
-  if (!believed) return undefined;
-  const [known, listed] = [new Set([...believed.running, ...believed.lost]), new Set(seen.open)];
+  // A pool that is too busy to answer is asked again in the next round.
+  const poolSlots = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, ask).catch(() => undefined);
+  if (!poolSlots) return undefined;
+  const [known, listed] = [new Set([...poolSlots.running, ...poolSlots.lost]), new Set(seen.open)];
 
-  // The lists are older than the pool's answer, so each difference is confirmed.
+  // The lists are older than the pool's answer, so each difference is confirmed by describing the workflow.
   const describeAll = (slots: number[]) =>
     Promise.all(
       [...new Set(slots)].slice(0, MAX_DESCRIBED).map(async (slot) => {
@@ -47,7 +47,7 @@ async function comparePool(client: Client, ref: string, pool: string, seen: Take
     stamped: unknown.filter(({ slot, open }) => !open && seen.stamped.includes(slot)).map(({ slot }) => slot),
   };
   if (found.open.length + found.stamped.length > 0) return { found };
-  const unlisted = await describeAll(believed.running.filter((slot) => !listed.has(slot)));
+  const unlisted = await describeAll(poolSlots.running.filter((slot) => !listed.has(slot)));
   return unlisted.every(({ open }) => open) ? undefined : {};
 }
 

@@ -1,4 +1,4 @@
-// Audit's look at a project. It compares the stamps with the open workflows both ways, and remembers nothing.
+// The audit of a project: compares the stamps with the open workflows in both directions, and remembers nothing.
 import { log } from '@temporalio/activity';
 import { parseRef, refOf } from '../../model/ref.js';
 import type { Cloud } from '../../openstack/index.js';
@@ -17,11 +17,11 @@ import type { AddressedNudge } from './findings.js';
 
 export interface Comparison {
   nudges: AddressedNudge[];
-  /** What bears this installation's stamp, but whose server has no workflow in the list. */
+  /** The cloud resources with this installation's stamp whose server has no workflow among the open ones. */
   ownerless: StampedResource[];
 }
 
-/** `runs` are those that use this pin, and `open` the references of all in the scope. */
+/** `runs` are the open workflows that use this pin. `open` has the references of all open workflows in the scope. */
 export async function compareServers(
   context: ActivityContext,
   pin: Pin,
@@ -58,21 +58,21 @@ export async function compareServers(
     if (isFromLostCreate && (await deleteIfUndone(context, cloud, ref, resource))) continue;
     const nudge = owns && nudgeAbout(resource, owns);
     if (nudge) nudges.set(ref, nudge);
-    // A volume or an address goes with its server, if it has one.
+    // A volume or floating IP is listed only if its attempt has no server to stand for it.
     if (!open.has(ref) && (kind === 'server' || !attemptsWithServer.has(stamp.attempt))) ownerless.push(resource);
   }
   return { nudges: [...nudges].map(([ref, nudge]) => ({ ref, nudge })), ownerless };
 }
 
-/** For something with the owner's stamp that the owner does not list as its own. */
+/** The nudge for a cloud resource that has the owner's stamp, but is not in the owner's memo. */
 function nudgeAbout(resource: StampedResource, owns: ServerMemo): Nudge | undefined {
   const { attempt } = resource.stamp;
   if (owns.ids.server) return owns.reported?.includes(attempt) ? undefined : { strays: true };
-  // It may be waiting for the quota that this very server takes.
+  // The owner may be waiting for the quota that this very server uses.
   return isLiveServer(resource) && attempt !== owns.attempt ? { attempt } : undefined;
 }
 
-/** The one thing that audit deletes itself: a create that was given up for lost, of an attempt that has been undone. */
+/** The only delete that the audit sends itself: the resource of a lost create, whose attempt has since been undone. */
 async function deleteIfUndone(
   context: ActivityContext,
   cloud: Cloud,
@@ -83,13 +83,16 @@ async function deleteIfUndone(
   if (!run || !hasUndoneAttempt(run, resource)) return false;
   log.info('Removing what a lost create made late', { ref, kind: resource.kind, id: resource.id });
   await beginDelete(cloud, { ...resource, owner: resource.stamp }).catch((error: unknown) => {
-    // One that is locked is no outage, and must not keep the rest from being audited.
+    // A locked resource is not an outage, and must not stop the rest of the audit.
     if (!(error instanceof Failure && error.cause.reason === 'DeleteStuck')) throw error;
   });
   return true;
 }
 
-/** A run that was terminated or reset has undone nothing, and one that has yet to look may be about to pick this up. */
+/**
+ * A run that was terminated or reset has undone nothing. A run that has not finished its discovery has no `owns`, and
+ * may be about to pick the resource up.
+ */
 function hasUndoneAttempt({ state, resetAtMs, memo: { owns } }: Run, { stamp }: StampedResource): boolean {
   return state !== 'terminated' && !resetAtMs && owns !== undefined && owns.attempt !== stamp.attempt;
 }

@@ -32,7 +32,7 @@ export async function findDrift(context: ActivityContext, request: DriftRequest)
   const refs = new Set(open.map(({ ref }) => ref));
   const [nudges, ownerless, unread]: [AddressedNudge[], StampedResource[], string[]] = [[], [], []];
   let problem: Cause | undefined;
-  // Each clouds.yaml entry is read for itself: one can be broken while another works.
+  // Each clouds.yaml entry is read separately, as one entry can be broken while another works.
   const pins = [...open.flatMap(({ memo }) => memo.pin ?? []), ...lostCreates.map(({ pin }) => pin)];
   const keyOf = (pin: Pin | undefined): string => `${pin?.cloud} ${pin?.projectId}`;
   for (const [key, pin] of new Map(pins.map((pin) => [keyOf(pin), pin]))) {
@@ -51,7 +51,7 @@ export async function findDrift(context: ActivityContext, request: DriftRequest)
       nudges.push(...unaware.map(({ ref }) => ({ ref, nudge: { unreachable: true } })));
     }
   }
-  // A paused workflow reads nothing, so it would be nudged for the same thing at every audit.
+  // A paused workflow does not read the cloud, so it would get the same nudge in every round.
   const paused = new Set(open.filter((run) => run.paused).map(({ ref }) => ref));
   const heeded = nudges.filter(({ ref }) => !paused.has(ref));
   return {
@@ -63,13 +63,13 @@ export async function findDrift(context: ActivityContext, request: DriftRequest)
   };
 }
 
-/** From another place each time, so that workflows whose nudges change nothing cannot crowd out the rest. */
+/** Starts elsewhere in each round, so that workflows whose nudges change nothing cannot crowd out the rest. */
 function sliceFromRandomStart<T>(items: T[], count: number): T[] {
   const from = items.length > count ? randomInt(items.length) : 0;
   return [...items.slice(from), ...items.slice(0, from)].slice(0, count);
 }
 
-/** One that is busy meets an outage by itself, and a pool speaks for its members. */
+/** Who is told of an outage. A busy workflow meets the outage itself, and a pool reports it for its members. */
 function isIdleOwner({ ref, pool, phase }: Run): boolean {
   return (
     (phase === 'Ready' || phase === 'Degraded') && (pool === undefined || ref === refOf({ kind: 'Pool', name: pool }))

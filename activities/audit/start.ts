@@ -15,7 +15,9 @@ export async function watchLostCreate({ client }: ActivityContext, lostCreate: L
   });
 }
 
-/** Starts an audit wherever something is open without one: in a new project, or after an audit was terminated. */
+/**
+ * Starts an audit for each scope that has open workflows but no audit: a new scope, or one whose audit was terminated.
+ */
 export async function ensureAudits(client: Client): Promise<void> {
   const audits = await listRuns(client, `WorkflowType = ${quoted(AUDIT_WORKFLOW)}`, OPEN);
   const audited = new Set(audits.map(({ ref }) => ref.slice(auditId('').length)));

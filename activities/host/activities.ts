@@ -1,4 +1,4 @@
-// A host's activities. Each gives back the node as it then is, for the workflow to decide by.
+// A host's activities. Each returns the node as it is afterwards, for the workflow's next decision.
 import type { Cloud, Node } from '../../openstack/index.js';
 import type { DiskMarks, NodeChange, NodeObservation } from '../../protocol/host.js';
 import type { ActivityContext } from '../context.js';
@@ -61,7 +61,7 @@ export async function awaitNode(
     return atWork ? undefined : true;
   };
   await pollUntil(untilMs, isDone);
-  // The list does not say when the node was enrolled, which tells it from a later one.
+  // The list lacks the enrollment time, which tells this node from a later node with the same uuid.
   return observeOrSearch(context, cloud, request, node && (await findNode(cloud, node.uuid)));
 }
 

@@ -1,4 +1,4 @@
-// Each change that a host can ask for, as Ironic's requests.
+// Turns each change that a host's workflow can ask for into requests to Ironic.
 import type { Reason } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Cloud, ConfigDrive, Node, PowerTarget, ProvisionTarget } from '../../openstack/index.js';
@@ -13,6 +13,7 @@ import { requesterOf, type HostRequest } from './observe.js';
 import { stampOn } from '../ironic/stamp.js';
 import { REMOVAL_REASON } from './view.js';
 
+/** For each change of provision state: Ironic's verb, and the reason to report if Ironic refuses. */
 const VERBS = {
   verify: ['manage', 'RegistrationFailed'],
   manage: ['manage', 'RegistrationFailed'],
@@ -23,6 +24,7 @@ const VERBS = {
   undeploy: ['deleted', 'UndeployFailed'],
 } satisfies Record<string, [ProvisionTarget, Reason]>;
 
+/** A checksum's algorithm, by its number of hex digits. */
 const HASHES: Record<number, string> = { 64: 'sha256', 128: 'sha512' };
 
 export async function applyChange(
@@ -42,7 +44,7 @@ export async function applyChange(
     case 'release':
       return removeNodeStamp(cloud, node);
     case 'remove':
-      // Outside maintenance, Ironic would have the machine undeployed first, which erases it.
+      // Outside maintenance, Ironic requires an undeploy first, which would erase the machine.
       if (!DELETABLE_STATES.includes(node.provisionState) && !node.maintenance) {
         await writeToNode(cloud, node, (ironic) => ironic.setMaintenance(node.uuid, REMOVAL_REASON));
       }
@@ -58,7 +60,7 @@ export async function applyChange(
   }
 }
 
-/** Ironic checks a node's details before it starts, and answers some of what it finds wrong with a 500. */
+/** Ironic validates a node before it starts work. For a deploy, it reports some validation errors as a 500. */
 function refusedAs(reason: Reason, verb: string, node: Node): (error: unknown) => never {
   return (error) => {
     if (!isServiceError(error, 400) && !(reason === 'DeployFailed' && isServiceError(error, 500))) throw error;
@@ -70,20 +72,20 @@ async function switchPower(cloud: Cloud, node: Node, { on, gently }: { on: boole
   const send = (target: PowerTarget): Promise<void> =>
     writeToNode(cloud, node, (ironic) => ironic.setPowerState(node.uuid, target));
   if (!gently) return send(on ? 'power on' : 'power off');
-  // Not every driver can.
+  // Not every driver supports a soft power off.
   return send('soft power off').catch((error: unknown) => {
     if (!isServiceError(error, 400, 406)) throw error;
     return send('power off');
   });
 }
 
-/** A host that is being deleted takes no new spec, so a corrected file is the way out of a failing undeploy. */
+/** A host that is being deleted accepts no new spec, so correcting a secret's file is how to fix a failing undeploy. */
 async function resendSecrets(context: ActivityContext, cloud: Cloud, spec: HostSpec, node: Node): Promise<void> {
   const patch = driverInfoPatch(node, await context.secrets.resolve(secretDriverInfo(spec)), stampOn(node)?.driverKeys);
   if (patch.length > 0) await patchNode(cloud, node, patch);
 }
 
-/** The node without what `prepareDeploy` gives it, so that a second try does not take that for someone else's change. */
+/** The node without `prepareDeploy`'s changes, so that a retry does not mistake those for someone else's. */
 export function beforeDeploy(node: Node, request: HostRequest): Node {
   if (node.instanceUuid !== requesterOf(request).instance) return node;
   const muster = { ...stampOn(node), instance: undefined, image: undefined };

@@ -1,4 +1,4 @@
-// Makes a node this host's: its stamp, its boot port, its driver and the BMC's details.
+// Enrolls a host's node and configures it: the stamp, the boot port, the driver and the BMC's details.
 import { bootMacOf } from '../../model/mac-address.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Cloud, Node, PatchOperation } from '../../openstack/index.js';
@@ -19,7 +19,7 @@ import {
 import { requesterOf, macInUse, nodeWithMac, type HostRequest } from './observe.js';
 import { derivedUuid, stampOn } from '../ironic/stamp.js';
 
-/** Throws what is sure to fail later, so that it leaves no half-enrolled node. */
+/** Fails early on what would certainly fail later, so that no half-enrolled node is left behind. */
 export async function checkHost(
   context: ActivityContext,
   cloud: Cloud,
@@ -31,7 +31,7 @@ export async function checkHost(
   if (deploys) await context.secrets.userData(spec.userData);
 }
 
-/** False if another node has turned up in its place. */
+/** Returns false if Ironic turns out to have a node of this uuid or name that the workflow must look at first. */
 export async function enrollAndConfigure(
   context: ActivityContext,
   cloud: Cloud,
@@ -42,11 +42,11 @@ export async function enrollAndConfigure(
   const { installation, owner } = requesterOf(request);
   await checkHost(context, cloud, request.spec, !marks.adoptOnly);
   const fields = { name, driver, interfaces, driverInfo: await context.secrets.resolve(driverInfo) };
-  // The mark is there from the node's first moment, for whichever run finds it.
+  // The disk marks are in the stamp from the node's first moment, for whichever run finds the node.
   const stamp = { installation, owner, hardware: hardwareFingerprint(request.spec), ...marks };
   const node = await enroll(cloud, { uuid: derivedUuid('node', owner), ...fields }, stamp);
   if (!isStampOf(stampOn(node), stamp) || node.provisionState !== 'enroll') return false;
-  // What an earlier try enrolled may be marked already, and must stay so.
+  // A node that an earlier try enrolled may be marked `adoptOnly` already, and must stay so.
   if (stampOn(node)?.adoptOnly && !marks.adoptOnly) return false;
   return configure(context, cloud, request, node, marks);
 }
@@ -84,7 +84,10 @@ export async function configure(
   return associate(cloud, node, stamp, patch);
 }
 
-/** Plain values are sent once, so that an operator can correct one on the node. A secret's file can change unseen. */
+/**
+ * The part of `driverInfo` that is sent every time, because a secret's file can change unnoticed. Plain values are sent
+ * only once, so that an operator can correct them on the node.
+ */
 export function secretDriverInfo({ driverInfo = {} }: HostSpec): HostSpec['driverInfo'] {
   return Object.fromEntries(Object.entries(driverInfo).filter(([, value]) => typeof value === 'object'));
 }
@@ -101,14 +104,15 @@ async function changeHardware(cloud: Cloud, { driver, interfaces = {} }: HostSpe
   await writeToNode(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch, { resetInterfaces: true }));
 }
 
-/** Gives the node its boot port, and takes away one that Muster made for an earlier spec. */
+/** Gives the node its boot port, and removes any port that Muster created for an earlier spec. */
 async function setBootPort(cloud: Cloud, spec: HostSpec, node: Node, ours: NodeStamp | undefined): Promise<void> {
   const address = bootMacOf(spec);
   const ports = await cloud.baremetal.listPorts({ nodeUuid: node.uuid });
   if (address && !ports.some((port) => port.address === address)) {
     const explain = async (now: Node): Promise<void> => {
       const holder = await nodeWithMac(cloud, address);
-      // No holder in observeNode may be one that is hidden from this user. Nothing locks a node that is only enrolled.
+      // If no node has the MAC, its holder may be hidden from this user: nothing locks a node in `enroll`, so a lock
+      // cannot explain the 409.
       const hidden = !holder && !now.reservation && now.provisionState === 'enroll';
       if (hidden || (holder && holder.uuid !== node.uuid)) throw macInUse(address, holder);
     };

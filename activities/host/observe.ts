@@ -1,4 +1,4 @@
-// Finding a host's node, and whose it is.
+// Finds a host's node, and tells whether the host may own it.
 import { bootMacOf } from '../../model/mac-address.js';
 import { refOf } from '../../model/ref.js';
 import type { HostSpec } from '../../model/spec.js';
@@ -16,10 +16,10 @@ import { nodeViewOf } from './view.js';
 export interface HostRequest {
   pin: Pin;
   spec: HostSpec;
-  /** Of the node that it last had, which differs from the derived one if it was adopted. */
+  /** The uuid of the node that the host last had. An adopted node's differs from the derived uuid. */
   uuid?: string;
   adopt?: boolean;
-  /** Tells the node that it last read from one that was enrolled later, under the same uuid. */
+  /** When that node was enrolled, which tells it from a later node with the same uuid. */
   enrolledAt?: string;
 }
 
@@ -38,7 +38,7 @@ export function macInUse(address: string, holder: Node | undefined): Failure {
   return new Failure('MacInUse', `The MAC ${address} belongs to ${other}.`);
 }
 
-/** Looks by uuid, by name and by MAC. */
+/** Searches by uuid, by name and by MAC. */
 export async function findHostNode(
   context: ActivityContext,
   cloud: Cloud,
@@ -56,7 +56,7 @@ export async function findHostNode(
   }
   const node = named ?? withMac;
   if (!node) {
-    // A 404 means gone only while the collection answers.
+    // A 404 proves that the node is gone only while Ironic's lists work. A search by MAC has shown that already.
     if (!mac) await cloud.baremetal.listNodes({ instanceUuid: requester.instance });
     return {};
   }

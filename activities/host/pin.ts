@@ -21,7 +21,10 @@ export async function pinIronic(context: ActivityContext, name: string): Promise
   return { cloud: name, installation: context.options.installation, projectId, region, scope: await scopeOf(cloud) };
 }
 
-/** Without a project to go by, only its address tells one Ironic from another, where every node would look forgotten. */
+/**
+ * Refuses a cloud that now leads to another Ironic, where every node would seem to be missing. If the login has no
+ * project, only the address tells one Ironic from another.
+ */
 export async function openIronic(context: ActivityContext, pin: Pin): Promise<Cloud> {
   const cloud = await context.open(pin);
   if (pin.projectId || (await scopeOf(cloud)) === pin.scope) return cloud;

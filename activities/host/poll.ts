@@ -6,7 +6,9 @@ import { memoize } from '../support/memoize.js';
 const FASTEST_POLL_MS = 300;
 const SLOWEST_POLL_MS = 10_000;
 
-/** Real steps take minutes, so the pace drops to a tenth of the youngest wait. A slow Ironic is asked less often too. */
+/**
+ * Ironic's work takes minutes, so the pause is a tenth of the shortest wait. A slow Ironic is polled less often too.
+ */
 function nextPollAtMs(waitingSinceMs: number[], { endedAtMs, tookMs }: LastBatch): number {
   const youngestMs = Date.now() - Math.max(...waitingSinceMs);
   return endedAtMs + Math.min(SLOWEST_POLL_MS, Math.max(FASTEST_POLL_MS, youngestMs / 10, 2 * tookMs));

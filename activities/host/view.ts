@@ -1,4 +1,4 @@
-// A node, reduced to what a host decides by.
+// A node, reduced to what a host's workflow decides by.
 import type { Node } from '../../openstack/index.js';
 import { fingerprint } from '../../protocol/fingerprint.js';
 import type { NodeView } from '../../protocol/host.js';
@@ -6,15 +6,15 @@ import { isStampOf } from '../../protocol/node-stamp.js';
 import type { NodeRequester } from '../ironic/conflicts.js';
 import { stampOn } from '../ironic/stamp.js';
 
-/** The reason that Muster gives for the maintenance in which it deletes a node without undeploying it. */
+/** The maintenance reason that Muster sets in order to delete a node without undeploying it. */
 export const REMOVAL_REASON = 'Muster is removing this node, and leaving the machine as it is.';
 
-/** The "… failed" states go on showing where the node was headed. */
+/** Whether Ironic is changing the node's provision state. A failed node still shows the state it was headed for. */
 export function isMoving({ provisionState, targetProvisionState }: Node): boolean {
   return targetProvisionState !== undefined && !provisionState.endsWith('failed') && provisionState !== 'error';
 }
 
-/** Leaves out the lock and the last error, which come and go with Ironic's own periodic work. */
+/** Stored as `seen`. Leaves out the lock and the last error, which come and go with Ironic's periodic tasks. */
 export function nodeDigest(node: Node): string {
   const { uuid, provisionState, powerState, maintenance, maintenanceReason, instanceUuid } = node;
   return fingerprint([uuid, provisionState, powerState, maintenance, maintenanceReason, instanceUuid, stampOn(node)]);
@@ -24,7 +24,7 @@ function maintenanceOf({ maintenance, maintenanceReason: note, fault, lastError 
   if (!maintenance) return undefined;
   if (note === REMOVAL_REASON) return { by: 'removal' };
   if (fault !== 'clean failure') return { by: fault === undefined ? 'operator' : 'fault', note };
-  // The fault stays when an operator takes the maintenance over. Ironic's own reason is its error.
+  // The fault stays when an operator takes over the maintenance. Ironic's own maintenance reason is its last error.
   return { by: note === lastError ? 'cleaning' : 'operator', note };
 }
 

@@ -1,4 +1,4 @@
-// Ironic's 409s carry no type, so each is told from the others by reading what it is about.
+// Who may own a node, and what a 409 means. Ironic's 409s have no type, so the node is read to tell them apart.
 import type { Baremetal, Cloud, Node } from '../../openstack/index.js';
 import { isStampOf, type NodeOwner } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
@@ -7,23 +7,23 @@ import { cloudForWrite } from '../support/freeze-guard.js';
 import { describeRun } from '../temporal/runs.js';
 import { nameOf, stampOn } from './stamp.js';
 
-/** Who wants a node, and on what terms. */
+/** The server or host that wants to own a node, and on what terms. */
 export interface NodeRequester extends NodeOwner {
-  /** The `instance_uuid` that it may have. */
+  /** The `instance_uuid` that the requester gives its node. */
   instance?: string;
-  /** The spec asks for this node, so it needs no stamp of ours. */
+  /** The spec names this node, so the node may be taken although it has no stamp. */
   named?: boolean;
   adopt?: boolean;
 }
 
-/** Whether its `instance_uuid` was set by someone else. */
+/** Whether someone other than the requester set the node's `instance_uuid`. */
 export function hasOtherInstance(node: Node, requester: NodeRequester): boolean {
   const stamp = stampOn(node);
   const own = [undefined, requester.instance, isStampOf(stamp, requester) ? stamp?.instance : undefined];
   return !own.includes(node.instanceUuid);
 }
 
-/** Why the requester cannot have the node without consent. */
+/** Why the requester cannot have the node without `--adopt`. */
 export function ownershipConflict(node: Node, requester: NodeRequester): Failure | undefined {
   const stamp = stampOn(node);
   const holder =
@@ -41,7 +41,10 @@ export function ownershipConflict(node: Node, requester: NodeRequester): Failure
   });
 }
 
-/** Throws unless the node is the requester's own, or may become so. Consent never takes it from an owner that is at work. */
+/**
+ * Throws unless the requester owns the node or may take it. Even `--adopt` never takes a node from another open
+ * workflow of this installation.
+ */
 export async function requireMayOwn({ client }: ActivityContext, node: Node, requester: NodeRequester): Promise<void> {
   const conflict = ownershipConflict(node, requester);
   if (!conflict) return;
@@ -55,7 +58,7 @@ export async function requireMayOwn({ client }: ActivityContext, node: Node, req
   if (!requester.adopt) throw conflict;
 }
 
-/** An instance can be on one node only, and Ironic's refusal does not say which has it. */
+/** An instance can be on only one node, and Ironic's refusal does not say which node has it. */
 export async function requireInstanceFree(cloud: Cloud, instanceUuid: string, nodeUuid: string): Promise<void> {
   const holder = (await cloud.baremetal.listNodes({ instanceUuid })).find(({ uuid }) => uuid !== nodeUuid);
   if (!holder) return;
@@ -64,18 +67,18 @@ export async function requireInstanceFree(cloud: Cloud, instanceUuid: string, no
   throw new Failure('NodeAssociated', message, { remedy });
 }
 
-export function nodeBusy(node: Node, words: { fault?: string; requestId?: string } = {}): Failure {
+export function nodeBusy(node: Node, details: { fault?: string; requestId?: string } = {}): Failure {
   const lock = node.reservation ? ` and locked by conductor ${node.reservation}` : '';
   return new Failure(
     'NodeBusy',
     `Node ${nameOf(node)} is busy: it is in state "${node.provisionState}"${lock}.`,
-    words,
+    details,
   );
 }
 
 /**
- * Sends one write about a node. `explain` throws the conflict that a 409 stands for, if it finds one. What is left
- * is a lock or a transition, which may be over by the time anyone looks, and is tried again.
+ * Sends one write about a node. After a 409, `explain` may throw the conflict that it finds. Otherwise the cause was a
+ * lock or a state transition, which may be over by the time the node is read, and the write is retried as NodeBusy.
  */
 export async function writeToNode<T>(
   cloud: Cloud,
@@ -88,7 +91,8 @@ export async function writeToNode<T>(
   } catch (error) {
     if (!isServiceError(error, 400, 409)) throw error;
     const now = (await cloud.baremetal.getNode(node.uuid)) ?? node;
-    // A verb that was repeated, or overtaken, is refused as not fitting the state.
+    // Ironic answers 400 to a verb that no longer fits the state, because it was repeated or overtaken. A 400 with the
+    // state unchanged is a real refusal.
     if (error.status === 400 && now.provisionState === node.provisionState) throw error;
     await explain?.(now);
     throw nodeBusy(now, faultDetails(error));

@@ -1,4 +1,4 @@
-// Enrolling, claiming and removing a node, for servers and hosts alike. Each of these may be repeated.
+// Enrolling, stamping and removing a node, for servers and hosts alike. Each function is safe to repeat.
 import type { Leftover } from '../../model/status.js';
 import type { Cloud, NewNode, Node, PatchOperation } from '../../openstack/index.js';
 import type { NodeStamp } from '../../protocol/node-stamp.js';
@@ -8,10 +8,10 @@ import { ownershipConflict, hasOtherInstance, requireInstanceFree, writeToNode }
 import { REMOVE_STAMP, setStamp, stampOn } from './stamp.js';
 
 export const DISSOCIATE: PatchOperation = { op: 'remove', path: '/instance_uuid' };
-/** Under Ironic's newer policy these may enroll nodes for their project, though they may not list drivers. */
+/** Under Ironic's newer policy, these roles may enroll nodes for their project, although they may not list drivers. */
 const ENROLLING_ROLES = ['admin', 'manager', 'service'];
 
-/** The first that exists, of nodes given by uuid or name. */
+/** The first of the candidates that exists. Each is a uuid or a name. */
 export async function findNode(cloud: Cloud, ...candidates: (string | undefined)[]): Promise<Node | undefined> {
   for (const candidate of new Set(candidates)) {
     const node = candidate && (await cloud.baremetal.getNode(candidate));
@@ -37,7 +37,7 @@ export async function requireDriver(cloud: Cloud, driver: string): Promise<void>
   throw new Failure('InvalidRequest', `Ironic has no driver ${driver}. It offers: ${offered.join(', ')}.`, { remedy });
 }
 
-/** Gives the new node or, after a 409, the one that has its uuid or name. That one may be anybody's. */
+/** Returns the new node or, after a 409, the node that has its uuid or name, which may belong to anybody. */
 export async function enroll(cloud: Cloud, node: NewNode & { uuid: string }, stamp: NodeStamp): Promise<Node> {
   const muster = { ...stamp, enrolled: true, driverKeys: Object.keys(node.driverInfo ?? {}) };
   try {
@@ -52,7 +52,7 @@ export async function enroll(cloud: Cloud, node: NewNode & { uuid: string }, sta
   }
 }
 
-/** Key by key, as Ironic masks the passwords that a whole new `driver_info` would have to repeat. */
+/** Patches key by key, because Ironic masks the passwords that a whole new `driver_info` would have to repeat. */
 export function driverInfoPatch(
   node: Node,
   driverInfo: Record<string, unknown>,
@@ -69,7 +69,7 @@ export function patchNode(cloud: Cloud, node: Node, patch: PatchOperation[]): Pr
   return writeToNode(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch));
 }
 
-/** Stamps a node that may be ours, and gives it the stamp's instance in the same patch: an atomic claim. */
+/** Stamps a node that the caller may own. The same patch sets the stamp's instance, so that taking it is atomic. */
 export async function associate(
   cloud: Cloud,
   node: Node,
@@ -92,7 +92,7 @@ export async function associate(
   return writeToNode(cloud, node, (ironic) => ironic.patchNode(node.uuid, patch), explain);
 }
 
-/** For a node that is ours, and in a state that allows it. Its ports go with it. */
+/** The caller has checked that the node is its own, and in a deletable state. Ironic deletes the ports too. */
 export async function deleteNode(cloud: Cloud, node: Node): Promise<void> {
   if (node.instanceUuid) await patchNode(cloud, node, [DISSOCIATE]);
   await writeToNode(cloud, node, (ironic) => ironic.deleteNode(node.uuid));

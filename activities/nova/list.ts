@@ -1,4 +1,4 @@
-// Complete lists, shared by all who ask at once.
+// Complete lists of a project's servers, shared by all who ask at once.
 import type { Cloud, Server } from '../../openstack/index.js';
 import { stampFromMetadata, type StampedResource } from '../../protocol/stamp.js';
 import { Failure } from '../support/failures.js';
@@ -8,27 +8,27 @@ import { sharedList } from '../support/shared-list.js';
 const LISTED_PER_READ = 10;
 const FEWEST_TO_SHARE = 4;
 
-/** How many servers the last complete list had. */
+/** How many servers each cloud's last complete list had. */
 const projectSizes = new WeakMap<Cloud, number>();
 
 const sharedServerList = sharedList(listOldestFirst);
 
-/** Every server of the project, oldest first, from a list that began after this call. Fails if some may be missing. */
+/** Every server of the project, oldest first, from a list that began after this call. Fails if any may be missing. */
 export function listAllServers(cloud: Cloud): Promise<Server[]> {
   return sharedServerList(cloud);
 }
 
-/** Whether a list of the whole project is cheaper than reading so many servers by id. */
+/** Whether listing the whole project is cheaper than reading `count` servers by id. */
 export function isWorthAList(cloud: Cloud, count: number): boolean {
   return count >= Math.max(FEWEST_TO_SHARE, projectSize(cloud) / LISTED_PER_READ);
 }
 
-/** As of the last complete list. */
+/** How many servers the project had at its last complete list. */
 export function projectSize(cloud: Cloud): number {
   return projectSizes.get(cloud) ?? 0;
 }
 
-/** A list of the whole project. Fails if it is empty although Nova's usage is not, or if a cell is missing from it. */
+/** Lists the whole project. Fails if the list is empty although Nova counts servers as used, or lacks a cell. */
 export async function listCompletely<T>(
   cloud: Cloud,
   list: () => Promise<T[]>,
@@ -36,7 +36,7 @@ export async function listCompletely<T>(
 ): Promise<T[]> {
   let servers = await list();
   if (servers.length === 0 && (await cloud.compute.limits()).instances.used > 0) {
-    // One may have been made between the two calls.
+    // A server may have been created between the list and the read of the usage.
     servers = await list();
     if (servers.length === 0)
       throw new Failure('CloudUnavailable', 'Nova lists no servers, though it counts some as used.');

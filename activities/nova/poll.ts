@@ -1,4 +1,5 @@
-// All servers that a worker waits on in a project share one list a tick, so the load follows time, not their number.
+// All servers that a worker waits on in a project share one list a tick, so Nova's load does not grow with their
+// number.
 import type { Cloud, Server } from '../../openstack/index.js';
 import { Batcher, type LastBatch } from '../support/batcher.js';
 import { memoize } from '../support/memoize.js';
@@ -8,25 +9,25 @@ import { confirmListedServer } from './read.js';
 const FASTEST_TICK_MS = 500;
 /** Keeps a fault from going unseen for more than a few seconds. */
 const SLOWEST_TICK_MS = 2000;
-/** A tick is this share of the shortest wait so far, which bounds what polling adds to a build. */
+/** A tick lasts this fraction of the shortest wait so far, which bounds the delay that polling adds to a build. */
 const TICK_SHARE = 1 / 20;
-/** Somebody is probably watching a server that is alone, and its lists are small. */
+/** For a single server: somebody is probably watching it, and its lists are small. */
 const LONE_TICK_SHARE = 1 / 80;
-/** The last of many is not about to finish. */
+/** The more servers are waited on, the further off the last of them is from finishing, so the longer a tick may be. */
 const TICK_PER_WAITER_MS = 50;
 /** The Date header that `cloudTimeMs` comes from is in whole seconds. */
 const CLOCK_MARGIN_MS = 2000;
 
-/** What a tick says of a server that is still building, or still there, when that is all it has looked for. */
+/** A tick's answer for a server that the list of bare ids shows as still building, or as not yet deleted. */
 export const NO_NEWS = 'no news';
 type News = Server | typeof NO_NEWS;
 
 interface Waiter {
   id: string;
-  /** When the create or delete was accepted, on the cloud's clock and on our steady one. */
+  /** When the create or delete was accepted: by the cloud's clock, and by the worker's monotonic clock. */
   cloudTimeMs: number;
   waitingSinceMs: number;
-  /** The start of the last list that had no news of it. */
+  /** When the last list that had no news of this server began. */
   noNewsAtMs?: number;
 }
 
@@ -34,14 +35,14 @@ function nextTickAtMs(waiters: Waiter[], { endedAtMs, tookMs }: LastBatch): numb
   const sinceMs = waiters.map(({ waitingSinceMs }) => waitingSinceMs);
   const shortestWaitMs = performance.now() - Math.max(...sinceMs);
   const share = waiters.length > 1 ? TICK_SHARE : LONE_TICK_SHARE;
-  // A slow list means a busy Nova, which is better left to build.
-  const wishes = [FASTEST_TICK_MS, shortestWaitMs * share, waiters.length * TICK_PER_WAITER_MS, 2 * tookMs];
-  return Math.max(endedAtMs, Math.min(...sinceMs)) + Math.min(SLOWEST_TICK_MS, Math.max(...wishes));
+  // A slow list means that Nova is busy, and is better left to build.
+  const candidatesMs = [FASTEST_TICK_MS, shortestWaitMs * share, waiters.length * TICK_PER_WAITER_MS, 2 * tookMs];
+  return Math.max(endedAtMs, Math.min(...sinceMs)) + Math.min(SLOWEST_TICK_MS, Math.max(...candidatesMs));
 }
 
 /**
- * For each server that Nova shows in detail it asks Neutron, which is also what builds wait for. So where there are
- * several, a list of bare ids first shows which have no news, and the details are only of what has changed lately.
+ * Nova asks Neutron about each server that it shows in detail, and builds wait for Neutron too. So with several servers
+ * to wait on, a list of bare ids first shows which have no news, and details are listed only for recent changes.
  */
 async function tick(cloud: Cloud, waiters: Waiter[], listIds: () => Promise<string[]>): Promise<Map<string, News>> {
   const begunAtMs = performance.now();
@@ -57,7 +58,7 @@ async function tick(cloud: Cloud, waiters: Waiter[], listIds: () => Promise<stri
     waiter.noNewsAtMs = begunAtMs;
     news.set(waiter.id, NO_NEWS);
   }
-  // One that was still listed a moment ago and now says DELETED is best left to the next tick.
+  // A server that was among the ids a moment ago and now says DELETED is left to the next tick.
   for (const server of changed) if (server.status !== 'DELETED' || !quiet.has(server.id)) news.set(server.id, server);
   return news;
 }
@@ -71,7 +72,7 @@ const pollsOf = memoize((cloud: Cloud) => {
   };
 });
 
-/** Gives the server at the next tick, or undefined if it is gone. */
+/** Returns the server as of the next tick, or undefined if the server is gone. */
 export type ServerWatch = (cloud: Cloud) => Promise<News | undefined>;
 
 export function watchServer(id: string, what: 'build' | 'delete', cloudTimeMs: number): ServerWatch {

@@ -1,4 +1,4 @@
-// ResourceState one server, and when to confirmListedServer that it is gone.
+// Reading one server, and deciding when it is really gone.
 import { setTimeout } from 'node:timers/promises';
 import type { Cloud, Server } from '../../openstack/index.js';
 import { Batcher } from '../support/batcher.js';
@@ -9,9 +9,9 @@ import { isWorthAList, listAllServers } from './list.js';
 /** Nova saves the ERROR status just before it saves the fault. */
 const FAULT_LAG_MS = 500;
 /** A batch of reads starts after a lull of `quietEach` per caller, up to `quiet`, or else after `longest`. */
-const GATHER_MS = { quietEach: 100, quiet: 500, longest: 2500 };
+const BATCH_MS = { quietEach: 100, quiet: 500, longest: 2500 };
 
-/** Undefined only on Nova's own word that it is gone, while its list works and agrees. */
+/** Returns undefined only if Nova says that the server is gone, and a complete list agrees. */
 export async function readServerById(cloud: Cloud, id: string): Promise<Server | undefined> {
   const server = await cloud.compute.getServer(id);
   if (server?.partial) throw new Failure('CloudUnavailable', `Nova cannot reach the cell of server ${id}.`);
@@ -21,7 +21,7 @@ export async function readServerById(cloud: Cloud, id: string): Promise<Server |
   throw new Failure('CloudUnavailable', `Nova says that server ${id} is gone, but lists it as ${listed.status}.`);
 }
 
-/** Takes a list's word for a server that it shows whole. Absence from a list says nothing, so then it asks by id. */
+/** Trusts a list that shows the server in full. Absence from a list proves nothing, so then it reads by id. */
 export async function confirmListedServer(
   cloud: Cloud,
   id: string,
@@ -31,7 +31,7 @@ export async function confirmListedServer(
   return !listed || listed.partial || listed.status === 'DELETED' ? readServerById(cloud, id) : listed;
 }
 
-/** A list can lack the fault, so a failed server is read by id. */
+/** A list can lack the fault, so a server in ERROR without one is read again by id. */
 export async function withFault(cloud: Cloud, server: Server | undefined): Promise<Server | undefined> {
   for (const pauseMs of [0, FAULT_LAG_MS]) {
     if (server?.status !== 'ERROR' || server.fault) break;
@@ -41,26 +41,26 @@ export async function withFault(cloud: Cloud, server: Server | undefined): Promi
   return server;
 }
 
-/** The more have come, the likelier that more will: a pool's members are told to go in waves. */
-function gatheredAtMs(askedAtMs: number[]): number {
-  const quietMs = Math.min(GATHER_MS.quiet, askedAtMs.length * GATHER_MS.quietEach);
-  return Math.min(Math.max(...askedAtMs) + quietMs, Math.min(...askedAtMs) + GATHER_MS.longest);
+/** The more callers have asked, the likelier that more will follow: a pool deletes its members in waves. */
+function batchDueAtMs(askedAtMs: number[]): number {
+  const quietMs = Math.min(BATCH_MS.quiet, askedAtMs.length * BATCH_MS.quietEach);
+  return Math.min(Math.max(...askedAtMs) + quietMs, Math.min(...askedAtMs) + BATCH_MS.longest);
 }
 
-const gatheringOf = memoize((cloud: Cloud) => {
+const batchedReadsOf = memoize((cloud: Cloud) => {
   const list = async ({ length }: number[]): Promise<Server[]> =>
     isWorthAList(cloud, length) ? cloud.compute.listServers() : [];
-  return new Batcher(list, gatheredAtMs);
+  return new Batcher(list, batchDueAtMs);
 });
 
-/** As fresh as `readServerById`, but many who ask at once share one list. */
+/** As fresh as `readServerById`, but many callers at once share one list. */
 export async function readServerBatched(cloud: Cloud, id: string): Promise<Server | undefined> {
-  const listed = (await gatheringOf(cloud).add(performance.now())).find((server) => server.id === id);
+  const listed = (await batchedReadsOf(cloud).add(performance.now())).find((server) => server.id === id);
   return confirmListedServer(cloud, id, listed);
 }
 
 /**
- * Nova shows DELETED a moment before it drops the record, and with it the metadata and the claim on the quota.
+ * Nova shows DELETED a moment before it drops the record, and with it the metadata and the use of quota.
  * A soft-deleted server is out of the project's lists and quota, and only waits to be reclaimed.
  */
 function isReleased({ status, metadata }: Server): boolean {

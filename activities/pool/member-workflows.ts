@@ -3,10 +3,13 @@ import { memberRef } from '../../model/ref.js';
 import type { ActivityContext } from '../context.js';
 import { describeRun, listMemberRuns, OPEN } from '../temporal/runs.js';
 
-/** Up to this many members are described one by one, which is never stale and needs no index. */
+/** Up to this many members are described one by one, which is never stale and does not need Temporal's index. */
 const MAX_DESCRIBED_WITHOUT_LIST = 20;
 
-/** The slots that were asked about and are not open members. */
+/**
+ * The slots that were asked about and have no open member. `standalone`: the slot's workflow is open, but is not this
+ * pool's member.
+ */
 export type MissingMembers = Record<'ended' | 'terminated' | 'standalone', number[]>;
 
 export interface MemberCheck {
@@ -15,7 +18,7 @@ export interface MemberCheck {
   /** Slots to describe even if the index lists them as open. */
   suspects: number[];
   scope?: string;
-  /** Slots that may hold a server although their last workflow has ended. They are never given as `ended`. */
+  /** Slots that may hold a server although their last workflow has ended. They are never reported as `ended`. */
   lost?: number[];
 }
 

@@ -7,7 +7,10 @@ import { outgoing } from '../support/outgoing.js';
 import { OPEN } from '../temporal/runs.js';
 import { optionalDimensions, readQuotaSnapshot } from './snapshot.js';
 
-/** Tells `onQuota` of every project in use. A ledger reads only before it grants, so its last reading is soon wrong. */
+/**
+ * Reports every project in use to `onQuota`. A ledger reads the usage only before it grants, so its last reading is
+ * soon out of date.
+ */
 export async function refreshQuotas(context: ActivityContext): Promise<void> {
   const readings = (await projectsInUse(context.client)).map(async (pin) => {
     const { usage, reserved } = await readQuotaSnapshot(
@@ -21,7 +24,7 @@ export async function refreshQuotas(context: ActivityContext): Promise<void> {
   if (failed) throw new Error((await outgoing({ fault: String(failed.reason) }, context.secrets)).fault);
 }
 
-/** One workflow of each project is enough, so this does not list them all. */
+/** One workflow of each project is enough, so each query leaves out the projects that are already known. */
 async function projectsInUse(client: Client): Promise<Pin[]> {
   const { scope, kind } = SEARCH_ATTRIBUTES;
   const conditions = [OPEN, `${kind.name} IS NOT NULL`, `${scope.name} STARTS_WITH 'project/'`];

@@ -13,7 +13,7 @@ export interface QuotaSnapshot extends LedgerSummary {
   usage: Usage;
 }
 
-/** The ledger comes first: a hold that is released in between is then counted twice, and never missed. */
+/** Reads the ledger first: a hold that is released between the two reads is then counted twice, and never missed. */
 export async function readQuotaSnapshot(
   context: ActivityContext,
   pin: Pin,
@@ -30,7 +30,7 @@ async function readLedger(client: Client, scope: string): Promise<LedgerSummary>
   return open ? client.workflow.getHandle(id).query(ledgerQuery) : { reserved: {}, holds: [] };
 }
 
-/** What the cloud counts besides Nova's limits. */
+/** The dimensions that the cloud counts besides Nova's. */
 export async function optionalDimensions(cloud: Cloud): Promise<Dimension[]> {
   const optional: Dimension[] = [];
   if (await cloud.has('network')) optional.push('ports', 'floatingIps');

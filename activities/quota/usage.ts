@@ -26,7 +26,7 @@ export async function readUsage(context: ActivityContext, request: UsageRequest)
   return usage;
 }
 
-/** Asks only the services that count one of the dimensions. */
+/** Asks Nova, and only those other services that count one of the dimensions. */
 export async function readProjectUsage(cloud: Cloud, dimensions: readonly Dimension[]): Promise<Usage> {
   const wants = (...some: Dimension[]): boolean => some.some((dimension) => dimensions.includes(dimension));
   const [compute, network, volume] = await Promise.all([
@@ -37,7 +37,7 @@ export async function readProjectUsage(cloud: Cloud, dimensions: readonly Dimens
   return { ...compute, ...network, ...volume };
 }
 
-/** Counts the hosts that Ironic is working on without a slot: paused, overdue, or of a terminated workflow. */
+/** Counts the hosts that Ironic is working on without a permit: paused, overdue, or with a terminated workflow. */
 async function readHostUsage(context: ActivityContext, pin: Pin, holders: readonly string[]): Promise<Usage> {
   const nodes = await (await openIronic(context, pin)).baremetal.listNodes();
   const withoutPermit = nodes.filter(isMoving).filter((node) => {

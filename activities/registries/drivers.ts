@@ -44,7 +44,10 @@ export function describeRegistry(
   return BUILT_IN.get(name)?.describe(options, serverCloud) ?? `registry ${name}`;
 }
 
-/** Fails like a registry that is down, so that `drainTimeout` and `delete --keep` get past it too. */
+/**
+ * For a name that the worker does not know. Fails like a registry that is down, so that `drainTimeout` and `delete
+ * --keep` get past it.
+ */
 function missingDriver(name: string): RegistryDriver {
   const failing = (otherwise: string) => (): Promise<never> => {
     const remedy = `Pass it to startWorker under \`registries\`, on every worker; or ${otherwise}.`;

@@ -19,7 +19,7 @@ function failureOf(name: string, error: unknown): Failure {
   });
 }
 
-/** Fits a webhook or a user's registry to the workflow. Neither can keep a server alive past its drain deadline. */
+/** The driver for a webhook or a custom registry. Neither can keep a server alive past `policy.drainTimeout`. */
 export function externalDriver(name: string, registry: Registry, check: RegistryDriver['check']): RegistryDriver {
   const leftover = ({ stamp, server }: RegistryCall, note?: string) => ({
     kind: name,

@@ -1,4 +1,5 @@
-// A server's node: enrolled as far as manageable, or claimed, and associated with the server. It is never cleaned.
+// The Ironic registry. It associates a server with an existing node, or enrolls a node as far as `manageable`. It never
+// cleans the node.
 import { refOf } from '../../model/ref.js';
 import type { IronicRegistration } from '../../model/spec.js';
 import type { Cloud, Node } from '../../openstack/index.js';
@@ -24,16 +25,20 @@ import { Failure } from '../support/failures.js';
 import { pollUntil } from '../support/poll-until.js';
 import type { RegistryCall, RegistryDriver } from './driver.js';
 
-/** A BMC that does not answer keeps a node verifying for a minute or more. Past this it shows as NodeBusy. */
+/**
+ * A BMC that does not answer keeps a node verifying for a minute or more. A longer wait than this shows as NodeBusy.
+ */
 const VERIFY_WAIT_MS = 20_000;
 const VERIFY_POLL_MS = 500;
 
+/** Where the node is, so that later calls go to the same Ironic and the same node. */
 type Receipt = Pick<Pin, 'cloud' | 'projectId' | 'region'> & { nodeUuid: string };
 
-interface Subject {
+interface NodeLookup {
   cloud: Cloud;
   options: IronicRegistration;
   requester: NodeRequester;
+  /** The uuid that Muster gives the node, if it enrolls one. */
   uuid: string;
   node?: Node;
 }
@@ -48,7 +53,7 @@ export function ironicDriver(context: ActivityContext): RegistryDriver {
     call: Pick<RegistryCall, 'pin' | 'options' | 'receipt' | 'adopt'>,
     name: string,
     instance?: string,
-  ): Promise<Subject> {
+  ): Promise<NodeLookup> {
     const [options, receipt] = [call.options as IronicRegistration, call.receipt as Receipt | undefined];
     const cloud = await open(call.pin, options, receipt);
     const owner = refOf({ kind: 'Server', name });
@@ -64,7 +69,7 @@ export function ironicDriver(context: ActivityContext): RegistryDriver {
     return { cloud, options, requester, uuid, node };
   }
 
-  /** A server that was adopted brings its node along, though the node may still bear the former installation's stamp. */
+  /** An adopted server brings its node along, although the node may still have the former installation's stamp. */
   async function isOurs(
     { pin, stamp: ours, server }: RegistryCall,
     node: Node,
@@ -78,7 +83,7 @@ export function ironicDriver(context: ActivityContext): RegistryDriver {
     return isSameOwner(stampFromMetadata(found?.metadata ?? {}), ours);
   }
 
-  /** A history that was restored may undo a registration that a newer server of the same name has taken over. */
+  /** Whether a newer server of the same name has taken over the node. A restored workflow must not undo that. */
   async function servesSuccessor({ pin, stamp: ours, server }: RegistryCall, node: Node): Promise<boolean> {
     const instance = stampOn(node)?.instance;
     if (instance === undefined || instance === server.id) return false;
@@ -92,10 +97,10 @@ export function ironicDriver(context: ActivityContext): RegistryDriver {
       const cloud = await open(call.pin, options);
       await context.secrets.resolve(options.driverInfo);
       if (options.driver) await requireDriver(cloud, options.driver);
-      const subject = name === undefined ? undefined : await lookUp(call, name, serverId);
-      const node = subject ? subject.node : await findNode(cloud, options.node);
-      if (options.node && !node) throw missing(cloud, options.node);
-      if (subject && node) await requireMayOwn(context, node, subject.requester);
+      const lookup = name === undefined ? undefined : await lookUp(call, name, serverId);
+      const node = lookup ? lookup.node : await findNode(cloud, options.node);
+      if (options.node && !node) throw nodeNotFound(cloud, options.node);
+      if (lookup && node) await requireMayOwn(context, node, lookup.requester);
     },
 
     async register(call) {
@@ -106,7 +111,7 @@ export function ironicDriver(context: ActivityContext): RegistryDriver {
       const driverInfo = await context.secrets.resolve(options.driverInfo);
       let node =
         found ?? (driver && (await enroll(cloud, { uuid, name, driver, driverInfo }, { installation, owner })));
-      if (!node) throw missing(cloud, options.node);
+      if (!node) throw nodeNotFound(cloud, options.node);
       if (!(await isOurs(call, node, requester)) || hasOtherInstance(node, requester)) {
         await requireMayOwn(context, node, requester);
       }
@@ -121,8 +126,8 @@ export function ironicDriver(context: ActivityContext): RegistryDriver {
         enrolled,
         driverKeys: Object.keys(driverInfo),
       };
-      node = await untilVerified(cloud, node);
-      // A verification can outlast the call that began it.
+      node = await awaitVerification(cloud, node);
+      // A verification can outlast the call that began it, so its failure may first be seen here.
       if (former?.verifying && node.lastError) await requireVerified(cloud, node, stamp);
       const verifying = (enrolled && node.provisionState === 'enroll') || undefined;
       node = await associate(cloud, node, { ...stamp, verifying }, driver ? driverInfoPatch(node, driverInfo) : []);
@@ -139,7 +144,7 @@ export function ironicDriver(context: ActivityContext): RegistryDriver {
         const note = "It no longer bears this installation's stamp.";
         return found.instanceUuid === requester.instance ? { leftover: leftoverOf(found, note) } : {};
       }
-      const node = await untilVerified(cloud, found);
+      const node = await awaitVerification(cloud, found);
       const taken = hasOtherInstance(node, requester);
       const enrolled = stampOn(node)?.enrolled;
       if (enrolled && !taken && DELETABLE_STATES.includes(node.provisionState)) {
@@ -161,24 +166,24 @@ export function ironicDriver(context: ActivityContext): RegistryDriver {
   };
 }
 
-function missing(cloud: Cloud, node: string | undefined): Failure {
+function nodeNotFound(cloud: Cloud, node: string | undefined): Failure {
   const remedy = 'Enroll that node, name another, or use a clouds.yaml entry that may see it.';
   return new Failure('RegistrationFailed', `Cloud ${cloud.name} sees no node ${node} in Ironic.`, { remedy });
 }
 
 async function verify(cloud: Cloud, node: Node): Promise<Node> {
   await writeToNode(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, 'manage'));
-  return untilVerified(cloud, { ...node, provisionState: 'verifying' });
+  return awaitVerification(cloud, { ...node, provisionState: 'verifying' });
 }
 
-/** Reports a failed verification once: `stamp` lacks the mark, so the next try verifies anew. */
+/** Reports a failed verification only once: `stamp` lacks `verifying`, so the next try verifies again. */
 async function requireVerified(cloud: Cloud, node: Node, stamp: NodeStamp): Promise<void> {
   if (node.provisionState !== 'enroll') return;
   await patchNode(cloud, node, [setStamp({ ...stamp, driverKeys: stampOn(node)?.driverKeys })]);
   throw new Failure('RegistrationFailed', `Ironic could not verify node ${nameOf(node)}.`, { fault: node.lastError });
 }
 
-async function untilVerified(cloud: Cloud, node: Node): Promise<Node> {
+async function awaitVerification(cloud: Cloud, node: Node): Promise<Node> {
   if (node.provisionState !== 'verifying') return node;
   let latest = node;
   const look = async (): Promise<Node | undefined> => {

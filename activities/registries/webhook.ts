@@ -4,8 +4,8 @@ import type { WebhookRegistration } from '../../model/spec.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
 import { outgoing } from '../support/outgoing.js';
-import { externalDriver } from './external.js';
 import type { RegistryDriver } from './driver.js';
+import { externalDriver } from './external.js';
 import type { Machine } from './registry.js';
 
 const TIMEOUT_MS = 30_000;

@@ -1,4 +1,4 @@
-// Goes the way that real work goes, from the settings to each service, and says where it ends.
+// For `muster doctor`: takes the path of real work, from the configuration to each service, and reports where it fails.
 import { describeCause, REASONS, type Reason } from '../../model/reasons.js';
 import type { DoctorCheck, DoctorReport } from '../../model/reports.js';
 import { ConfigError, SERVICE_NAMES, type Cloud, type Scope, type ServiceName } from '../../openstack/index.js';
@@ -70,7 +70,7 @@ async function checkService(cloud: Cloud, service: ServiceName): Promise<DoctorC
   }
 }
 
-/** A cloud needs Nova with Glance, or else Ironic. The remedy for a service that it can do without is only noise. */
+/** A cloud needs Nova with Glance, or else Ironic. An absent service that is not needed gets no remedy. */
 function requireEnough(checks: DoctorCheck[]): DoctorCheck[] {
   const has = (service: ServiceName): boolean =>
     checks.some(({ name, outcome }) => name === service && outcome !== 'absent');

@@ -1,4 +1,4 @@
-// What bears this installation's stamp but has no open workflow, as after a termination.
+// For `muster orphans`: what has this installation's stamp but no open workflow, as after a termination.
 import { describeCause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { Orphan, OrphanReport } from '../../model/reports.js';
@@ -13,17 +13,17 @@ import { classify } from '../support/failures.js';
 import { findOrphanedNodes } from './orphaned-nodes.js';
 import { hasOpenOwner, ownerRefs } from './owners.js';
 
-/** For all of them together, and well within the time that a client waits for a report. */
+/** For all deletes together, and well within the time that a client waits for a report. */
 const DELETE_WAIT_MS = 3 * 60_000;
 
 export async function findOrphans(context: ActivityContext, name: string, remove: boolean): Promise<OrphanReport> {
   const nodes = await findOrphanedNodes(context, name, remove);
-  // A login without a project, as to an Ironic that stands alone, can have nothing else.
+  // A login without a project, such as to a standalone Ironic, can own nothing but nodes.
   if (!(await (await context.openByName(name)).scope()).projectId) return { cloud: name, orphans: nodes };
   const pin = await context.pinProject(name);
   const stamped = await listStamped(await context.open(pin), DELETE_ORDER);
   const ours = stamped.filter(({ stamp }) => stamp.installation === pin.installation);
-  // The thousands of members of one pool need one question between them.
+  // With the cache, one describe of a pool answers for its thousands of members.
   const search = { scope: pin.scope, cache: new Map<string, Promise<boolean>>() };
   const hasOwner = await Promise.all(ours.map(({ stamp }) => hasOpenOwner(context.client, ownersOf(stamp), search)));
   const ownerless = ours.filter((_, index) => !hasOwner[index]);
@@ -64,7 +64,10 @@ async function deleteAll(context: ActivityContext, pin: Pin, ownerless: StampedR
   return orphans;
 }
 
-/** Says why it is not gone, if it is not. One that fails keeps none of the others. */
+/**
+ * Returns why the resource is not gone, if it is not. Never throws, so that one failure does not stop the other
+ * deletes.
+ */
 async function deleteOne(
   context: ActivityContext,
   pin: Pin,

@@ -1,4 +1,4 @@
-// Gathers what a plan is worked out from. It only reads.
+// For `muster plan`: gathers the facts that the plan is worked out from. Changes nothing.
 import pLimit from 'p-limit';
 import type { Consent } from '../../model/consent.js';
 import { entriesOf, type Amounts } from '../../model/quota.js';
@@ -28,16 +28,16 @@ const SPECS_AT_ONCE = 10;
 export type HostFacts = NodeObservation & { deployed?: Deployment };
 
 export interface SpecFacts {
-  /** Absent if no workflow is open for it. */
+  /** Absent if the spec has no open workflow. */
   preview?: Preview;
   pin?: Pin;
   /** Absent for a host, or if a name could not be resolved. */
   resolution?: Resolution;
-  /** The templates of the servers that it would pick up from an earlier run. */
+  /** The template fingerprint of each server that an apply would pick up from an earlier run. */
   found?: string[];
-  /** What is stamped with its name for another owner, and would stand in its way. */
+  /** Examples of what has the spec's name in its stamp but another owner, and would block an apply. */
   foreign?: StampedResource[];
-  /** What each server of the spec that is applied now takes, if that spec is another. */
+  /** The quota that each server of the applied spec takes, if that spec has another template. */
   formerAmounts?: Amounts;
   host?: HostFacts;
   problem?: Cause;
@@ -46,7 +46,7 @@ export interface SpecFacts {
 export interface PlanFacts {
   /** In the order of the specs. */
   specs: SpecFacts[];
-  /** By scope. */
+  /** The quota of each scope. */
   rooms: Record<string, QuotaSnapshot | { problem: Cause }>;
 }
 
@@ -58,7 +58,7 @@ export async function gatherPlanFacts(context: ActivityContext, specs: Spec[], c
     const choices = facts.flatMap((each) => (each.pin?.scope === scope && each.resolution?.plan.choices) || []);
     const dimensions = choices.flatMap(({ amounts }) => entriesOf(amounts).map(([dimension]) => dimension));
     rooms[scope] = await readQuotaSnapshot(context, pin, dimensions).then(
-      // Granted holds are summed up already, and there may be thousands.
+      // `reserved` already sums up the granted holds, of which there may be thousands.
       (snapshot) => ({ ...snapshot, holds: snapshot.holds.filter(({ granted }) => !granted) }),
       (error: unknown) => ({ problem: classify(error) }),
     );
@@ -90,7 +90,7 @@ async function gatherHostFacts(context: ActivityContext, spec: HostSpec, { adopt
   return { node, conflict, deployed };
 }
 
-/** Fills in `facts` as far as it gets. */
+/** For a server or a pool. Fills in `facts` as it goes, so that a failure keeps what was learned before it. */
 async function gatherServerFacts(
   context: ActivityContext,
   spec: ServerSpec | PoolSpec,

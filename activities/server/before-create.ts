@@ -1,4 +1,5 @@
-// A run that was restored or reset cannot tell from its state, so every create looks at the cloud before it is sent.
+// A run that was restored or reset cannot tell that from its state. So these checks come before a server or a boot
+// volume is created.
 import type { Client } from '@temporalio/client';
 import type { Cloud } from '../../openstack/index.js';
 import { isLiveServer, isSameOwner, type Owner, type StampedResource } from '../../protocol/stamp.js';
@@ -10,8 +11,10 @@ import { Failure } from '../support/failures.js';
 import { memoize } from '../support/memoize.js';
 import { describeCaller } from '../temporal/runs.js';
 
-/** A larger project is listed only in part. An empty answer must then be believed, as usage cannot confirm it. */
-const LISTED_WHOLE = 200;
+/**
+ * A larger project is listed only by name prefix. An empty list must then be trusted, as the usage cannot confirm it.
+ */
+const MAX_LISTED_WHOLE = 200;
 
 /** Nova's name filter is a regular expression on some clouds and a substring on others. A plain prefix suits both. */
 function commonPrefix(names: string[]): string {
@@ -24,13 +27,13 @@ function commonPrefix(names: string[]): string {
 const namesOf = memoize(
   (cloud: Cloud) =>
     new Batcher((wanted: string[]) => {
-      const containing = projectSize(cloud) > LISTED_WHOLE ? commonPrefix(wanted) : '';
+      const containing = projectSize(cloud) > MAX_LISTED_WHOLE ? commonPrefix(wanted) : '';
       const list = () => cloud.compute.listServerNames({ containing: containing || undefined });
       return containing ? list() : listCompletely(cloud, list, ({ name }) => name === undefined);
     }),
 );
 
-/** The owner's live server, if it has one. Creates that ask at once share a list of names that began after they asked. */
+/** The owner's live server, if any. Concurrent callers share one list of names, which begins after they called. */
 export async function findExistingServer(cloud: Cloud, owner: Owner): Promise<StampedResource | undefined> {
   const namesakes = (await namesOf(cloud).add(owner.server)).filter(({ name }) => name === owner.server);
   const detailed = namesakes.length > 0 ? await listAllServers(cloud) : [];
@@ -42,13 +45,13 @@ export async function findExistingServer(cloud: Cloud, owner: Owner): Promise<St
   return undefined;
 }
 
-/** Reset terminates a run at any instant, and that run's create may not have reached the cloud yet. */
+/** Temporal's Reset terminates a run at any instant, and that run's create may not have reached the cloud yet. */
 export async function requireSettledSinceReset(client: Client): Promise<void> {
   const { resetAtMs, memo } = (await describeCaller(client)) ?? {};
-  const quietAtMs = resetAtMs ? resetAtMs + (memo?.hold?.graceMs ?? 0) : 0;
-  if (activityNow() >= quietAtMs) return;
+  const settledAtMs = resetAtMs ? resetAtMs + (memo?.hold?.graceMs ?? 0) : 0;
+  if (activityNow() >= settledAtMs) return;
   throw new Failure('HistoryOutdated', 'The workflow was reset, and a create from before may still be on its way.', {
-    remedy: `Nothing to do: it is looked for until ${new Date(quietAtMs).toISOString()}, and only then sent again.`,
+    remedy: `Nothing to do: it is looked for until ${new Date(settledAtMs).toISOString()}, and only then sent again.`,
     needsPerson: false,
   });
 }

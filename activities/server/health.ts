@@ -14,7 +14,7 @@ export interface ServerView {
   addresses: Address[];
   /** What is wrong with the server, if anything. */
   trouble?: Cause;
-  /** Nova's second look at the quota, after scheduling, failed it. */
+  /** Nova checks the quota again after scheduling, and that check failed the server. */
   overQuota?: boolean;
 }
 

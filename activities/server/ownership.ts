@@ -1,4 +1,4 @@
-// Finding, deleting and restamping what is ours. Each write follows a fresh read of the stamp.
+// Finding, deleting, adopting and abandoning cloud resources of any kind. Each write follows a fresh read of the stamp.
 import type { Leftover } from '../../model/status.js';
 import type { ResourceKind } from '../../model/template.js';
 import type { Cloud } from '../../openstack/index.js';
@@ -13,11 +13,12 @@ import { pollUntil } from '../support/poll-until.js';
 import { describeState, type Deletion, type ResourceState } from './cloud-resource.js';
 import { listStamped, RESOURCE_DRIVERS } from './kinds.js';
 
-/** A pool of thousands is deleted at once; its requests need not be. */
+/** A pool's thousands of members are deleted at once, but their requests need not all be sent at once. */
 const deleteLimiterOf = memoize(({ name }: Cloud) => new CallLimiter(50, 30_000, `deletes in cloud ${name}`));
 /** Even a delete that is known to be stuck gets this long to take effect each time it is sent again. */
 const SHORTEST_WAIT_MS = 2000;
 
+/** A cloud resource, and the owner that its stamp is expected to name. */
 export interface OwnedResource {
   pin: Pin;
   kind: ResourceKind;
@@ -34,7 +35,7 @@ export async function findOwned(
   return (await listStamped(await context.open(pin), kinds)).filter(({ stamp }) => isSameOwner(stamp, owner));
 }
 
-/** Deletes the resource and waits. After `deleting`, the workflow calls again. From `stuckAtMs` on, fails as DeleteStuck. */
+/** Deletes the resource and waits. `deleting` means: call again. From `stuckAtMs` on, fails as DeleteStuck. */
 export async function deleteOwned(
   context: ActivityContext,
   target: OwnedResource & { stuckAtMs: number },
@@ -47,7 +48,7 @@ export async function deleteOwned(
   throw new Failure('DeleteStuck', message, { fault: outcome.fault });
 }
 
-/** Reads the stamp and, if it is the owner's, sends the delete. Gives a way to watchServer it, or why there is none. */
+/** Reads the stamp and, if the stamp is the owner's, sends the delete. Otherwise returns why nothing was sent. */
 export function beginDelete(
   cloud: Cloud,
   { kind, id, owner }: Omit<OwnedResource, 'pin'>,
@@ -61,16 +62,13 @@ export function beginDelete(
     } catch (error) {
       if (!isServiceError(error, 409) || !state.locked) throw error;
       const remedy = `Unlock it with: openstack server unlock ${id}. Or leave it behind with muster delete --keep.`;
-      throw new Failure('DeleteStuck', `Server ${id} is locked.`, {
-        ...faultDetails(error),
-        remedy,
-        needsPerson: true,
-      });
+      const details = { ...faultDetails(error), remedy, needsPerson: true };
+      throw new Failure('DeleteStuck', `Server ${id} is locked.`, details);
     }
   });
 }
 
-/** Gives a last state of what is still there at `untilMs`. */
+/** Returns the resource's state if the resource is still there at `untilMs`. */
 export async function deleteAndWait(
   cloud: Cloud,
   target: Omit<OwnedResource, 'pin'>,
@@ -90,7 +88,7 @@ export async function adoptResource(
 ): Promise<void> {
   const cloud = await context.open(pin);
   const state = await RESOURCE_DRIVERS[kind].read(cloud, id);
-  // If it has changed, the list that follows shows how.
+  // If the resource has gone or changed owner, the workflow's next discovery shows that.
   if (!isSameOwner(state?.stamped?.stamp, owner)) return;
   await RESOURCE_DRIVERS[kind].stamp(cloud, id, to).catch((error: unknown) => {
     if (!isServiceError(error, 409)) throw error;
@@ -113,7 +111,7 @@ export async function removeStamp(
   const state = await RESOURCE_DRIVERS[kind].read(cloud, id);
   if (!state) return {};
   const leftover = { kind, id, name: state.stamped?.name ?? owner.server };
-  // No stamp at all may be one that an earlier try took half off.
+  // A resource without a valid stamp may have half of one, which an earlier try began to remove.
   if (state.stamped && !isSameOwner(state.stamped.stamp, owner)) return { leftover };
   try {
     await RESOURCE_DRIVERS[kind].stamp(cloud, id, undefined);

@@ -1,4 +1,4 @@
-// CallLimiter a template's names into ids. Everything that can be known to fail is found here, before anything is made.
+// Turns a template's names into ids. Whatever is certain to fail is found here, before anything is created.
 import type { Amounts } from '../../model/quota.js';
 import type { Reason } from '../../model/reasons.js';
 import type { ServerTemplate } from '../../model/spec.js';
@@ -9,14 +9,15 @@ import { Failure } from '../support/failures.js';
 const NAMES_SHOWN = 10;
 
 export interface Resolution {
+  /** The template with its names resolved, under the key that histories store. */
   plan: ResolvedTemplate;
-  /** Each name in the template, and what it stands for. */
+  /** Each name in the template, and the id that it stands for. */
   names: { key: string; name: string; id: string }[];
 }
 
 export async function resolveTemplate(cloud: Cloud, template: ServerTemplate): Promise<Resolution> {
   const { networks, securityGroups = [], serverGroup, floatingIp, keyName } = template;
-  // All are awaited, and the first in this order is reported, so that the reason does not flicker between tries.
+  // All lookups are awaited and the first failure in this order is reported, so that retries give the same reason.
   const lookups = [
     findImage(cloud, template.image),
     cloud.compute.listFlavors(),
@@ -67,7 +68,7 @@ function amountsOf({ networks, bootVolume, floatingIp }: ServerTemplate, { cores
   };
 }
 
-function theOne<T extends { id: string }>(
+function requireExactlyOne<T extends { id: string }>(
   matches: readonly T[],
   what: string,
   name: string,
@@ -79,11 +80,11 @@ function theOne<T extends { id: string }>(
   if (others.length === 0) return match;
   throw new Failure(
     'AmbiguousName',
-    `More than one ${what} is named "${name}": ${listed(matches.map(({ id }) => id))}.`,
+    `More than one ${what} is named "${name}": ${formatNames(matches.map(({ id }) => id))}.`,
   );
 }
 
-function listed(names: readonly string[]): string {
+function formatNames(names: readonly string[]): string {
   return `${names.slice(0, NAMES_SHOWN).join(', ') || 'none'}${names.length > NAMES_SHOWN ? ' and more' : ''}`;
 }
 
@@ -97,7 +98,7 @@ async function findImage(cloud: Cloud, name: string): Promise<Image> {
   const active = images.filter(({ status }) => status === 'active');
   if (active.length === 0 && images[0])
     throw new Failure('ImageNotFound', `Image "${name}" is ${images[0].status}, not active.`);
-  return theOne(active, 'image', name, 'ImageNotFound');
+  return requireExactlyOne(active, 'image', name, 'ImageNotFound');
 }
 
 async function chooseFlavors(
@@ -107,13 +108,19 @@ async function chooseFlavors(
   image: Image,
 ): Promise<Flavor[]> {
   const usable = offered.filter(({ disabled }) => !disabled);
-  const hint = ` The cloud offers: ${listed(usable.map(({ name }) => name))}.`;
+  const hint = ` The cloud offers: ${formatNames(usable.map(({ name }) => name))}.`;
   if (typeof wanted === 'string' || Array.isArray(wanted)) {
     const find = async (name: string): Promise<Flavor> => {
       const matches = byIdOrName(usable, name);
       // A flavor that is not listed may still be usable by its id.
       const unlisted = matches.length === 0 && /^[\w-]+$/.test(name) ? await cloud.compute.getFlavor(name) : undefined;
-      return theOne(unlisted && !unlisted.disabled ? [unlisted] : matches, 'flavor', name, 'FlavorNotFound', hint);
+      return requireExactlyOne(
+        unlisted && !unlisted.disabled ? [unlisted] : matches,
+        'flavor',
+        name,
+        'FlavorNotFound',
+        hint,
+      );
     };
     return Promise.all([wanted].flat().map(find));
   }
@@ -137,43 +144,52 @@ function checkImageFits({ bootVolume }: ServerTemplate, flavor: Flavor, { name, 
       remedy: 'Apply a spec that gives it that much, or that names another image.',
     });
   if (flavor.ramMb < minRam) throw tooSmall(`${minRam} MB of RAM`, `flavor ${flavor.name} has ${flavor.ramMb}`);
-  // Without a disk of its own, a flavor takes the image's size.
+  // With a flavor that has no disk size, the disk takes the image's size.
   const diskGb = bootVolume?.sizeGb ?? (flavor.diskGb || Infinity);
   if (diskGb >= minDisk) return;
   throw tooSmall(`${minDisk} GB of disk`, `${bootVolume ? 'the boot volume' : `flavor ${flavor.name}`} has ${diskGb}`);
 }
 
 async function findNetwork(cloud: Cloud, name: string): Promise<string> {
-  return theOne(await cloud.network.findNetworks(name), 'network', name, 'NetworkNotFound').id;
+  return requireExactlyOne(await cloud.network.findNetworks(name), 'network', name, 'NetworkNotFound').id;
 }
 
 export async function findExternalNetwork(cloud: Cloud, name: string): Promise<string> {
   const external = (await cloud.network.findNetworks(name)).filter((network) => network.external);
-  return theOne(external, 'external network', name, 'NetworkNotFound').id;
+  return requireExactlyOne(external, 'external network', name, 'NetworkNotFound').id;
 }
 
 async function findSecurityGroup(cloud: Cloud, name: string): Promise<string> {
-  return theOne(await cloud.network.findSecurityGroups(name), 'security group', name, 'SecurityGroupNotFound').id;
+  return requireExactlyOne(
+    await cloud.network.findSecurityGroups(name),
+    'security group',
+    name,
+    'SecurityGroupNotFound',
+  ).id;
 }
 
 async function findServerGroup(cloud: Cloud, name: string): Promise<string> {
-  return theOne(byIdOrName(await cloud.compute.listServerGroups(), name), 'server group', name, 'ServerGroupNotFound')
-    .id;
+  return requireExactlyOne(
+    byIdOrName(await cloud.compute.listServerGroups(), name),
+    'server group',
+    name,
+    'ServerGroupNotFound',
+  ).id;
 }
 
 async function checkKeyPair(cloud: Cloud, name: string): Promise<void> {
-  // No URL can name a key pair that has a slash, or only dots.
+  // No URL can name a key pair whose name has a slash, or is `.` or `..`.
   if (/\/|^\.\.?$/.test(name) || !(await cloud.compute.getKeypair(name))) {
     throw new Failure('KeyPairNotFound', `The user of cloud ${cloud.name} has no key pair "${name}".`);
   }
 }
 
-/** A zone that is down is still a zone: a build there fails, and the next choice is tried. */
+/** A zone that is down is accepted: a build there fails, and the next choice is tried. */
 async function checkZones(cloud: Cloud, zones: string[]): Promise<string[]> {
   if (zones.length === 0) return zones;
   const offered = (await cloud.compute.listAvailabilityZones()).map(({ name }) => name);
   // An admin may add a host, as zone:host.
   const unknown = zones.find((zone) => !offered.includes(zone.split(':')[0] ?? ''));
   if (unknown === undefined) return zones;
-  throw new Failure('ZoneNotFound', `No zone "${unknown}" was found. The cloud offers: ${listed(offered)}.`);
+  throw new Failure('ZoneNotFound', `No zone "${unknown}" was found. The cloud offers: ${formatNames(offered)}.`);
 }

@@ -1,7 +1,7 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 
-/** How often a wait between batches is reconsidered, as callers that are in more of a hurry may have joined. */
-const PACE_STEP_MS = 100;
+/** How often the wait for the next batch is worked out again, as a more urgent caller may have joined. */
+const RECHECK_MS = 100;
 
 /** A batcher's times are those of `performance.now()`, which no change of the wall clock moves. */
 export interface LastBatch {
@@ -11,7 +11,7 @@ export interface LastBatch {
 
 /** Serves many callers with one call at a time. A caller's batch always begins after it asked. */
 export class Batcher<Item, Result> {
-  private waiting: { item: Item; settle: (result: Promise<Result>) => void }[] = [];
+  private waiting: { item: Item; resolve: (result: Promise<Result>) => void }[] = [];
   private running = false;
   private last: LastBatch = { endedAtMs: 0, tookMs: 0 };
 
@@ -21,8 +21,8 @@ export class Batcher<Item, Result> {
   ) {}
 
   add(item: Item): Promise<Result> {
-    return new Promise((settle) => {
-      this.waiting.push({ item, settle });
+    return new Promise((resolve) => {
+      this.waiting.push({ item, resolve });
       if (!this.running) void this.drain();
     });
   }
@@ -31,11 +31,11 @@ export class Batcher<Item, Result> {
     this.running = true;
     while (this.waiting.length > 0) {
       await setImmediate();
-      while (this.leftMs() > 0) await setTimeout(Math.min(this.leftMs(), PACE_STEP_MS));
+      while (this.leftMs() > 0) await setTimeout(Math.min(this.leftMs(), RECHECK_MS));
       const batch = this.waiting.splice(0);
       const begunAtMs = performance.now();
       const result = this.serve(batch.map(({ item }) => item));
-      for (const { settle } of batch) settle(result);
+      for (const { resolve } of batch) resolve(result);
       await result.catch(() => undefined);
       this.last = { endedAtMs: performance.now(), tookMs: performance.now() - begunAtMs };
     }

@@ -1,6 +1,6 @@
 import { Failure } from './failures.js';
 
-/** A wait that lasts longer is handed back to the workflow, which shows it and calls again. */
+/** A caller that waits longer fails, so that its workflow shows the wait and calls again. */
 const LONGEST_WAIT_MS = 60_000;
 
 interface Waiter {
@@ -9,14 +9,16 @@ interface Waiter {
   refuse(failure: Failure): void;
 }
 
-/** Lets a few calls run at once, in order of arrival. Nobody waits unseen behind calls that hang. */
+/** Lets `size` calls run at once, in order of arrival. No caller waits unnoticed behind calls that hang. */
 export class CallLimiter {
   private running = 0;
   private stalled = false;
   private readonly waiting: Waiter[] = [];
   private readonly stallTimer: NodeJS.Timeout;
 
-  /** `stallMs`: when no call has begun for this long, all who wait are turned away. `busyWith` tells them why. */
+  /**
+   * When no call has begun for `stallMs`, all waiting callers are refused. `busyWith` names the calls in the refusal.
+   */
   constructor(
     private readonly size: number,
     stallMs: number,
@@ -37,11 +39,11 @@ export class CallLimiter {
     try {
       return await call();
     } finally {
-      this.handOver();
+      this.admitNext();
     }
   }
 
-  private handOver(): void {
+  private admitNext(): void {
     const next = this.waiting.shift();
     if (next) next.admit();
     else this.running--;

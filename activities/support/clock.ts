@@ -1,15 +1,15 @@
-// A worker's wall clock can jump, so no deadline of a workflow's is judged by it. Pauses go by `performance.now()`.
+// A worker's wall clock can jump, so it never judges a workflow's deadline. Pauses go by `performance.now()`.
 import { Context } from '@temporalio/activity';
 import { memoize } from './memoize.js';
 
 const offsetOf = memoize(({ info }: Context) => info.currentAttemptScheduledTimestampMs - performance.now());
 
-/** Call it as the activity begins. */
+/** Must be called as the activity begins. */
 export function startActivityClock(): void {
   offsetOf(Context.current());
 }
 
-/** Temporal's time, less what this activity waited in its queue. It is never ahead, and never jumps. */
+/** Temporal's time, less the time that this activity waited in its queue. Never ahead of Temporal, and never jumps. */
 export function activityNow(): number {
   return Math.floor(offsetOf(Context.current()) + performance.now());
 }

@@ -13,12 +13,12 @@ export class Failure extends Error {
   }
 }
 
-/** What a cause takes from a cloud's answer. */
+/** The parts of a cloud's error response that go into a cause. */
 export function faultDetails({ detail, requestId }: HttpError): Pick<Cause, 'fault' | 'requestId'> {
   return { fault: detail, requestId };
 }
 
-/** The service's own answer with this status, as opposed to Keystone's or a proxy's. */
+/** Whether the service itself answered with one of these statuses, as opposed to Keystone or a proxy. */
 export function isServiceError(error: unknown, ...statuses: number[]): error is HttpError {
   return error instanceof HttpError && error.service !== 'identity' && error.native && statuses.includes(error.status);
 }
@@ -50,7 +50,7 @@ function classifyHttpError(error: HttpError): Cause {
   if (isServiceError(error, 403))
     return { reason: 'Forbidden', ...cause, repeat: method === 'GET' ? 'call' : 'attempt' };
   if (isServiceError(error, 400, 406, 422) && method !== 'GET') return { reason: 'InvalidRequest', ...cause };
-  // A 413 is how older clouds throttle, but without a time to wait it means what it says.
+  // Older clouds throttle with a 413. Without a time to wait, a 413 means that the request is too large.
   if (status === 413 && method !== 'GET' && !retryAfterMs) return { reason: 'InvalidRequest', ...cause };
   return { reason: 'CloudUnavailable', ...cause, retryAfterMs };
 }

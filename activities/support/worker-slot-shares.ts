@@ -1,9 +1,10 @@
-// An activity keeps its worker's slot for as long as its cloud or registry takes, so one that hangs could take all.
+// An activity keeps its worker slot while its cloud or registry works, so a cloud that hangs could take every worker
+// slot.
 import { activityInfo } from '@temporalio/activity';
 import { TASK_QUEUES } from '../../protocol/workflows.js';
 import { Failure } from './failures.js';
 
-/** A cloud or a registry gets a slot only while it holds fewer than are free. So some are always free for the others. */
+/** A cloud or registry gets a worker slot only while it holds fewer than are free, so some stay free for the others. */
 export class WorkerSlotShares {
   private readonly held = new Map<string, number>();
 

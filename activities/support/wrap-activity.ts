@@ -1,4 +1,4 @@
-// What every activity gets: heartbeats, a fair share of the slots, failures as reasons, and no secrets on the way out.
+// What every activity gets: heartbeats, a fair share of worker slots, failures as reasons, and secrets blanked out.
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import {
   describeCause,
@@ -18,7 +18,7 @@ const HEARTBEAT_EVERY_MS = 2000;
 const FIRST_RETRY_MS = 500;
 /** With a request's 30 s timeout, this hands a failure to the workflow within a minute. */
 const RETRY_WINDOW_MS = 30_000;
-/** These have been waited on already, and a quick retry would only keep them from being shown. */
+/** These failures follow a wait already, and a quick retry would only keep the workflow from showing them. */
 const SHOWN_AT_ONCE: readonly Reason[] = ['DeleteStuck', 'WaitingForTurn', 'VisibilityUnavailable'];
 
 type Activity = (...args: unknown[]) => Promise<unknown>;

@@ -1,4 +1,4 @@
-// A resource's earlier runs, which only Temporal's index can list. It may lag, and allows ten calls a second.
+// A resource's earlier runs, which only Temporal's index can list. The index may lag, and allows ten calls a second.
 import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { quoted } from '../../protocol/search-attributes.js';
@@ -9,35 +9,35 @@ import { memoize } from '../support/memoize.js';
 import { pollUntil } from '../support/poll-until.js';
 import { describeRun, listRuns, type Run } from './runs.js';
 
-const REFS_A_QUERY = 100;
+const REFS_PER_LIST = 100;
 const BETWEEN_LISTS_MS = 250;
 /** A longer lag is shown as a problem. */
 const LAG_WAIT_MS = 5000;
 
-interface Question {
+interface RunQuery {
   ref: string;
   condition?: string;
 }
 
 const listsOf = memoize((client: Client) => {
-  async function list(questions: Question[]): Promise<Run[]> {
+  async function list(queries: RunQuery[]): Promise<Run[]> {
     const runs: Run[] = [];
-    for (let from = 0; from < questions.length; from += REFS_A_QUERY) {
-      const some = questions.slice(from, from + REFS_A_QUERY);
+    for (let from = 0; from < queries.length; from += REFS_PER_LIST) {
+      const some = queries.slice(from, from + REFS_PER_LIST);
       const clauses = [...new Set(some.map(({ condition }) => condition))].map((condition) => {
-        const refs = some.filter((question) => question.condition === condition).map(({ ref }) => quoted(ref));
+        const refs = some.filter((query) => query.condition === condition).map(({ ref }) => quoted(ref));
         return `(WorkflowId IN (${refs.join(', ')})${condition ? ` AND ${condition}` : ''})`;
       });
       runs.push(...(await listRuns(client, `(${clauses.join(' OR ')})`)));
     }
     return runs;
   }
-  return new Batcher(list, (_questions, last: LastBatch) => last.endedAtMs + BETWEEN_LISTS_MS);
+  return new Batcher(list, (_queries, last: LastBatch) => last.endedAtMs + BETWEEN_LISTS_MS);
 });
 
 /**
- * The runs of a resource but the one that called this activity. `condition` must admit open runs.
- * An index that lacks the caller may lack its predecessor too, so that is waited out.
+ * The runs of a resource, except the run that called this activity. `condition` must admit open runs. An index that
+ * lacks the caller may lack its predecessor too, so this waits until the caller is listed.
  */
 export async function listOtherRuns(client: Client, ref: string, condition?: string): Promise<Run[]> {
   const caller = activityInfo().workflowExecution;

@@ -1,4 +1,4 @@
-// What Temporal knows of the resources' workflows. Its lists can lag, so whatever matters is confirmed by `describe`.
+// What Temporal knows of the resources' workflows. Lists can lag, so whatever matters is confirmed by `describeRun`.
 import { activityInfo } from '@temporalio/activity';
 import { WorkflowNotFoundError, type Client, type WorkflowExecutionInfo } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common';
@@ -9,17 +9,17 @@ import type { Memo } from '../../protocol/memo.js';
 import { quoted, SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
 import { Failure } from '../support/failures.js';
 
-const describing = pLimit(10);
-/** Without it, the SDK would retry a failing index for minutes, unseen. */
+const limitDescribes = pLimit(10);
+/** Without a deadline, the SDK would silently retry a failing index for minutes. */
 const PAGE_TIMEOUT_MS = 10_000;
 
 export interface Run {
   ref: string;
   runId: string;
-  /** `ended` ran its undos; `terminated` did not. */
+  /** A run that `ended` has run its undos, and a run that was `terminated` has not. */
   state: 'open' | 'ended' | 'terminated';
   closedAtMs?: number;
-  /** When Temporal's Reset made this run. Only `describeRun` tells. */
+  /** When Temporal's Reset created this run. Only `describeRun` sets this. */
   resetAtMs?: number;
   phase?: Phase;
   paused?: boolean;
@@ -32,7 +32,7 @@ export interface Run {
 export const OPEN = "ExecutionStatus = 'Running'";
 export const TERMINATED = "ExecutionStatus = 'Terminated'";
 
-/** Any other status, also one that a later Temporal adds, may belong to a run that goes on. */
+/** Any other status, including any that a later Temporal adds, may belong to a run that is still open. */
 const CLOSED_STATES: Record<string, Run['state']> = {
   COMPLETED: 'ended',
   CANCELLED: 'ended',
@@ -89,9 +89,9 @@ export function listMemberRuns(client: Client, pool: string, state: string): Pro
   return listRuns(client, attributeIs('pool', pool), attributeIs('kind', 'Server'), state);
 }
 
-/** The given run, or the latest. Never stale. */
+/** The given run, or else the latest run. Never stale, as it does not use the index. */
 export function describeRun(client: Client, ref: string, runId?: string): Promise<Run | undefined> {
-  return describing(async () => {
+  return limitDescribes(async () => {
     try {
       const description = await client.workflow.getHandle(ref, runId).describe();
       return { ...runOf(description), resetAtMs: optionalTsToMs(description.raw.workflowExtendedInfo?.lastResetTime) };
@@ -108,7 +108,7 @@ export function describeCaller(client: Client): Promise<Run | undefined> {
   return describeRun(client, workflowId, runId);
 }
 
-/** A workflow cannot tell by itself, as a replay gives it the same past. */
+/** Whether the calling run was reset. A workflow cannot tell by itself, as the replay gives it the same history. */
 export async function wasReset(client: Client): Promise<true | undefined> {
   return (await describeCaller(client))?.resetAtMs ? true : undefined;
 }
