@@ -28,13 +28,13 @@ export interface ByOwner {
   foreign: StampedResource[];
 }
 
-export interface Named {
+interface Named {
   kind: 'Server' | 'Pool';
   name: string;
 }
 
 /** What is stamped with the name of this server or of any slot of this pool, by any installation. */
-export async function listStampedWithName(
+async function listStampedWithName(
   cloud: Cloud,
   { kind, name }: Named,
   kinds: readonly ResourceKind[],
@@ -44,17 +44,20 @@ export async function listStampedWithName(
 }
 
 /** Splits what `listStampedWithName` found. `pool` is undefined for a standalone server. */
-export function splitByOwner(found: StampedResource[], { installation }: Pin, pool: string | undefined): ByOwner {
+function splitByOwner(found: StampedResource[], { installation }: Pin, pool: string | undefined): ByOwner {
   const isOwn = ({ stamp }: StampedResource): boolean => stamp.installation === installation && stamp.pool === pool;
   return { own: found.filter(isOwn), foreign: found.filter((resource) => !isOwn(resource) && !resource.deleting) };
 }
 
-/** What a server or pool finds in the cloud before it first acts. Pins the project, if the request has no pin yet. */
+/**
+ * What a server or pool finds in the cloud before it first acts, and so what `muster plan` expects it to find.
+ * Pins the project, if the request has no pin yet. `earlierRuns` is called only if a server may be a copy.
+ */
 export async function discoverInCloud(
   context: ActivityContext,
   kind: Named['kind'],
   request: DiscoveryRequest,
-  earlierRuns: Run[],
+  earlierRuns: () => Run[] | Promise<Run[]>,
 ): Promise<ByOwner & { pin: Pin }> {
   const { name, kinds } = request;
   const pin = request.pin ?? (await context.pinProject(request.cloud));
@@ -63,7 +66,8 @@ export async function discoverInCloud(
   // A server that was built from an earlier spec may have a volume or a floating IP that the present spec lacks.
   const otherKinds = OPTIONAL_KINDS.filter((other) => !kinds.includes(other));
   if (found.length > 0) found.push(...(await listStampedWithName(cloud, { kind, name }, otherKinds)));
-  return { pin, ...splitByOwner(withoutCopies(found, earlierRuns), pin, kind === 'Pool' ? name : request.pool) };
+  const proven = found.some(mayBeCopy) ? withoutCopies(found, await earlierRuns()) : found;
+  return { pin, ...splitByOwner(proven, pin, kind === 'Pool' ? name : request.pool) };
 }
 
 /**

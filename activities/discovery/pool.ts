@@ -31,7 +31,7 @@ export async function discoverPool(context: ActivityContext, request: DiscoveryR
   // Open runs are listed first, so that a member that is terminated in between is in at least one list.
   const open = await listMemberRuns(client, pool, OPEN);
   const terminated = await listMemberRuns(client, pool, TERMINATED);
-  const { pin, own, foreign } = await discoverInCloud(context, 'Pool', request, terminated);
+  const { pin, own, foreign } = await discoverInCloud(context, 'Pool', request, () => terminated);
 
   const isInScope = ({ scope }: Run): boolean => scope === pin.scope;
   const elsewhere = open.find((run) => !isInScope(run));

@@ -28,7 +28,7 @@ export interface ServerDiscovery extends ByOwner {
 export async function discoverServer(context: ActivityContext, request: DiscoveryRequest): Promise<ServerDiscovery> {
   const { client } = context;
   const earlier = await listEarlierRuns(client, refOf({ kind: 'Server', name: request.name }));
-  const { pin, own, foreign } = await discoverInCloud(context, 'Server', request, earlier);
+  const { pin, own, foreign } = await discoverInCloud(context, 'Server', request, () => earlier);
   return {
     pin,
     own,

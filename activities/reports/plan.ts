@@ -10,9 +10,10 @@ import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { Deployment, NodeObservation } from '../../protocol/host.js';
 import { previewQuery, specQuery, type Preview } from '../../protocol/messages.js';
 import type { Pin } from '../../protocol/pin.js';
+import { quoted } from '../../protocol/search-attributes.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import { listStampedWithName, splitByOwner } from '../discovery/find-stamped.js';
+import { discoverInCloud } from '../discovery/find-stamped.js';
 import { checkHost } from '../host/configure.js';
 import { readEarlierHostRun } from '../host/earlier-run.js';
 import { findHostNode } from '../host/observe.js';
@@ -21,7 +22,7 @@ import { readQuotaSnapshot, type QuotaSnapshot } from '../quota/snapshot.js';
 import { resolveTemplate, type Resolution } from '../server/resolve-template.js';
 import { resolveAndCheck } from '../server/steps/resolve-names.js';
 import { classify, Failure } from '../support/failures.js';
-import { describeRun, type Run } from '../temporal/runs.js';
+import { describeRun, listMemberRuns, listRuns, TERMINATED, type Run } from '../temporal/runs.js';
 
 const SPECS_AT_ONCE = 10;
 
@@ -101,10 +102,9 @@ async function gatherServerFacts(
   const pin = (facts.pin = run?.memo.pin ?? (await context.pinProject(spec.cloud)));
   let serverId = run?.memo.owns?.ids.server ?? undefined;
   if (!facts.preview?.standing) {
-    const named = await listStampedWithName(await context.open(pin), spec, resourceKindsOf(spec.server));
-    const remaining = named.filter(({ deleting }) => !deleting);
-    const { own, foreign } = splitByOwner(remaining, pin, spec.kind === 'Pool' ? spec.name : undefined);
-    const servers = (adopt ? [...own, ...foreign] : own).filter(({ kind }) => kind === 'server');
+    const request = { cloud: spec.cloud, pin, name: spec.name, kinds: resourceKindsOf(spec.server) };
+    const { own, foreign } = await discoverInCloud(context, spec.kind, request, () => terminatedRunsOf(context, spec));
+    const servers = (adopt ? [...own, ...foreign] : own).filter(({ kind, deleting }) => kind === 'server' && !deleting);
     facts.found = [...new Map(servers.map(({ stamp }) => [stamp.server, stamp.template ?? ''])).values()];
     facts.foreign = adopt ? [] : foreign.slice(0, 2);
     serverId = servers[0]?.id;
@@ -112,6 +112,11 @@ async function gatherServerFacts(
   const server = spec.kind === 'Server' && { name: spec.name, serverId };
   facts.resolution = await resolveAndCheck(context, { pin, template: spec.server, adopt, ...server });
   if (facts.preview?.standing?.outdated) facts.formerAmounts = await formerAmounts(context, pin, spec);
+}
+
+function terminatedRunsOf({ client }: ActivityContext, spec: ServerSpec | PoolSpec): Promise<Run[]> {
+  if (spec.kind === 'Pool') return listMemberRuns(client, spec.name, TERMINATED);
+  return listRuns(client, `WorkflowId = ${quoted(refOf(spec))}`, TERMINATED);
 }
 
 async function formerAmounts(

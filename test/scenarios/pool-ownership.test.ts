@@ -26,6 +26,16 @@ describe("what is, and is not, a pool's to remove", () => {
     await t.cloud.deleteServer(copy.id);
   });
 
+  it("plans to build beside somebody's copy of a member, as an apply would", async () => {
+    await applyUntilReady(t, poolSpec('planned', 1));
+    const [{ metadata }] = await t.cloud.servers();
+    const copy = await t.cloud.createServer('my-debug', { metadata });
+    await deleted('pool/planned');
+    const { items } = await t.muster.plan(poolSpec('planned', 1));
+    await t.cloud.deleteServer(copy.id);
+    assert.deepEqual([items[0].create, items[0].notes], [1, []]);
+  });
+
   it('picks up a renamed server that a terminated run knew by id', async () => {
     await applyUntilReady(t, poolSpec('renamed', 1));
     const { 'renamed-0': id } = await idsByName(t);
