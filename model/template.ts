@@ -1,4 +1,5 @@
 // What a server template asks for, besides the server itself.
+import { BUILT_IN_REGISTRIES } from './built-in-registries.js';
 import type { ServerTemplate } from './spec.js';
 
 // An `address` is a floating IP.
@@ -14,9 +15,9 @@ export interface Registration {
   options: Record<string, unknown>;
 }
 
-/** In the order in which a server is registered: Ironic, the webhook, then custom registries by name. */
+/** The built-in registries first, and then the custom registries by name. */
 export function registrationsOf({ register }: Pick<ServerTemplate, 'register'>): Registration[] {
-  const { ironic, webhook, custom = {} } = register ?? {};
-  const all = [...Object.entries({ ironic, webhook }), ...Object.entries(custom).sort(([a], [b]) => (a < b ? -1 : 1))];
-  return all.flatMap(([registry, options]) => (options ? [{ registry, options }] : []));
+  const builtIn = BUILT_IN_REGISTRIES.map((registry) => [registry, register?.[registry]] as const);
+  const custom = Object.entries(register?.custom ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+  return [...builtIn, ...custom].flatMap(([registry, options]) => (options ? [{ registry, options }] : []));
 }

@@ -1,11 +1,12 @@
 // Finds the driver for each entry under a template's `register`.
+import type { BuiltInRegistryName } from '../../model/built-in-registries.js';
 import type { Registration } from '../../model/template.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
 import type { RegistryDriver } from './driver.js';
 import { externalDriver } from './external.js';
 import { ironicDriver } from './ironic.js';
-import { webhookRegistrar } from './webhook.js';
+import { webhookDriver } from './webhook.js';
 
 interface BuiltInRegistry {
   driver(context: ActivityContext): RegistryDriver;
@@ -21,10 +22,10 @@ const BUILT_IN = new Map(
       describe: ({ cloud }, serverCloud) => `the Ironic of cloud ${typeof cloud === 'string' ? cloud : serverCloud}`,
     },
     webhook: {
-      driver: webhookRegistrar,
+      driver: webhookDriver,
       describe: ({ url }) => `the webhook at ${URL.parse(String(url))?.host}`,
     },
-  }),
+  } satisfies Record<BuiltInRegistryName, BuiltInRegistry>),
 );
 
 /** A built-in driver, or else the driver of the custom registry that was passed to `startWorker` under this name. */

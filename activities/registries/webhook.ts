@@ -13,7 +13,7 @@ const MAX_FAULT_LENGTH = 300;
 const NOT_YET = [409, 423];
 const ALREADY_GONE = [404, 410];
 
-export function webhookRegistrar({ secrets, options: { env } }: ActivityContext): RegistryDriver {
+export function webhookDriver({ secrets, options: { env } }: ActivityContext): RegistryDriver {
   /** Redirects are not followed, as the secret headers would go along. */
   async function post(
     event: 'ready' | 'remove',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { BUILT_IN_REGISTRIES } from '../built-in-registries.js';
 import { cloud, cloudName, driverInfo, httpUrl, name, secretRef } from './common.js';
 
 const ironic = z
@@ -32,7 +33,10 @@ export const register = z.strictObject({
   webhook: webhook.optional(),
   custom: z
     .record(name, z.record(z.string(), z.json()))
-    .refine((custom) => !('ironic' in custom || 'webhook' in custom), 'ironic and webhook are built in')
+    .refine(
+      (custom) => !BUILT_IN_REGISTRIES.some((registry) => registry in custom),
+      `${BUILT_IN_REGISTRIES.join(' and ')} are built in`,
+    )
     .optional()
     .describe('Options for registries that the worker was given, by their names.'),
 });
