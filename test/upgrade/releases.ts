@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ROOT } from '../support/muster-process.js';
 
-/** One commit for each released format. Add a line with each release, and remove none. */
-export const RELEASES = ['6b6c71e'];
+/** One commit for each released format, and the recordings that it made. Add a line with each release, and remove none. */
+export const RELEASES = [{ commit: '6b6c71e', recordings: ['first-release', 'first-release-faults'] }];
 
 const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'muster', 'releases');
 

@@ -1,8 +1,10 @@
 // `npm run test:upgrade`: what each release has started, and what was written against it, works with today's build.
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
 import { freePort } from '../../common/ports.js';
 import { REASONS } from '../../model/reasons.js';
 import { eventually } from '../support/eventually.js';
@@ -20,7 +22,7 @@ import { NO_PROXY } from '../support/webhook.js';
 import { startFleet } from './fleet.js';
 import { buildRelease, RELEASES } from './releases.js';
 
-for (const commit of RELEASES) {
+for (const { commit, recordings } of RELEASES) {
   describe(`an upgrade from ${commit}`, () => {
     let release: string;
     before('build it', async function () {
@@ -33,6 +35,15 @@ for (const commit of RELEASES) {
       const { Muster } = await released('client/index.js');
       return closeAfterTest(await Muster.connect({ address: t.env.TEMPORAL_ADDRESS, namespace: t.namespace }));
     }
+
+    it("sends that release's commands in their order, however events are grouped into tasks", async () => {
+      // In a process of its own, as Temporal's runtime is one to a process.
+      const program = fileURLToPath(new URL('interleavings.ts', import.meta.url));
+      const args = ['--import=tsx', program, join(release, 'dist'), ...recordings];
+      const { runs, tasks, differences } = JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
+      assert.deepEqual(differences, []);
+      assert.ok(tasks > 10 * runs, `Only ${tasks} tasks of ${runs} runs were compared`);
+    });
 
     it('changes nothing in the cloud, and all work goes on, beside old workers and after them', async () => {
       const t = await startMuster({ workers: 0, quota: { gigabytes: 2 }, workerOptions: { env: NO_PROXY } });

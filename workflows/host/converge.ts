@@ -1,6 +1,7 @@
 // A host's control loop: read the node, decide on one change, make it, and read again, until nothing is left to change.
 import type { Cause } from '../../model/reasons.js';
 import { AttemptFailed, Interrupted } from '../runtime/failures.js';
+import { retryUntilDone } from '../runtime/retry-until-done.js';
 import { changeNode, failIfLastChangeFailed, waitForIronic } from './act.js';
 import type { Decision, Situation } from './decide.js';
 import { readNode, situationOf } from './observe.js';
@@ -12,14 +13,15 @@ type Decide = (situation: Situation) => Decision;
 /** Gives what blocks the host, if it had to stop short. The host holds no permit once this has returned or failed. */
 export async function converge(host: HostContext, decide: Decide): Promise<Cause | undefined> {
   const isPausedWithPermit = (): boolean => host.intent.paused && host.reservation.hold !== undefined;
+  const readAndAct = async (lastFailure?: Cause): Promise<Cause | undefined> => {
+    if (!lastFailure) await readNode(host);
+    // A change that failed may have been made all the same. A wait that timed out has just read the node.
+    else if (lastFailure.reason !== 'StepTimeout') await host.retries.keepingFailedCall(() => readNode(host));
+    return decideAndAct(host, decide);
+  };
   try {
     const blocker = await host.interruptibleBy(isPausedWithPermit, () =>
-      host.retrying(async (lastFailure) => {
-        if (!lastFailure) await readNode(host);
-        // A change that failed may have been made all the same. A wait that timed out has just read the node.
-        else if (lastFailure.reason !== 'StepTimeout') await host.retries.keepingFailedCall(() => readNode(host));
-        return decideAndAct(host, decide);
-      }),
+      retryUntilDone(readAndAct, (cause) => host.waitToRetry(cause)),
     );
     await releasePermit(host);
     return blocker;

@@ -4,7 +4,6 @@ import { describeAmounts, exceedsWholeLimit, type Shortage } from '../../model/q
 import type { Cause } from '../../model/reasons.js';
 import type { Spec } from '../../model/spec.js';
 import { holdGrantedSignal, type Hold } from '../../protocol/ledger.js';
-import { CallFailed } from '../runtime/failures.js';
 import type { ResourceContext } from '../runtime/resource.js';
 
 /** The ledger signals when there is room. Asking again only matters if the ledger was terminated meanwhile. */
@@ -20,25 +19,23 @@ export async function acquireHold<S extends Spec, Data extends object>(
   const hold = reservation.open({ ...wanted, holder: resource.ref, granted: false });
   setHandler(holdGrantedSignal, (id) => void (hold.granted ||= id === hold.id), { description: 'From the ledger' });
   let hasWaited = false;
-  await resource.retrying(async () => {
-    while (!hold.granted) {
-      const summary = `Reserve ${describeAmounts(hold.amounts)}`;
-      const answer = await resource.call(summary, (activities) => activities.reserveQuota(resource.pin, hold), 'local');
-      if (answer.outcome === 'granted') hold.granted = true;
-      // The ledger took the holder for lost, and will never grant that id again.
-      else if (answer.outcome === 'released') hold.id += '+';
-      // The ledger has retried its reading already. More retries in the activity would keep the status from being read.
-      else if (answer.outcome === 'unreadable') throw new CallFailed({ ...answer.cause, repeat: 'call' });
-      else {
-        const cause = explainWait(answer.shortages);
-        if (!hasWaited) progress.addEvent(cause.message);
-        hasWaited = true;
-        reservation.setLimitedBy(answer.shortages.map(({ dimension }) => dimension));
-        progress.setPhase('Waiting', cause);
-        await resource.waitUntil(() => hold.granted, { untilMs: Date.now() + ASK_AGAIN_MS, summary: 'Wait for room' });
-      }
+  while (!hold.granted) {
+    const summary = `Reserve ${describeAmounts(hold.amounts)}`;
+    const answer = await resource.call(summary, (activities) => activities.reserveQuota(resource.pin, hold), 'local');
+    if (answer.outcome === 'granted') hold.granted = true;
+    // The ledger took the holder for lost, and will never grant that id again.
+    else if (answer.outcome === 'released') hold.id += '+';
+    // The ledger has retried its reading already. More retries in the activity would keep the status from being read.
+    else if (answer.outcome === 'unreadable') await resource.waitToRetry({ ...answer.cause, repeat: 'call' });
+    else {
+      const cause = explainWait(answer.shortages);
+      if (!hasWaited) progress.addEvent(cause.message);
+      hasWaited = true;
+      reservation.setLimitedBy(answer.shortages.map(({ dimension }) => dimension));
+      progress.setPhase('Waiting', cause);
+      await resource.waitUntil(() => hold.granted, { untilMs: Date.now() + ASK_AGAIN_MS, summary: 'Wait for room' });
     }
-  });
+  }
   if (reservation.limitedBy) progress.clearProblem(explainWait([]).reason);
   reservation.setLimitedBy(undefined);
   progress.setPhase('Provisioning');

@@ -16,7 +16,6 @@ import { Intent } from './intent.js';
 import { Progress } from './progress.js';
 import { Reservation } from './reservation.js';
 import { Retries } from './retries.js';
-import { retryUntilDone } from './retry-until-done.js';
 import { carryState, openState, type CarriedState, type Start } from './state.js';
 
 export interface Timer {
@@ -191,34 +190,34 @@ export class ResourceContext<S extends Spec, Data extends object> {
   // Calling activities
 
   /** Calls an activity until it succeeds, or fails in a way that ends the attempt. */
-  call<T>(summary: string, call: (activities: Activities) => Promise<T>, mode: CallMode = 'regular'): Promise<T> {
+  async call<T>(summary: string, call: (activities: Activities) => Promise<T>, mode: CallMode = 'regular'): Promise<T> {
     const regular = (): Promise<T> => call(activities(summary));
     const start = {
       regular,
       local: () => localThenRegular(summary, call),
       cancellable: () => cancelWhen(() => this.interrupted, regular),
     }[mode];
-    return this.retrying(async () => {
+    // Not through `retryUntilDone`: its extra await would reorder a member's commands, which breaks replays.
+    for (;;) {
       await this.waitWhilePaused(summary);
       try {
         const result = await start();
         this.retries.clearFailedCall();
         return result;
       } catch (error) {
-        throw isCancellation(error) && this.interrupted ? new Interrupted() : error;
+        if (isCancellation(error) && this.interrupted) throw new Interrupted();
+        await this.waitToRetry(causeOf(error));
       }
-    });
+    }
   }
 
-  /** Retries as `call` does, for work that is more than one activity or that throws `CallFailed` itself. */
-  retrying<T>(work: (lastFailure?: Cause) => Promise<T>): Promise<T> {
-    return retryUntilDone(work, (cause) => {
-      // An undo has no attempt to end, and can only be tried again.
-      if (endsAttempt(cause) && !this.#scope.uninterruptible) throw new AttemptFailed(cause);
-      const untilMs = this.retries.recordFailedCall(cause);
-      const timer = { untilMs, summary: `Call again after ${cause.reason}` };
-      return this.waitUntil(() => this.retries.failedCall?.untilMs !== untilMs, timer);
-    });
+  /** Shows a failure as `call` does, and returns when it is time to call again. Some causes end the attempt instead. */
+  async waitToRetry(cause: Cause): Promise<void> {
+    // An undo has no attempt to end, and can only be tried again.
+    if (endsAttempt(cause) && !this.#scope.uninterruptible) throw new AttemptFailed(cause);
+    const untilMs = this.retries.recordFailedCall(cause);
+    const timer = { untilMs, summary: `Call again after ${cause.reason}` };
+    await this.waitUntil(() => this.retries.failedCall?.untilMs !== untilMs, timer);
   }
 
   /** One try, for a resource that has other work to do meanwhile. A failure is recorded, and gives undefined. */
@@ -261,6 +260,11 @@ export class ResourceContext<S extends Spec, Data extends object> {
       this.retries.reset();
       this.progress.markReady();
     } else if (verdict) this.progress.setPhase(verdict.phase, verdict.cause);
+  }
+
+  /** Adds a reason to interrupt the rest of this pass. */
+  interruptPassWhen(interruption: () => boolean): void {
+    this.#scope.interruptions.push(interruption);
   }
 
   /** Runs `work` with one more reason to interrupt it. */

@@ -6,7 +6,7 @@ import type { ResourceKind } from '../../model/template.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import { cancelWhen, createActivities } from '../runtime/activities.js';
 import { assign } from '../runtime/assign.js';
-import { CallFailed, causeOf, Interrupted } from '../runtime/failures.js';
+import { causeOf, Interrupted } from '../runtime/failures.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { recordLostCreate, resolveLostCreate } from './lost-create.js';
 import { cloudOutranksHistory, startOverFrom } from './newer-server.js';
@@ -38,7 +38,7 @@ export function createRequestOf(server: ServerContext, attempt: Attempt): Create
 }
 
 /** Returns once the attempt has its cloud resource of this kind. A create is sent again only if it surely made nothing. */
-export function createOnce(
+export async function createOnce(
   server: ServerContext,
   attempt: Attempt,
   kind: ResourceKind,
@@ -46,26 +46,25 @@ export function createOnce(
 ): Promise<CreateRecord & { id: string; createdAtMs: number }> {
   const { progress, retries } = server;
   const record = (attempt.created[kind] ??= {});
-  return server.retrying(async () => {
-    for (;;) {
-      await resolveLostCreate(server, attempt, kind);
-      if (record.id) return { ...record, id: record.id, createdAtMs: (record.createdAtMs ??= Date.now()) };
+  for (;;) {
+    await resolveLostCreate(server, attempt, kind);
+    if (record.id) return { ...record, id: record.id, createdAtMs: (record.createdAtMs ??= Date.now()) };
 
-      const result = await sendWhenTaken(server, kind, send);
-      if (result.outcome === 'accepted') {
-        retries.clearFailedCall();
-        assign(record, { id: result.id, cloudTimeMs: result.cloudTimeMs });
-        progress.addEvent(`Created ${kind} ${result.id}.`);
-      } else if (result.outcome === 'unknown') {
-        retries.clearFailedCall();
-        recordLostCreate(server, record, kind, result);
-      } else if (result.outcome === 'refused') {
-        if (!result.existing || !cloudOutranksHistory()) throw new CallFailed(result.cause);
+    const result = await sendWhenTaken(server, kind, send);
+    if (result.outcome === 'accepted') {
+      retries.clearFailedCall();
+      assign(record, { id: result.id, cloudTimeMs: result.cloudTimeMs });
+      progress.addEvent(`Created ${kind} ${result.id}.`);
+    } else if (result.outcome === 'unknown') {
+      retries.clearFailedCall();
+      recordLostCreate(server, record, kind, result);
+    } else if (result.outcome === 'refused') {
+      if (result.existing && cloudOutranksHistory()) {
         retries.clearFailedCall();
         await takeExistingServer(server, attempt, result.existing);
-      }
+      } else await server.waitToRetry(result.cause);
     }
-  });
+  }
 }
 
 /** Queues the create again each time that no worker has taken it in time. */

@@ -7,19 +7,21 @@ import type { Step } from './step.js';
 export async function runSteps(server: ServerContext, steps: readonly Step[]): Promise<void> {
   await server.waitUntil(() => !server.intent.paused);
   const attempt = (server.data.attempt ??= newAttempt(server));
+  server.interruptPassWhen(() => isUnwanted(server, attempt));
+  // An await more or less between two steps would reorder a member's commands. See test/upgrade/interleavings.ts.
   for (const step of steps.filter(({ appliesTo }) => appliesTo?.(server.spec.server) ?? true)) {
-    if (step.doneAs && attempt.finishedSteps.includes(step.doneAs)) continue;
-    await server.interruptibleBy(
-      () => isUnwanted(server, attempt),
-      () => step.run(server, attempt),
-    );
-    if (step.doneAs) attempt.finishedSteps.push(step.doneAs);
+    await (step.doneAs ? runOnce(server, attempt, step, step.doneAs) : step.run(server, attempt));
     // A server that was picked up in a bad state is not rolled back. The other steps wait for it to recover.
     if (server.data.unhealthy) return;
   }
-  // A template that came during the last call was accepted because this server could still be rolled back.
+  // An apply during the last step needed no `--replace`. So restart now, as a protected server would need that consent.
   if (isUnwanted(server, attempt)) server.restartIfInterrupted();
   attempt.protected = true;
+}
+
+async function runOnce(server: ServerContext, attempt: Attempt, step: Step, doneAs: string): Promise<void> {
+  const { finishedSteps } = attempt;
+  if (!finishedSteps.includes(doneAs)) await step.run(server, attempt).then(() => finishedSteps.push(doneAs));
 }
 
 export async function rollBack(server: ServerContext, steps: readonly Step[]): Promise<void> {
