@@ -69,5 +69,7 @@ export interface Deployment {
 export type NodeChange =
   | { do: 'configure'; marks: DiskMarks }
   | { do: 'power'; on: boolean; gently?: boolean }
+  /** `adopt` is Ironic's verb, which marks a running machine as deployed. It is not `--adopt`. */
   | { do: 'verify' | 'inspect' | 'clean' | 'deploy' | 'adopt' | 'undeploy' | 'manage' }
+  /** `remove` deletes the node. `release` keeps the node, and takes the stamp off it. */
   | { do: 'end maintenance' | 'remove' | 'release' };

@@ -17,13 +17,18 @@ export interface Membership {
   pool: string;
   slot: number;
   pin: Pin;
-  /** Has the one choice to try. Without it, the member only picks up what an earlier member left in the slot. */
+  /** The resolved template, with the one choice to try. Without it, the member only picks up what an earlier member left in the slot. */
   plan?: ResolvedTemplate;
   /** What the pool last said of itself. */
   poolPaused?: boolean;
   poolEnding?: Ending;
   /** For a member that is started in an ending pool: when that ending was asked for. */
   askedAtMs?: number;
+}
+
+/** False for a member that was started only to pick up a server, or that has used its one attempt. */
+export function mayBuild(member: Membership | undefined): boolean {
+  return member?.plan !== undefined;
 }
 
 /** From a pool to a member. An order is always sent whole, so only the latest matters. */

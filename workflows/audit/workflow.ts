@@ -51,6 +51,7 @@ async function auditUnlessHistoryIsLong(scope: string, state: AuditState): Promi
   const { lateArrivals, terminatedSinceMs } = state;
   const beganAtMs = Date.now();
   const request = { scope, lateArrivals, terminatedSinceMs };
+  // This also deletes the late result of a lost create whose attempt has been undone.
   return { ...(await activities('Compare the cloud with the open workflows').findDrift(request)), beganAtMs };
 }
 

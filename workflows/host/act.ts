@@ -4,7 +4,7 @@ import { activities } from '../runtime/activities.js';
 import { AttemptFailed, CallFailed, causeOf } from '../runtime/failures.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { failureOf, overdue } from './causes.js';
-import type { Change } from './decide.js';
+import { mayLoseDisks, type Change } from './decide.js';
 import { hostRequestOf, recordObservation } from './observe.js';
 import { acquirePermit, releasePermit } from './permit.js';
 import type { HostContext } from './state.js';
@@ -52,7 +52,7 @@ export async function changeNode(host: HostContext, change: Change): Promise<boo
   host.retries.clearFailedCall();
   if (result.changed) {
     host.progress.addEvent(`${summary}: ${describeResult(change, result.node)}.`);
-    if (change.abandons && change.do !== 'undeploy') data.deployed = undefined;
+    if (mayLoseDisks(change) && change.do !== 'undeploy') data.deployed = undefined;
     if (change.do === 'enroll' || change.do === 'configure') data.staleSecrets = false;
   } else if (change.do === 'power' && !result.node?.switchingPower && patchedInFormat2('judge-only-sent-power')) {
     // Nothing was sent, so nothing has failed. A false failure would cost the next try its soft shutdown.
@@ -98,12 +98,9 @@ function markActive({ data, progress }: HostContext): void {
 }
 
 /** Records the change before it is sent, as its outcome must be judged even if the answer is lost. Gives what to send. */
-function recordPendingChange(
-  { data, retries }: HostContext,
-  change: NodeChange & Pick<Change, 'abandons'>,
-): NodeChange {
+function recordPendingChange({ data, retries }: HostContext, change: NodeChange): NodeChange {
   // If the undeploy does not happen, the next read shows the node as active and restores `deployed`.
-  if (change.abandons && change.do === 'undeploy') data.deployed = undefined;
+  if (mayLoseDisks(change) && change.do === 'undeploy') data.deployed = undefined;
   // A running system is asked to shut down before its power is cut.
   const gently = change.do === 'power' && !change.on && data.node?.state === 'active' && !retries.failures.PowerFailed;
   const action = gently ? { ...change, gently } : change;

@@ -25,11 +25,18 @@ export interface Situation {
 }
 
 export type Change = (NodeChange | { do: 'enroll'; marks: DiskMarks }) & {
-  /** From this change on, what the disks hold may be lost. The key is a stored name, and has nothing to do with `delete --keep`. */
+  /** The stored key of `MAY_LOSE_DISKS`. It has nothing to do with `delete --keep`. */
   abandons?: boolean;
 };
 
 export type Decision = Change | { do: 'wait' } | { do: 'done' } | { do: 'stop'; cause: Cause };
+
+/** Marks a change from which on the contents of the disks may be lost. */
+const MAY_LOSE_DISKS = { abandons: true };
+
+export function mayLoseDisks(decision: Decision): boolean {
+  return 'abandons' in decision && decision.abandons === true;
+}
 
 /** From these states, the only way on is to undeploy. */
 const BROKEN_DEPLOYS = ['deploy failed', 'error'];
@@ -89,7 +96,7 @@ export function decideTowardsSpec(situation: Situation): Decision {
     const image = node?.state === 'active' ? marks.image : undefined;
     // A node in a state such as rescue would only be marked again.
     if (!node || image || IDLE_STATES.includes(node.state)) {
-      return { do: node ? 'configure' : 'enroll', marks: { image }, abandons: true };
+      return { do: node ? 'configure' : 'enroll', marks: { image }, ...MAY_LOSE_DISKS };
     }
   }
   if (!node) {
@@ -131,7 +138,7 @@ function towardsDeployed({ spec, consent }: Situation, node: NodeView): Decision
       return spec.image && ifMayErase({ do: 'deploy' });
     case 'active':
       if (node.image === imageFingerprint(spec)) return undefined;
-      return consent.replace ? ifMayErase({ do: 'undeploy', abandons: true }) : stop(causes.outdated(node));
+      return consent.replace ? ifMayErase({ do: 'undeploy', ...MAY_LOSE_DISKS }) : stop(causes.outdated(node));
     default:
       return ifMayErase({ do: 'undeploy' });
   }
@@ -159,7 +166,7 @@ export function decideRemoval(situation: Situation): Decision {
   if (deployed && spec.erase && !marks.adoptOnly) {
     // A host that is ending takes no new spec, so correcting a secret's file is the only way to reach the BMC again.
     if (node.maintenance?.by === 'fault' && mustResendSecrets(situation)) return { do: 'configure', marks };
-    return decideOnMaintenance(node) ?? { do: 'undeploy', abandons: true };
+    return decideOnMaintenance(node) ?? { do: 'undeploy', ...MAY_LOSE_DISKS };
   }
   return { do: node.enrolled ? 'remove' : 'release' };
 }

@@ -8,7 +8,7 @@ import { shortfall } from './target.js';
 export interface Decision extends Disruptions {
   /** The slots in which to start a member. */
   start: number[];
-  /** The pool would build or remove, but its spec may be outdated. See newer-members.ts. */
+  /** The pool would build or remove, but may have been restored with an old spec. See newer-members.ts. */
   needsSpecConfirmed?: boolean;
 }
 
@@ -18,7 +18,7 @@ export function decide(situation: Situation): Decision {
   const decision = { start, ...chooseDisruptions(situation, roster, { launching: start.length > 0 }) };
   if (!roster.all.some((member) => member.newerThanHistory && !isLeaving(member))) return decision;
 
-  // Some members are newer than the history, so the spec may be outdated. Nothing is built or destroyed by it.
+  // Some members are newer than the history, so a later spec may have been lost. Nothing is built or destroyed by it.
   const remove = onlyServerless(decision.remove, situation);
   const wouldAct = start.length + Object.values(decision.remove).flat().length > 0;
   const isAtRest = remove.surplus.length === 0 && !roster.all.some((member) => isUnsure(member) || member.dismissed);

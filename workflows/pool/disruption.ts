@@ -1,12 +1,16 @@
 // Which members a pool removes, and why. It is pure, and all of the pool's own reasons are here.
 //
 // A member also goes when a person names it (`muster scale --remove`, `muster delete server/NAME`), when the pool is
-// deleted, and when its one attempt fails. None of those is the pool's choice, so the limits below do not apply.
+// deleted, when its one attempt fails, when the pool is paused before the member has created anything, and when the
+// member was restarted and finds nothing to pick up. None of those is the pool's choice, so the limits below do not apply.
 import { isLeaving, isUnsure, type SlottedMember } from './members.js';
 import { stepsAside, type Roster, type Situation } from './situation.js';
 
 export type RemovalReason =
-  /** The pool has more members than its target, or a member still waits for quota with a template that has since changed. */
+  /**
+   * The pool has more members than its target. That is also how a rollout usually removes an outdated member, once its
+   * replacement is Ready. And a member is surplus if it still waits for quota with a template that has since changed.
+   */
   | 'surplus'
   /** A rollout cannot build first, so an outdated member goes to make room. `policy.maxUnavailable` limits this. */
   | 'outdated'
@@ -49,7 +53,7 @@ export function chooseDisruptions(
   return removing({ unhealthy: unhealthyToReplace(situation, roster) });
 }
 
-/** For a pool whose spec may be outdated. Losing a member that has no server harms nothing, and often fits the pool to its spec. */
+/** For a pool that may have been restored with an old spec. Losing a member that has no server harms nothing, and often fits the pool to its spec. */
 export function onlyServerless({ surplus }: Removals, { members }: Situation): Removals {
   const hasNoServer = (slot: number): boolean =>
     members[slot]?.state === 'waiting' || members[slot]?.reason === 'ServerGone';

@@ -28,7 +28,7 @@ export interface Member {
   /** While the member builds: the batch that it was started in, and the label of its flavor and zone. */
   batch?: number;
   choice?: string;
-  /** The member, or its server, is newer than the pool's history. Then the pool's spec may be outdated too. */
+  /** The member, or its server, is newer than the pool's history. Then the pool may have been restored with an old spec. */
   newerThanHistory?: boolean;
   /** From the member's last report before it was dismissed. */
   foundNewerAtMs?: number;

@@ -98,7 +98,7 @@ function isProbeDue({ data, retries: { failedCall } }: PoolContext): boolean {
   return failedCall ? Date.now() >= failedCall.untilMs : data.probeIsDue === true;
 }
 
-/** A pool only tries its calls, and never waits for one to succeed, as it must go on sending orders meanwhile. */
+/** A pool only tries its calls to the cloud, and never waits for one to succeed, as it must go on sending orders meanwhile. */
 function probeCloud(pool: PoolContext): Promise<void> {
   pool.data.probeIsDue = false;
   return pool.tryCall('Check that the cloud answers', (activities) => activities.probeCloud(pool.pin));

@@ -28,8 +28,8 @@ export async function startMembers(
     batch: data.batch,
     choice: resolved.choices[0].label,
   } as const;
-  const batch = slots.slice(0, batchSize(spec));
-  await Promise.all(batch.map((slot) => startMember(pool, slot, addMember(data, slot, member), resolved)));
+  const inThisTask = slots.slice(0, batchSize(spec));
+  await Promise.all(inThisTask.map((slot) => startMember(pool, slot, addMember(data, slot, member), resolved)));
 }
 
 /** Gives a workflow to each slot that has lost its own. That workflow builds nothing, and picks up what the slot holds. */

@@ -6,7 +6,7 @@ import type { PlanItem } from '../../model/reports.js';
 import type { HostSpec } from '../../model/spec.js';
 import { hardwareFingerprint, settingsFingerprint, type NodeView } from '../../protocol/host.js';
 import { needsErase } from '../host/causes.js';
-import { decideTowardsSpec, type Decision, type Situation } from '../host/decide.js';
+import { decideTowardsSpec, mayLoseDisks, type Decision, type Situation } from '../host/decide.js';
 import { assign } from '../runtime/assign.js';
 
 /** Fills in the item, and gives what would block the host. */
@@ -21,7 +21,7 @@ export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts
   let losesDisks = false;
   let next = node;
   if (decision.do === 'enroll' || decision.do === 'configure') {
-    losesDisks = decision.abandons === true;
+    losesDisks = mayLoseDisks(decision);
     // Neither change touches the machine, so what matters is the decision that follows.
     const [settings, hardware] = [settingsFingerprint(spec), hardwareFingerprint(spec)];
     const { adoptOnly, image } = decision.marks;
@@ -42,7 +42,7 @@ export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts
     if (!spec.erase) return needsErase({ ...next, uuid: node?.uuid ?? spec.name });
     item.notes.push('Its disks would be erased.');
   }
-  if (losesDisks || ('abandons' in decision && decision.abandons)) assign(item, { action: 'replace', replace: 1 });
+  if (losesDisks || mayLoseDisks(decision)) assign(item, { action: 'replace', replace: 1 });
   return decision.do === 'stop' ? decision.cause : undefined;
 }
 

@@ -11,7 +11,7 @@ export function markFormat(): void {
   beganInFormat2 = patched('format-2');
 }
 
-/** False only while replaying a history of format 1, the first release. A later format needs a marker of its own. */
+/** Read it as true. It is false only while replaying a history of format 1. A later format needs a marker of its own. */
 export function patchedInFormat2(id: string): boolean {
   return patched(id) || beganInFormat2;
 }

@@ -1,5 +1,6 @@
 // Which state a server is in. `maintain` in workflow.ts has the action for each.
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { mayBuild } from '../../protocol/membership.js';
 import type { ServerContext, ServerData } from './state.js';
 
 /** In order of precedence: a server is in the first state that applies. */
@@ -18,9 +19,9 @@ export type ServerState =
   | 'Outdated'
   /** The same, with `--replace`. */
   | 'Replacing'
-  /** The server is protected from rollback, but is in ERROR, stopped, gone or no longer Muster's. */
+  /** The server is protected, but is in ERROR, stopped, gone or no longer Muster's. */
   | 'Unhealthy'
-  /** The server is protected from rollback: it has been Ready, or was picked up. */
+  /** The server is protected: it has been Ready, or was picked up, so no failure rolls it back. */
   | 'Running'
   /** An attempt is under way, or about to begin. */
   | 'Building';
@@ -47,7 +48,7 @@ export function decide(situation: Situation): ServerState {
   if (situation.newerServerSeen) return 'CheckingForNewerServer';
   if (situation.backingOff) return 'BackingOff';
   if (!situation.discovered) return 'Discovering';
-  if (member && !member.plan && !attempt) return 'Retiring';
+  if (member && !mayBuild(member) && !attempt) return 'Retiring';
   // An outdated member is left for its pool's rollout.
   if (!member && attempt?.protected && attempt.template !== situation.template) {
     return situation.mayReplace ? 'Replacing' : 'Outdated';

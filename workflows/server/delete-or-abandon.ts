@@ -39,7 +39,7 @@ export async function abandonCreated(server: ServerContext, attempt: Attempt, ki
 /** Deletes twins of this attempt, and what another attempt left half made. Another attempt's server is only reported. */
 export async function deleteStrays(server: ServerContext, owned: readonly StampedResource[]): Promise<void> {
   const { data } = server;
-  const unknown = ofUnknownAttempts(server, owned, { includesServers: true });
+  const unknown = ofUnknownAttempts(server, owned, { listHasServers: true });
   const namesakes = unknown.filter(isLiveServer).map(({ id, stamp }) => ({ id, attempt: stamp.attempt }));
   data.namesakes = namesakes.length > 0 ? namesakes : undefined;
   const strays = owned.filter((it) => !unknown.includes(it) && data.attempt?.created[it.kind]?.id !== it.id);
@@ -56,7 +56,7 @@ function poolWillFindTwins({ data }: ServerContext, attempt: Attempt): boolean {
 
 async function deleteTwins(server: ServerContext, kind: ResourceKind): Promise<void> {
   const owned = await listOwned(server, [kind]);
-  const unknown = ofUnknownAttempts(server, owned, { includesServers: kind === 'server' });
+  const unknown = ofUnknownAttempts(server, owned, { listHasServers: kind === 'server' });
   const twins = owned.filter((it) => !unknown.includes(it));
   await deleteAll(server, twins);
   leaveAsNewer(server, unknown);

@@ -4,7 +4,13 @@ import { refOf } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
 import { suitsTemplate, withInPlaceSettings } from '../../protocol/in-place.js';
-import { memberReportSignal, poolOrderSignal, type Membership, type PoolOrder } from '../../protocol/membership.js';
+import {
+  mayBuild,
+  memberReportSignal,
+  poolOrderSignal,
+  type Membership,
+  type PoolOrder,
+} from '../../protocol/membership.js';
 import type { Controls } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
@@ -19,7 +25,7 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
   const poolRef = refOf({ kind: 'Pool', name: member.pool });
   const currentKey = (): string => reportKey(memberReportOf(server, member.slot));
   // The pool takes a new member to be building, so that needs no report.
-  let reportedKey = member.plan && !data.attempt ? currentKey() : undefined;
+  let reportedKey = mayBuild(member) && !data.attempt ? currentKey() : undefined;
   let sending = false;
 
   setHandler(
@@ -78,7 +84,7 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
 export function endMemberAttempt({ data, intent, progress }: ServerContext, member: Membership): void {
   const wasOnlyPaused = intent.paused && !member.poolPaused && !intent.ending && !data.failure;
   // A member that was paused before its create keeps its slot. If it ended, its pool would start an unpaused member there.
-  if (wasOnlyPaused && member.plan !== undefined && patchedInFormat2('member-stays-paused')) {
+  if (wasOnlyPaused && mayBuild(member) && patchedInFormat2('member-stays-paused')) {
     progress.clearProblem('QuotaExceeded');
     progress.setPhase('Provisioning');
   } else member.plan = undefined;

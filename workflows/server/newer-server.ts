@@ -56,15 +56,18 @@ export async function startOverFrom(server: ServerContext, newer: StampedResourc
   progress.setPhase('Provisioning');
 }
 
-/** The cloud resources that belong to another attempt's live server. In a list without servers, any of another attempt may. */
+/**
+ * The cloud resources that may belong to a newer server. If the list has the servers, those are the cloud resources of
+ * another attempt whose server is live. If it does not, that cannot be told, so all of another attempt's count.
+ */
 export function ofUnknownAttempts(
   { data }: ServerContext,
   owned: readonly StampedResource[],
-  { includesServers }: { includesServers: boolean },
+  { listHasServers }: { listHasServers: boolean },
 ): StampedResource[] {
   const live = new Set(owned.filter((it) => it.kind === 'server' && !it.deleting).map(({ stamp }) => stamp.attempt));
   const unknown = owned.filter(
-    ({ stamp }) => stamp.attempt !== data.attempt?.id && (!includesServers || live.has(stamp.attempt)),
+    ({ stamp }) => stamp.attempt !== data.attempt?.id && (!listHasServers || live.has(stamp.attempt)),
   );
   return unknown.length > 0 && cloudOutranksHistory() ? unknown : [];
 }

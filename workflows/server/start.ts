@@ -3,7 +3,7 @@ import { setHandler } from '@temporalio/workflow';
 import type { ServerSpec } from '../../model/spec.js';
 import { nudgeSignal, type Nudge } from '../../protocol/audit.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
-import type { Membership } from '../../protocol/membership.js';
+import { mayBuild, type Membership } from '../../protocol/membership.js';
 import { requireObject } from '../runtime/check-spec.js';
 import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
@@ -28,7 +28,7 @@ export function startServer(spec: ServerSpec, start: ServerStart | undefined): S
   const member = start?.member;
   const server: ServerContext = new ResourceContext<ServerSpec, ServerData>(spec, start, {
     // A pool has listed the cloud itself, and gives a resolved template only for a slot that it found empty.
-    data: { member, discovered: member?.plan !== undefined, avoided: {} },
+    data: { member, discovered: mayBuild(member), avoided: {} },
     storedKeys: SERVER_STORED_KEYS,
     describe: describeServer,
     heedsLateChange: () => patchedInFormat2('heed-late-apply'),
