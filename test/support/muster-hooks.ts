@@ -6,9 +6,20 @@ export interface Fixture {
 
 const ofSuite: Fixture[] = [];
 let ofTest: Fixture[] | undefined;
+let hooksRun = false;
+
+/** Mocha imports a test file that it cannot require, and that file gets a second copy of this module, without hooks. */
+function assertHooksRun() {
+  if (hooksRun || !('describe' in globalThis)) return;
+  throw new Error(
+    'Nothing would close this fixture, because mocha could not require the test file. ' +
+      'To see why, run the file again with DEBUG=mocha:esm-utils.',
+  );
+}
 
 /** Closed after the present test or, if called in a `before` hook, after the present file. */
 export function closeAfterTest<T extends Fixture>(fixture: T) {
+  assertHooksRun();
   (ofTest ?? ofSuite).push(fixture);
   return fixture;
 }
@@ -23,6 +34,9 @@ async function closeAll(fixtures: Fixture[]) {
 export const closeFixtures = () => closeAll(ofSuite);
 
 export const mochaHooks: Mocha.RootHookObject = {
+  beforeAll() {
+    hooksRun = true;
+  },
   beforeEach() {
     ofTest = [];
   },
