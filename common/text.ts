@@ -1,13 +1,10 @@
 // The one way from a file's bytes to its text.
 import { isUtf8 } from 'node:buffer';
-import { createTextFileResource } from 'cspell-io';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 
-/** The library wants to know where the bytes came from, and makes no use of it here. */
-const NO_URL = new URL('file:///');
-
-/** Reads UTF-8 and UTF-16, with or without a byte order mark. Bytes that are neither become U+FFFD. */
-export function decodeText(bytes: Uint8Array): string {
-  return createTextFileResource({ url: NO_URL, content: new Uint8Array(bytes) }).getText();
+/** A byte order mark decides between UTF-8 and UTF-16. Bytes that cannot be decoded become U+FFFD. */
+export function decodeText(bytes: Uint8Array, encodingWithoutMark = 'utf-8'): string {
+  return legacyHookDecode(bytes, encodingWithoutMark);
 }
 
 /** The first line of `text` that lost bytes in decoding, as a file in a legacy code page does. */

@@ -30,9 +30,15 @@ export function normalizeText(text: string): string {
 export function decodeSpecText(content: string | Uint8Array, file: string): string {
   const bytes = Buffer.from(content);
   if (bytes.length > MAX_FILE_BYTES) throw unreadableFile(file, `is over ${MAX_FILE_BYTES / 2 ** 20} MiB; split it up`);
-  const text = normalizeText(decodeText(bytes));
+  const text = normalizeText(decodeText(bytes, unmarkedYamlEncoding(bytes)));
   if (text.includes('\0')) throw unreadableFile(file, 'is not text in UTF-8 or UTF-16');
   const garbledLine = firstGarbledLine(text, bytes);
   if (garbledLine) throw unreadableFile(file, 'is not valid UTF-8; save the file in that encoding', garbledLine);
   return text;
+}
+
+/** YAML 1.2, section 5.2: UTF-16 needs no byte order mark, as the first character is ASCII and half of it is zero. */
+function unmarkedYamlEncoding([first, second]: Buffer): string {
+  if (first === 0) return 'utf-16be';
+  return second === 0 ? 'utf-16le' : 'utf-8';
 }

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { loadSpecs, parseSpecs } from '../../client/index.js';
 import { failure, folderWith, POOL, SERVER, SERVER_YAML } from './samples.js';
 
@@ -12,6 +13,7 @@ describe('reading specs', () => {
     'UTF-16LE': utf16(`\uFEFF${SERVER_YAML}`),
     'UTF-16BE': utf16(`\uFEFF${SERVER_YAML}`).swap16(),
     'UTF-16 without a mark': utf16(SERVER_YAML),
+    'UTF-16BE without a mark': utf16(SERVER_YAML).swap16(),
     'empty documents': `---\n# nothing\n---\n${SERVER_YAML}---\n...\n`,
     'a YAML 1.1 directive': `%YAML 1.1\n---\n${SERVER_YAML}`,
     'JSON with tabs': JSON.stringify(SERVER, null, '\t'),
@@ -20,6 +22,13 @@ describe('reading specs', () => {
   for (const [form, content] of Object.entries(savedAs)) {
     it(`reads the same from a file with ${form}`, async () => assert.deepEqual(await parseSpecs(content), [SERVER]));
   }
+
+  it('does not unpack a compressed spec or user data, which could be of any size', async () => {
+    assert.match((await failure(parseSpecs(gzipSync(SERVER_YAML)), 'InvalidSpec')).message, /is not text/);
+    const file = join(await folderWith({ packed: gzipSync('#cloud-config') }), 'web.yaml');
+    const error = await failure(parseSpecs(`${SERVER_YAML}  userData: {file: packed}`, { file }), 'InvalidSpec');
+    assert.match(error.message, /not UTF-8/);
+  });
 
   it('keeps the exact text where the key takes text', async () => {
     const [spec] = await parseSpecs(`

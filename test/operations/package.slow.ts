@@ -25,6 +25,10 @@ const require = createRequire(import.meta.url);
 console.log(require('openstack-muster/muster.schema.json').$schema, Object.keys(require.cache).join('\\n'));
 `;
 
+const REQUIRER = `
+console.log(typeof require('openstack-muster').Muster, typeof require('openstack-muster/worker').startWorker);
+`;
+
 async function packedFile() {
   const folder = await tempFolder();
   const [{ filename }] = JSON.parse(
@@ -56,7 +60,7 @@ for (const [how, source] of Object.entries({ 'the packed file': packedFile, 'a g
       muster = join(cwd, 'node_modules/.bin/muster');
       await writeFile(join(cwd, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
       const { devDependencies } = JSON.parse(await readFile(join(ROOT, 'package.json'), 'utf8'));
-      const tools = ['typescript', '@types/node'].map((name) => `${name}@${devDependencies[name]}`);
+      const tools = ['typescript', '@types/node', 'tsx'].map((name) => `${name}@${devDependencies[name]}`);
       await succeed('npm', ['install', '--no-audit', '--no-fund', '--prefer-offline', await source(), ...tools], {
         cwd,
       });
@@ -76,6 +80,13 @@ for (const [how, source] of Object.entries({ 'the packed file': packedFile, 'a g
       const [, address] = await dev.printed(/TEMPORAL_ADDRESS=(\S+)\n/);
       const env = { ...cleanEnv(), TEMPORAL_ADDRESS: address };
       assert.match(await succeed('node', ['example.js'], { cwd, env }), /Ready: 5 of 5.*All workers are gone/s);
+    });
+
+    // tsx turns every dependency into CommonJS too, so it fails on one that may only be imported.
+    it('loads in a CommonJS program, under node and under tsx', async () => {
+      await writeFile(join(cwd, 'requirer.cjs'), REQUIRER);
+      assert.equal(await succeed('node', ['requirer.cjs'], { cwd }), 'function function\n');
+      assert.equal(await succeed('npx', ['tsx', 'requirer.cjs'], { cwd }), 'function function\n');
     });
 
     it('exports the JSON Schema, and a client that loads no worker code', async () => {
