@@ -3,7 +3,7 @@ import { parseMemberName } from '../../model/ref.js';
 import type { ResourceKind } from '../../model/template.js';
 import type { Cloud } from '../../openstack/index.js';
 import type { Pin } from '../../protocol/pin.js';
-import { mayBeCopy, type Stamp, type StampedResource } from '../../protocol/stamp.js';
+import { isSameOwner, mayBeCopy, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { listStamped, OPTIONAL_KINDS } from '../server/kinds.js';
 import type { Run } from '../temporal/runs.js';
@@ -45,7 +45,8 @@ async function listStampedWithName(
 
 /** Splits what `listStampedWithName` found. `pool` is undefined for a standalone server. */
 function splitByOwner(found: StampedResource[], { installation }: Pin, pool: string | undefined): ByOwner {
-  const isOwn = ({ stamp }: StampedResource): boolean => stamp.installation === installation && stamp.pool === pool;
+  const isOwn = ({ stamp }: StampedResource): boolean =>
+    isSameOwner(stamp, { installation, pool, server: stamp.server });
   return { own: found.filter(isOwn), foreign: found.filter((resource) => !isOwn(resource) && !resource.deleting) };
 }
 
