@@ -15,20 +15,23 @@ const MAY_IMPORT = {
   activities: ['model', 'protocol', 'common', 'openstack'],
   workers: ['model', 'protocol', 'common', 'workflows', 'activities'],
   client: ['model', 'protocol', 'common'],
+  'workflow-api': ['model', 'protocol'],
   cli: ['model', 'protocol', 'common', 'client', 'workers', 'dev-server', 'simulator'],
 };
 const LAYERS = Object.keys(MAY_IMPORT);
 
 const noTemporal = { regex: '^@temporalio/', message: 'This folder knows nothing of Temporal.' };
+const IN_SANDBOX = [
+  { regex: '^(node:|zod)', message: 'Workflows do no I/O and carry no zod.' },
+  { regex: '/model/(schema/|index)', allowTypeImports: true, message: 'That would bring zod into the bundle.' },
+];
 const ALSO_FORBIDDEN = {
   model: [noTemporal],
   openstack: [noTemporal],
   simulator: [noTemporal],
   client: [{ regex: '^@temporalio/(worker|workflow|activity)', message: 'The client loads no worker code.' }],
-  workflows: [
-    { regex: '^(node:|zod)', message: 'Workflows do no I/O and carry no zod.' },
-    { regex: '/model/(schema/|index)', allowTypeImports: true, message: 'That would bring zod into the bundle.' },
-  ],
+  workflows: IN_SANDBOX,
+  'workflow-api': IN_SANDBOX,
 };
 
 function importRules(layer) {

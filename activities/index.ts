@@ -9,6 +9,7 @@ import { discoverServer } from './discovery/server.js';
 import { findTerminatedRunPin } from './discovery/terminated-runs.js';
 import { awaitNode, changeNode, enrollHost, readHost } from './host/activities.js';
 import { readEarlierHostRun } from './host/earlier-run.js';
+import { checkLeases, findPools } from './pool/leases.js';
 import { checkMemberWorkflows } from './pool/member-workflows.js';
 import { probeCloud } from './pool/probe-cloud.js';
 import { findHolds, findOrphanedHolds } from './quota/holds.js';
@@ -79,6 +80,10 @@ const ACTIVITIES = {
   discoverPool,
   checkMemberWorkflows,
   probeCloud,
+
+  // Leases
+  checkLeases,
+  findPools,
 
   // Hosts
   readEarlierHostRun,

@@ -1,6 +1,7 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { DURATION_PATTERN, parseDuration } from '../model/duration.js';
-import { KINDS, NAME_PATTERN, parseRef, type Kind } from '../model/ref.js';
+import { objectionToTtl, ttlMsOf } from '../model/lease.js';
+import { ALL_KINDS, NAME_PATTERN, parseRef, type AnyKind } from '../model/ref.js';
 
 // Arguments are checked here, so that a typo is reported as a typo even where Temporal cannot be reached.
 
@@ -10,9 +11,20 @@ export function reference(text: string): string {
   throw new InvalidArgumentError(`Write server/${name}, pool/${name} or host/${name}, in lower case.`);
 }
 
-export function referenceOrKind(text: string): string | { kind: Kind } {
-  const kind = KINDS.find((each) => each.toLowerCase() === text.toLowerCase().replace(/s$/, ''));
+export function referenceOrKind(text: string): string | { kind: AnyKind } {
+  const kind = ALL_KINDS.find((each) => each.toLowerCase() === text.toLowerCase().replace(/s$/, ''));
   return kind ? { kind } : reference(text);
+}
+
+export function leaseReference(text: string): string {
+  if (parseRef(text)?.kind === 'Lease') return text;
+  throw new InvalidArgumentError(`Write lease/${NAME_PATTERN.test(text) ? text : 'NAME'}, in lower case.`);
+}
+
+export function ttl(text: string): string {
+  const objection = objectionToTtl(ttlMsOf(text));
+  if (objection) throw new InvalidArgumentError(objection);
+  return text;
 }
 
 export function wholeNumber(text: string): number {

@@ -1,6 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { reference, referenceOrKind, repeatable, timeoutOption, wholeNumber } from './arguments.js';
+import {
+  leaseReference,
+  reference,
+  referenceOrKind,
+  repeatable,
+  timeoutOption,
+  ttl,
+  wholeNumber,
+} from './arguments.js';
 import { printableLines } from './render/terminal.js';
 import { addServiceCommands } from './service-commands.js';
 
@@ -8,16 +16,19 @@ const FOOTER = `
 Examples:
   muster dev --simulate       Temporal, a worker and a cloud named "sim"
   muster apply -f pool.yaml   create it, and follow it until it is ready
+  muster run --pool ci -- CMD hold a machine while a command runs
   muster explain pool/ci      what went wrong, and what to do about it
 
-A <ref> is server/NAME, pool/NAME or host/NAME. Temporal is found through
-TEMPORAL_ADDRESS (127.0.0.1:7233) and TEMPORAL_NAMESPACE (default).
+A <ref> is server/NAME, pool/NAME, host/NAME or lease/NAME. Temporal is found
+through TEMPORAL_ADDRESS (127.0.0.1:7233) and TEMPORAL_NAMESPACE (default).
 Exit codes: 0 done, 1 failed or timed out, 2 bad usage or spec.`;
 
 // Loaded on use: Temporal, zod and yaml would make --help several times slower.
 const specs = () => import('./commands/specs.js');
 const inspect = () => import('./commands/inspect.js');
 const control = () => import('./commands/control.js');
+const leases = () => import('./commands/leases.js');
+const run = () => import('./commands/run.js');
 const reports = () => import('./commands/reports.js');
 
 /** An action that runs a module's export, which takes the command's arguments and then its flags. */
@@ -42,6 +53,7 @@ export function createProgram(): Command {
 
   addServiceCommands(program.commandsGroup('Run Muster:'));
   addChangeCommands(program.commandsGroup('Change resources:'));
+  addLeaseCommands(program.commandsGroup('Lease machines:'));
   addInspectCommands(program.commandsGroup('Look at resources:'));
   addCloudCommands(program.commandsGroup('Ask about a cloud:'));
   return program.helpCommand(false);
@@ -70,15 +82,55 @@ function addChangeCommands(program: Command): void {
   withWaitFlags(resourceCommand(program, 'delete', 'Delete a resource and all that it owns'))
     .option('-y, --yes', 'do not ask first; needed without a terminal')
     .option('--keep', 'give up ownership, delete nothing, and list what remains')
+    .option('--force', "end a pool's leases, instead of waiting for them")
     .action(lazyAction(control, 'remove'));
   jsonCommand(program, 'refresh', 'Move workflows to a new run, after an upgrade')
     .argument('[ref]', 'one resource; without it, all of them', reference)
     .action(lazyAction(control, 'refresh'));
 }
 
+function addLeaseCommands(program: Command): void {
+  const withTerms = (command: Command, usualTtl: string): Command =>
+    command
+      .requiredOption('--pool <pool>', 'may be repeated, in order of preference', repeatable())
+      .option('--count <n>', 'how many machines, all from one pool (default: 1)', wholeNumber)
+      .option('--member <name>', 'a member such as ci-3; may be repeated', repeatable())
+      .addOption(
+        new Option('--ttl <duration>', 'how long it lasts unrenewed; 0 is for ever')
+          .argParser(ttl)
+          .default(usualTtl, usualTtl),
+      );
+  const leaseCommand = (name: string, description: string): Command =>
+    jsonCommand(program, name, description)
+      .argument('<ref>', 'lease/NAME', leaseReference)
+      .option('--uid <uid>', 'only if it is this lease, and not a later one of that name');
+  const discard = ['--discard', 'delete the machines even if the pool reuses them'] as const;
+
+  withWaitFlags(withTerms(jsonCommand(program, 'lease', 'Wait for machines from a pool, and print them'), '1h'))
+    .argument('<name>', 'repeating the command with this name gives the same lease')
+    .addHelpText(
+      'after',
+      '\nExamples:\n  muster lease job-17 --pool ci\n  muster lease mpi --pool near --pool far --count 8 --ttl 6h',
+    )
+    .action(lazyAction(leases, 'lease'));
+  leaseCommand('renew', "Start a lease's time to live again")
+    .option('--ttl <duration>', 'a new time to live; 0 is for ever', ttl)
+    .action(lazyAction(leases, 'renew'));
+  withWaitFlags(leaseCommand('release', "Give a lease's machines back"))
+    .option(...discard)
+    .action(lazyAction(leases, 'release'));
+  withTerms(jsonCommand(program, 'run', 'Hold machines while a local command runs'), '10m')
+    .argument('<command...>', 'after --. It gets MUSTER_MACHINES and MUSTER_ADDRESSES')
+    .option('--name <name>', "the lease's name (default: a new name)")
+    .option(...discard)
+    .addOption(timeoutOption())
+    .addHelpText('after', `\nExample:\n  muster run --pool ci -- sh -c 'ssh "$MUSTER_ADDRESSES" make test'`)
+    .action(lazyAction(run, 'run'));
+}
+
 function addInspectCommands(program: Command): void {
   jsonCommand(program, 'get', 'List resources, or show the status of one')
-    .argument('[ref]', 'a resource; or servers, pools or hosts', referenceOrKind)
+    .argument('[ref]', 'a resource; or servers, pools, hosts or leases', referenceOrKind)
     .option('-w, --watch', 'keep showing changes')
     .option('--members', 'include the members of pools')
     .option('--cloud <cloud>', 'list only what is in this cloud')
@@ -107,7 +159,7 @@ function jsonCommand(program: Command, name: string, description: string): Comma
 }
 
 function resourceCommand(program: Command, name: string, description: string): Command {
-  return jsonCommand(program, name, description).argument('<ref>', 'server/NAME, pool/NAME or host/NAME', reference);
+  return jsonCommand(program, name, description).argument('<ref>', 'such as pool/ci or server/web', reference);
 }
 
 function withSpecFlags(command: Command): Command {

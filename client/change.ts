@@ -2,13 +2,13 @@ import { WorkflowExecutionAlreadyStartedError, type WorkflowHandle } from '@temp
 import type { SignalDefinition } from '@temporalio/common';
 import type { Consent } from '../model/consent.js';
 import { refOf } from '../model/ref.js';
-import { MAX_REPLICAS, replicas as replicasSchema } from '../model/schema/server.js';
+import { MAX_REPLICAS, replicas as replicasSchema } from '../model/schema/pool.js';
 import type { Spec } from '../model/spec.js';
 import { applyUpdate, refreshSignal, scaleUpdate, type ApplyOutcome } from '../protocol/messages.js';
 import { initialSearchAttributes } from '../protocol/search-attributes.js';
 import { WORKFLOWS } from '../protocol/workflows.js';
 import { findNameClash } from './clashes.js';
-import { hasCode, MusterError, type Applied } from './errors.js';
+import { detailsOf, hasCode, MusterError, type Applied } from './errors.js';
 import { openRefs } from './list.js';
 import { targetOf, type Target } from './refs.js';
 import { queryStatus, readStatus } from './status.js';
@@ -140,6 +140,11 @@ async function sendIfOpen<T>(temporal: Temporal, target: Target, send: () => Pro
     const status = await readStatus(temporal, target);
     // A pool may have filled the slot again since.
     if (status.phase !== 'Deleted') return send();
-    throw new MusterError('Deleted', `${target.ref} was deleted.`, 'Apply its spec to create it again.', { status });
+    throw new MusterError(
+      'Deleted',
+      `${target.ref} was deleted.`,
+      'Apply its spec to create it again.',
+      detailsOf(status),
+    );
   }
 }

@@ -34,7 +34,8 @@ async function findMemberElsewhere(temporal: Temporal, spec: Spec): Promise<stri
   });
   const cloud = last?.typedSearchAttributes.get(SEARCH_ATTRIBUTES.cloud);
   if (last?.status.name !== 'TERMINATED' || cloud === spec.cloud) return undefined;
-  const query = `${SEARCH_ATTRIBUTES.pool.name} = ${quoted(spec.name)} AND ExecutionStatus = 'Running'`;
+  const { pool, kind } = SEARCH_ATTRIBUTES;
+  const query = `${pool.name} = ${quoted(spec.name)} AND ${kind.name} = 'Server' AND ExecutionStatus = 'Running'`;
   for (const { workflowId, typedSearchAttributes } of await findRuns(temporal, query)) {
     if (typedSearchAttributes.get(SEARCH_ATTRIBUTES.cloud) === spec.cloud || !(await isOpen(temporal, workflowId)))
       continue;

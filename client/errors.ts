@@ -1,5 +1,6 @@
+import { describeEnd } from '../model/lease.js';
 import type { Diagnosis } from '../model/reasons.js';
-import type { Status } from '../model/status.js';
+import type { AnyStatus, LeaseStatus, Status } from '../model/status.js';
 
 export type ErrorCode =
   // The request was wrong.
@@ -40,6 +41,8 @@ export interface ErrorDetails {
   problems?: SpecProblem[];
   /** The last status that a wait saw. */
   status?: Status;
+  /** The same for a lease. */
+  lease?: LeaseStatus;
   /** The specs that were applied, although another spec failed. */
   applied?: Applied[];
   /** With CloudError. */
@@ -64,4 +67,16 @@ export class MusterError extends Error {
 
 export function hasCode(error: unknown, ...codes: ErrorCode[]): error is MusterError {
   return error instanceof MusterError && codes.includes(error.code);
+}
+
+export function detailsOf(status: AnyStatus | undefined): ErrorDetails {
+  return status?.kind === 'Lease' ? { lease: status } : { status };
+}
+
+/** Why a lease that has ended is of no more use. */
+export function leaseEndedError(lease: LeaseStatus): MusterError {
+  if (lease.ended === 'refused')
+    return new MusterError('Refused', describeEnd(lease), lease.problem?.remedy ?? '', { lease });
+  const nextStep = 'It has no machines any more, and nothing revives it. Ask for a new lease.';
+  return new MusterError('Deleted', describeEnd(lease), nextStep, { lease });
 }

@@ -14,11 +14,14 @@ export interface FollowOptions {
 const OUTAGE_PATIENCE_MS = 35_000;
 const POLL_MS = { first: 250, longest: 2000, perFollower: 20 };
 
+/** Returns when there may be a change. It gives false if it cannot tell, and the usual interval is then waited. */
+export type Wake = (signal?: AbortSignal) => Promise<boolean>;
+
 /** Yields what `read` gives, at first and whenever it changes. Ends when the signal aborts. */
 export async function* pollForChanges<T>(
   temporal: Temporal,
   read: () => Promise<T>,
-  { signal, onOutage }: FollowOptions,
+  { signal, onOutage, wake }: FollowOptions & { wake?: Wake },
   minIntervalMs = POLL_MS.first,
 ): AsyncGenerator<T, void> {
   const startedAtMs = Date.now();
@@ -45,6 +48,7 @@ export async function* pollForChanges<T>(
         [outageSinceMs, last] = [outageSinceMs ?? askedAtMs, undefined];
         if (Date.now() - outageSinceMs > OUTAGE_PATIENCE_MS) throw error;
       }
+      if (outageSinceMs === undefined && wake && (await wake(signal))) continue;
       // The delay that polling adds stays under a hundredth of the time spent.
       const byAge = Math.min((Date.now() - startedAtMs) / 100, POLL_MS.longest);
       const intervalMs = Math.max(minIntervalMs, byAge, temporal.followers * POLL_MS.perFollower);

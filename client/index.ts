@@ -1,7 +1,10 @@
+// Released types keep their meaning: a `Spec` or `PoolSpec` has `replicas`, and a `Status` is never a lease's. The source
+// uses the first two names for the wider types, so they are renamed here.
 export type { Consent } from '../model/consent.js';
+export type { LeaseRequest, Ttl } from '../model/lease.js';
 export type { Dimension, QuotaLine } from '../model/quota.js';
 export type { Diagnosis, Reason } from '../model/reasons.js';
-export type { Kind } from '../model/ref.js';
+export type { Kind, LeaseRef } from '../model/ref.js';
 export type {
   DoctorCheck,
   DoctorReport,
@@ -11,10 +14,24 @@ export type {
   PlanReport,
   QuotaReport,
 } from '../model/reports.js';
-export type { HostSpec, PoolSpec, SecretRef, ServerSpec, ServerTemplate, Spec } from '../model/spec.js';
+export type { Scaling } from '../model/scaling.js';
+export type {
+  FixedPoolSpec as PoolSpec,
+  FixedSpec as Spec,
+  HostSpec,
+  ScalingPoolSpec,
+  SecretRef,
+  ServerSpec,
+  ServerTemplate,
+  Spec as AnySpec,
+} from '../model/spec.js';
 export type {
   Address,
   Explanation,
+  LeasedMachine,
+  LeaseEnd,
+  LeaseExplanation,
+  LeaseStatus,
   Leftover,
   Phase,
   Problem,
@@ -26,7 +43,9 @@ export type { ResourceKind } from '../model/template.js';
 export type { ConnectOptions } from './connect.js';
 export { MusterError, type Applied, type ErrorCode, type ErrorDetails, type SpecProblem } from './errors.js';
 export type { FollowOptions } from './follow.js';
+export type { LeaseBody, LeaseOptions, WithLeaseOptions } from './leases/holder.js';
+export type { ReleaseOptions, RenewOptions } from './leases/requests.js';
 export type { Listed, ListOptions } from './list.js';
 export { Muster } from './muster.js';
 export { loadSpecs, parseSpecs } from './specs/load.js';
-export type { Goal, WaitOptions } from './wait.js';
+export type { Goal, LeaseWaitOptions, WaitOptions } from './wait.js';

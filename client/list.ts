@@ -1,5 +1,5 @@
 import type { Reason } from '../model/reasons.js';
-import { KINDS, parseRef, type Kind } from '../model/ref.js';
+import { ALL_KINDS, KINDS, parseRef, type Kind } from '../model/ref.js';
 import type { Phase, Status } from '../model/status.js';
 import { quoted, SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { WORKFLOWS } from '../protocol/workflows.js';
@@ -56,9 +56,10 @@ export async function listResources(temporal: Temporal, options: ListOptions): P
   return listed.sort((a, b) => collator.compare(a.ref, b.ref));
 }
 
-/** The references of all open resources, members too. */
+/** The references of all open resources, members and leases too. */
 export async function openRefs(temporal: Temporal): Promise<string[]> {
-  const runs = await findRuns(temporal, `${queryFor({ members: true })} AND ExecutionStatus = 'Running'`);
+  const types = ALL_KINDS.map((kind) => quoted(WORKFLOWS[kind].type));
+  const runs = await findRuns(temporal, `WorkflowType IN (${types.join(', ')}) AND ExecutionStatus = 'Running'`);
   return [...new Set(runs.map(({ workflowId }) => workflowId))];
 }
 

@@ -1,8 +1,10 @@
 import type { Client } from '@temporalio/client';
 import type { Consent } from '../model/consent.js';
+import type { LeaseRef } from '../model/ref.js';
 import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
-import type { Spec } from '../model/spec.js';
-import type { Explanation, Status } from '../model/status.js';
+import type { FixedSpec, Spec } from '../model/spec.js';
+import type { AnyStatus, Explanation, LeaseExplanation, LeaseStatus, Status } from '../model/status.js';
+import { forceDeleteSignal } from '../protocol/lease.js';
 import {
   abandonSignal,
   deleteSignal,
@@ -13,15 +15,17 @@ import {
 } from '../protocol/messages.js';
 import { applySpecs, refreshAll, scalePool, sendSignal } from './change.js';
 import { createClient, type ConnectOptions } from './connect.js';
-import { hasCode, type Applied } from './errors.js';
+import { hasCode, MusterError, type Applied } from './errors.js';
 import { pollForChanges, type FollowOptions } from './follow.js';
+import { acquireLease, withLease, type LeaseBody, type LeaseOptions, type WithLeaseOptions } from './leases/holder.js';
+import { listLeases, releaseLease, renewLease, type ReleaseOptions, type RenewOptions } from './leases/requests.js';
 import { listResources, type Listed, type ListOptions } from './list.js';
-import { targetOf } from './refs.js';
+import { leaseTargetOf, resourceTargetOf, targetOf } from './refs.js';
 import { planSpecs, runReport } from './reports.js';
 import { validateObjects } from './specs/validate.js';
 import { readExplanation, readStatus } from './status.js';
 import { Temporal } from './temporal.js';
-import { waitFor, watchStatus, type WaitOptions } from './wait.js';
+import { waitFor, watchStatus, type LeaseWaitOptions, type WaitOptions } from './wait.js';
 
 const LIST_INTERVAL_MS = 2000;
 
@@ -49,41 +53,83 @@ export class Muster {
   }
 
   /** Checks all specs, then creates or updates each resource. Returns once accepted; `wait` follows the work. */
+  apply(specs: Spec | readonly Spec[], input?: Consent): Promise<Applied[]>;
+  /** The same, for code that takes the type of its specs from this method. */
+  apply(specs: FixedSpec | readonly FixedSpec[], input?: Consent): Promise<Applied[]>;
   async apply(specs: Spec | readonly Spec[], { replace, adopt }: Consent = {}): Promise<Applied[]> {
     return applySpecs(this.#temporal, await validateObjects(specs), { replace, adopt });
   }
 
   /** What `apply` would change, and whether it fits. Changes nothing. */
+  plan(specs: Spec | readonly Spec[], input?: Consent): Promise<PlanReport>;
+  /** The same, for code that takes the type of its specs from this method. */
+  plan(specs: FixedSpec | readonly FixedSpec[], input?: Consent): Promise<PlanReport>;
   async plan(specs: Spec | readonly Spec[], { replace, adopt }: Consent = {}): Promise<PlanReport> {
     return planSpecs(this.#temporal, await validateObjects(specs), { replace, adopt });
   }
 
-  async get(ref: string): Promise<Status> {
+  /** A lease can be read without a worker. */
+  get(ref: LeaseRef): Promise<LeaseStatus>;
+  get(ref: string): Promise<Status>;
+  async get(ref: string): Promise<AnyStatus> {
     return readStatus(this.#temporal, targetOf(ref));
   }
 
-  /** Works without a worker, but then tells less. */
+  /** The servers, pools and hosts. Works without a worker, but then tells less. */
   async list(options: ListOptions = {}): Promise<Listed[]> {
     return listResources(this.#temporal, options);
   }
 
+  /** Yields a lease's status now and after each change, until the lease has ended or the signal aborts. */
+  watch(ref: LeaseRef, options?: FollowOptions): AsyncGenerator<LeaseStatus, void>;
   /** Yields the status now and after each change, until the resource is deleted or the signal aborts. */
   watch(ref: string, options?: FollowOptions): AsyncGenerator<Status, void>;
   /** Yields the list now and after each change, until the signal aborts. */
   watch(list: ListOptions, options?: FollowOptions): AsyncGenerator<Listed[], void>;
-  async *watch(what: string | ListOptions, options: FollowOptions = {}): AsyncGenerator<Status | Listed[], void> {
+  async *watch(what: string | ListOptions, options: FollowOptions = {}): AsyncGenerator<AnyStatus | Listed[], void> {
     if (typeof what === 'string') yield* watchStatus(this.#temporal, targetOf(what), options);
     else yield* pollForChanges(this.#temporal, () => this.list(what), options, LIST_INTERVAL_MS);
   }
 
+  /** A lease's status, with its story. */
+  explain(ref: LeaseRef): Promise<LeaseExplanation>;
   /** The status, with the story of its attempts, causes and undos. */
-  async explain(ref: string): Promise<Explanation> {
+  explain(ref: string): Promise<Explanation>;
+  async explain(ref: string): Promise<Explanation | LeaseExplanation> {
     return readExplanation(this.#temporal, targetOf(ref));
   }
 
+  /** Waits for a lease, and does not renew it. */
+  wait(ref: LeaseRef, options?: LeaseWaitOptions): Promise<LeaseStatus>;
   /** Keeps waiting through the phases Waiting and Backoff. Throws if the resource needs a person to get further. */
-  async wait(ref: string, options: WaitOptions = {}): Promise<Status> {
+  wait(ref: string, options?: WaitOptions): Promise<Status>;
+  async wait(ref: string, options: WaitOptions | LeaseWaitOptions = {}): Promise<AnyStatus> {
     return waitFor(this.#temporal, targetOf(ref), options);
+  }
+
+  /** Waits for machines, and renews the lease meanwhile. The same name and terms give the same lease. */
+  async lease(name: string, options: LeaseOptions): Promise<LeaseStatus> {
+    return acquireLease(this.#temporal, name, options);
+  }
+
+  /** Holds a lease for as long as `body` runs. It renews the lease, releases it at the end, and throws if it was lost. */
+  async withLease<T>(options: WithLeaseOptions, body: LeaseBody<T>): Promise<T> {
+    return withLease(this.#temporal, options, body);
+  }
+
+  /** Starts the lease's time to live again. Throws `Deleted` if the lease has ended. */
+  async renew(ref: string, options: RenewOptions = {}): Promise<LeaseStatus> {
+    return renewLease(this.#temporal, leaseTargetOf(ref), options);
+  }
+
+  /** Returns once the release is asked for. Safe to repeat. */
+  async release(ref: string, options: ReleaseOptions = {}): Promise<void> {
+    await releaseLease(this.#temporal, leaseTargetOf(ref), options);
+  }
+
+  /** The open leases, oldest first. Works without a worker. */
+  async leases({ pool }: { pool?: string } = {}): Promise<LeaseStatus[]> {
+    return listLeases(this.#temporal, pool);
   }
 
   /** `remove` gives the references of the members to take away first. */
@@ -93,16 +139,16 @@ export class Muster {
 
   /** Lets the request in flight and any undo finish, then starts nothing. */
   async pause(ref: string): Promise<void> {
-    await sendSignal(this.#temporal, targetOf(ref), pauseSignal);
+    await sendSignal(this.#temporal, resourceTargetOf(ref), pauseSignal);
   }
 
   async resume(ref: string): Promise<void> {
-    await sendSignal(this.#temporal, targetOf(ref), resumeSignal);
+    await sendSignal(this.#temporal, resourceTargetOf(ref), resumeSignal);
   }
 
   /** Tries again now, instead of after the backoff. */
   async retry(ref: string): Promise<void> {
-    await sendSignal(this.#temporal, targetOf(ref), retrySignal);
+    await sendSignal(this.#temporal, resourceTargetOf(ref), retrySignal);
   }
 
   /** Moves a resource, or all of them, to a new run with the same state. Gives the references that were signalled. */
@@ -112,10 +158,22 @@ export class Muster {
     return [ref];
   }
 
-  /** Returns once the delete is asked for. With `keep`, abandons the resource and deletes nothing. */
-  async delete(ref: string, { keep = false }: { keep?: boolean } = {}): Promise<void> {
+  /**
+   * Returns once the delete is asked for. With `keep`, abandons the resource and deletes nothing.
+   * A pool waits for its leases unless `force` ends them. Deleting a lease releases it.
+   */
+  async delete(ref: string, { keep = false, force = false }: { keep?: boolean; force?: boolean } = {}): Promise<void> {
+    const target = keep ? resourceTargetOf(ref) : targetOf(ref);
+    if (force && target.kind !== 'Pool') {
+      throw new MusterError(
+        'InvalidArgument',
+        `${ref} is not a pool.`,
+        "Leave out --force, which ends a pool's leases.",
+      );
+    }
+    if (target.kind === 'Lease') return this.release(ref);
     try {
-      await sendSignal(this.#temporal, targetOf(ref), keep ? abandonSignal : deleteSignal);
+      await sendSignal(this.#temporal, target, keep ? abandonSignal : force ? forceDeleteSignal : deleteSignal);
     } catch (error) {
       if (!hasCode(error, 'Deleted')) throw error;
     }

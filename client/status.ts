@@ -1,8 +1,10 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
-import type { Explanation, Phase, Status } from '../model/status.js';
+import type { Kind } from '../model/ref.js';
+import type { AnyStatus, Explanation, Phase, Status } from '../model/status.js';
 import { explainQuery, statusQuery } from '../protocol/messages.js';
 import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { hasCode, MusterError } from './errors.js';
+import { recordOf, statusOfRecord } from './leases/memo.js';
 import type { Target } from './refs.js';
 import type { Temporal } from './temporal.js';
 
@@ -28,7 +30,7 @@ export function recordedStatus({ ref, kind, name }: Target, run?: RunInfo): Stat
   const pool = kind === 'Server' ? attributes?.get(SEARCH_ATTRIBUTES.pool) : undefined;
   return {
     ref,
-    kind,
+    kind: kind as Kind,
     name,
     cloud: attributes?.get(SEARCH_ATTRIBUTES.cloud) ?? '',
     phase: (attributes?.get(SEARCH_ATTRIBUTES.phase) as Phase | undefined) ?? 'Provisioning',
@@ -47,8 +49,13 @@ export function queryStatus(temporal: Temporal, { ref, taskQueue }: Target): Pro
 }
 
 /** For a closed run, goes by how the run ended: a query would answer for a terminated workflow as if it were alive. */
-export async function statusOfRun(temporal: Temporal, target: Target, run: RunInfo): Promise<Status> {
-  const { ref } = target;
+export async function statusOfRun(temporal: Temporal, target: Target, run: RunInfo): Promise<AnyStatus> {
+  const { ref, kind, taskQueue } = target;
+  const lease = recordOf(run);
+  if (lease?.ended) return statusOfRecord(lease, run);
+  // A lease that no worker has run yet is asked for its status only to find out that there is no worker.
+  if (lease && !run.closeTime && (lease.uid || (await temporal.hasWorker(taskQueue))))
+    return statusOfRecord(lease, run);
   switch (run.status.name) {
     case 'COMPLETED':
     case 'FAILED':
@@ -57,6 +64,10 @@ export async function statusOfRun(temporal: Temporal, target: Target, run: RunIn
       return deletedStatus(target, run);
     case 'TERMINATED':
     case 'TIMED_OUT':
+      if (kind === 'Lease') {
+        const message = `The workflow of ${ref} was terminated. Its machines stay with their holder.`;
+        throw new MusterError('Terminated', message, 'Renew it or release it, either of which starts it again.');
+      }
       throw new MusterError(
         'Terminated',
         `The workflow of ${ref} was terminated. The cloud is as it was, and nothing looks after it.`,
@@ -67,7 +78,7 @@ export async function statusOfRun(temporal: Temporal, target: Target, run: RunIn
   }
 }
 
-export async function readStatus(temporal: Temporal, target: Target): Promise<Status> {
+export async function readStatus(temporal: Temporal, target: Target): Promise<AnyStatus> {
   return statusOfRun(temporal, target, await describeRun(temporal, target.ref));
 }
 
@@ -78,5 +89,5 @@ export async function readExplanation(temporal: Temporal, target: Target): Promi
   const { status, story } = await temporal.askWorker(taskQueue, (client) =>
     client.workflow.getHandle(ref).query(explainQuery),
   );
-  return { status: final ?? status, story };
+  return { status: (final as Status | undefined) ?? status, story };
 }

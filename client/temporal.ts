@@ -30,11 +30,17 @@ export class Temporal {
 
   constructor(readonly client: Client) {}
 
-  async call<T>(request: (client: Client) => Promise<T>, deadlineMs = CALL_DEADLINE_MS): Promise<T> {
+  async call<T>(
+    request: (client: Client) => Promise<T>,
+    deadlineMs = CALL_DEADLINE_MS,
+    signal?: AbortSignal,
+  ): Promise<T> {
     const { client } = this;
     const closedError = (): MusterError => new MusterError('Aborted', 'This Muster was closed.', 'Connect again.');
     if (this.closed) throw closedError();
     const call = new AbortController();
+    const abort = (): void => call.abort();
+    signal?.addEventListener('abort', abort);
     this.inFlight.add(call);
     try {
       const result = await client.withAbortSignal(call.signal, () =>
@@ -45,6 +51,7 @@ export class Temporal {
     } catch (error) {
       throw this.closed ? closedError() : toMusterError(error, client);
     } finally {
+      signal?.removeEventListener('abort', abort);
       this.inFlight.delete(call);
     }
   }

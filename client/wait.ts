@@ -1,9 +1,10 @@
 import { formatDuration } from '../model/duration.js';
-import type { Status } from '../model/status.js';
-import { hasCode, MusterError, type ErrorCode } from './errors.js';
-import { pollForChanges, type FollowOptions } from './follow.js';
+import type { AnyStatus, LeaseStatus, Status } from '../model/status.js';
+import { detailsOf, hasCode, leaseEndedError, MusterError, type ErrorCode } from './errors.js';
+import { pollForChanges, type FollowOptions, type Wake } from './follow.js';
+import { MemoWatch, recordOf } from './leases/memo.js';
 import type { Target } from './refs.js';
-import { deletedStatus, describeRun, statusOfRun } from './status.js';
+import { deletedStatus, describeRun, statusOfRun, type RunInfo } from './status.js';
 import type { Temporal } from './temporal.js';
 
 export type Goal = 'ready' | 'deleted';
@@ -17,32 +18,64 @@ export interface WaitOptions extends FollowOptions {
   onProgress?: (status: Status) => void;
 }
 
+export interface LeaseWaitOptions extends Omit<WaitOptions, 'onProgress'> {
+  onProgress?: (lease: LeaseStatus) => void;
+}
+
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** How soon a lease that no worker has run yet is read again, in case there is no worker. */
+const UNSTARTED_LEASE_MS = 2500;
+
+/** What the SDK's own waits need beyond a user's. */
+export interface InnerOptions {
+  /** The run to follow, in place of the latest. */
+  runId?: string;
+  /** Called with each run that is read. Gives true if it has started a new run, which is then read in its place. */
+  revive?(run: RunInfo): Promise<boolean>;
+}
 
 /** The statuses of one resource until it is deleted, even if a pool gives its name to a new member at once. */
 export async function* watchStatus(
   temporal: Temporal,
   target: Target,
-  options: FollowOptions,
-): AsyncGenerator<Status, void> {
-  let runId: string | undefined;
-  const read = async (): Promise<Status> => {
-    let run = await describeRun(temporal, target.ref, runId);
+  options: FollowOptions & InnerOptions,
+): AsyncGenerator<AnyStatus, void> {
+  let run: RunInfo | undefined;
+  const read = async (): Promise<AnyStatus> => {
+    const runId = run?.runId ?? options.runId;
+    run = await describeRun(temporal, target.ref, runId).catch((error: unknown) => {
+      // A lease whose record was deleted is started again by its pool.
+      if (runId && target.kind === 'Lease' && hasCode(error, 'NotFound')) return describeRun(temporal, target.ref);
+      throw error;
+    });
     if (runId && !['RUNNING', 'COMPLETED', 'CANCELLED'].includes(run.status.name)) {
       run = await describeRun(temporal, target.ref);
     }
-    runId = run.runId;
+    if (await options.revive?.(run)) run = await describeRun(temporal, target.ref);
     return statusOfRun(temporal, target, run);
   };
-  for await (const status of pollForChanges(temporal, () => temporal.limit(read), options)) {
+  const memo = new MemoWatch(temporal);
+  const wake: Wake = async (signal) => {
+    if (!run) return false;
+    const signals = [signal ?? [], recordOf(run)?.uid ? [] : AbortSignal.timeout(UNSTARTED_LEASE_MS)].flat();
+    return memo.untilChanged(run, AbortSignal.any(signals));
+  };
+  const following = { ...options, wake: target.kind === 'Lease' ? wake : undefined };
+  for await (const status of pollForChanges(temporal, () => temporal.limit(read), following)) {
     yield status;
     if (status.phase === 'Deleted') return;
   }
 }
 
-export async function waitFor(temporal: Temporal, target: Target, options: WaitOptions): Promise<Status> {
-  const { for: goal = 'ready', timeoutMs = Infinity, onProgress, onOutage } = options;
+export async function waitFor(
+  temporal: Temporal,
+  target: Target,
+  options: Omit<WaitOptions, 'onProgress'> &
+    InnerOptions & { onProgress?(status: AnyStatus): void; isEnough?(status: AnyStatus): boolean },
+): Promise<AnyStatus> {
+  const { for: goal = 'ready', timeoutMs = Infinity } = options;
   if ((goal !== 'ready' && goal !== 'deleted') || !(timeoutMs >= 0)) {
     throw new MusterError('InvalidArgument', 'A wait is for ready or deleted, and its timeout is not negative.', '');
   }
@@ -50,12 +83,13 @@ export async function waitFor(temporal: Temporal, target: Target, options: WaitO
   const timer =
     timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS ? setTimeout(() => timeout.abort(), timeoutMs) : undefined;
   const signal = AbortSignal.any([timeout.signal, ...(options.signal ? [options.signal] : [])]);
-  let status: Status | undefined;
+  let status: AnyStatus | undefined;
   try {
-    for await (status of watchStatus(temporal, target, { signal, onOutage })) {
-      onProgress?.(status);
-      if (status.phase === (goal === 'ready' ? 'Ready' : 'Deleted')) return status;
-      const reasonToStop = reasonToStopWaiting(status, goal);
+    for await (status of watchStatus(temporal, target, { ...options, signal })) {
+      options.onProgress?.(status);
+      if (status.phase === (goal === 'ready' ? 'Ready' : 'Deleted') || options.isEnough?.(status)) return status;
+      const reasonToStop =
+        status.kind === 'Lease' ? reasonToStopWaitingForLease(status, goal) : reasonToStopWaiting(status, goal);
       if (reasonToStop) throw reasonToStop;
       if (timeoutMs === 0) break;
     }
@@ -68,10 +102,10 @@ export async function waitFor(temporal: Temporal, target: Target, options: WaitO
   }
   const nextStep = `The work goes on. Follow it with muster wait ${target.ref} --for ${goal}.`;
   if (options.signal?.aborted)
-    throw new MusterError('Aborted', `Stopped waiting for ${target.ref}.`, nextStep, { status });
+    throw new MusterError('Aborted', `Stopped waiting for ${target.ref}.`, nextStep, detailsOf(status));
   const spent = timeoutMs > 0 ? ` after ${formatDuration(timeoutMs)}` : '';
   const state = status ? `it is ${phaseAndProblem(status)}` : 'no worker has answered';
-  throw new MusterError('Timeout', `${target.ref} is not ${goal}${spent}: ${state}`, nextStep, { status });
+  throw new MusterError('Timeout', `${target.ref} is not ${goal}${spent}: ${state}`, nextStep, detailsOf(status));
 }
 
 /** The error to end the wait with, if waiting longer would be of no use. */
@@ -98,6 +132,11 @@ function reasonToStopWaiting(status: Status, goal: Goal): MusterError | undefine
   );
 }
 
-function phaseAndProblem({ phase, problem }: Status): string {
+/** A lease that has ended is waited for until its workflow has closed, so that its name is free again. */
+function reasonToStopWaitingForLease(lease: LeaseStatus, goal: Goal): MusterError | undefined {
+  return goal === 'ready' && lease.phase === 'Deleted' ? leaseEndedError(lease) : undefined;
+}
+
+function phaseAndProblem({ phase, problem }: AnyStatus): string {
   return problem ? `${phase} (${problem.reason}): ${problem.message}` : `${phase}.`;
 }

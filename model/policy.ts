@@ -19,6 +19,8 @@ export interface Policy {
   maxInFlight: number;
   maxSurge: number;
   maxUnavailable: number;
+  reuse: boolean;
+  maxAgeMs?: number;
 }
 
 type AllKeysOf<Union> = (Union extends unknown ? (all: Union) => void : never) extends (all: infer All) => void
@@ -42,5 +44,7 @@ export function resolvePolicy(written: Spec['policy']): Policy {
     maxInFlight: policy.maxInFlight ?? 100,
     maxSurge: policy.maxSurge ?? 1,
     maxUnavailable: policy.maxUnavailable ?? 0,
+    reuse: policy.reuse ?? false,
+    maxAgeMs: policy.maxAge === undefined ? undefined : parseDuration(policy.maxAge),
   };
 }

@@ -65,6 +65,20 @@ export const REASONS = {
   MemberPaused: transient('Resume that member, or delete it to have it replaced.'),
   DeleteStuck: transient("Ask the cloud's operator, or leave it behind with muster delete --keep."),
 
+  // Leases
+  PoolFull: addedLater(
+    'QuotaExceeded',
+    transient('It is served when earlier leases end. To serve more at once, raise scaling.max or replicas.'),
+  ),
+  PoolUnavailable: addedLater(
+    'MemberPaused',
+    transient('Resume the pool, apply its spec again, or lease from another pool.'),
+  ),
+  MemberLeased: addedLater(
+    'MemberPaused',
+    transient('It goes on when that lease is released or expires. To end it now, run muster release.'),
+  ),
+
   // Ownership
   ForeignOwner: blockedAttempt(
     'If the other installation is gone for good, apply again with --adopt; or choose another name.',

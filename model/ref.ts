@@ -1,18 +1,27 @@
 export type Kind = 'Server' | 'Pool' | 'Host';
 
+/** A lease has a reference and a status, but no spec. */
+export type AnyKind = Kind | 'Lease';
+
+export type LeaseRef = `lease/${string}`;
+
 export const KINDS: readonly Kind[] = ['Server', 'Pool', 'Host'];
+export const ALL_KINDS: readonly AnyKind[] = [...KINDS, 'Lease'];
 export const NAME_PATTERN = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
 /** A reference such as `pool/ci`. It is also the id of the resource's workflow. */
-export function refOf({ kind, name }: { kind: Kind; name: string }): string {
+export function refOf({ kind, name }: { kind: AnyKind; name: string }): string {
   return `${kind.toLowerCase()}/${name}`;
 }
 
-export function parseRef(ref: string): { kind: Kind; name: string } | undefined {
+export function parseRef(ref: string): { kind: AnyKind; name: string } | undefined {
   const [prefix, name = '', ...rest] = ref.split('/');
-  const kind = KINDS.find((candidate) => candidate.toLowerCase() === prefix);
+  const kind = ALL_KINDS.find((candidate) => candidate.toLowerCase() === prefix);
   return kind && rest.length === 0 && NAME_PATTERN.test(name) ? { kind, name } : undefined;
 }
+
+export const poolRef = (name: string): string => refOf({ kind: 'Pool', name });
+export const leaseRef = (name: string): LeaseRef => `lease/${name}`;
 
 export function memberName(pool: string, slot: number): string {
   return `${pool}-${slot}`;

@@ -1,5 +1,5 @@
 import type { Diagnosis, Reason } from './reasons.js';
-import type { Kind } from './ref.js';
+import type { Kind, LeaseRef } from './ref.js';
 
 export type Phase =
   'Provisioning' | 'Waiting' | 'Backoff' | 'Blocked' | 'Ready' | 'Degraded' | 'Deleting' | 'Deleted' | 'Failed';
@@ -25,6 +25,10 @@ export interface ReplicaCounts {
   degraded: number;
   deleting: number;
   outdated: number;
+  /** Members that a lease holds. Each also counts as ready or degraded. */
+  leased?: number;
+  /** Ready members that the next lease could have. */
+  idle?: number;
 }
 
 /** Something that is still there after its owner has ended. */
@@ -51,8 +55,12 @@ export interface Status {
   problem?: Problem;
   /** Pools only. */
   replicas?: ReplicaCounts;
+  /** Pools only, while there are any: the leases that wait for machines. */
+  waitingLeases?: number;
   /** Members of a pool only. */
   pool?: string;
+  /** The reference of the lease that holds this member. */
+  lease?: string;
   serverId?: string;
   addresses?: Address[];
   volumeId?: string;
@@ -76,4 +84,40 @@ export interface Explanation {
   status: Status;
   /** The latest events, oldest first. */
   story: StoryEntry[];
+}
+
+export interface LeasedMachine {
+  ref: string;
+  name: string;
+  pool: string;
+  cloud: string;
+  serverId: string;
+  addresses: Address[];
+}
+
+/** `refused`: no pool could ever serve the lease. `revoked`: its pool was deleted with `--force` or `--keep`. */
+export type LeaseEnd = 'released' | 'expired' | 'refused' | 'revoked';
+
+/** `cloud` and `pool` are those of the machines. Until the grant, `cloud` is empty. */
+export interface LeaseStatus extends Omit<Status, 'ref' | 'kind'> {
+  ref: LeaseRef;
+  kind: 'Lease';
+  /** Tells this lease from an earlier or later lease of the same name. */
+  uid?: string;
+  /** In order of preference. */
+  pools: string[];
+  count: number;
+  /** A pool has taken the lease into its queue. */
+  queued?: boolean;
+  /** Empty unless the lease is Ready or Degraded. */
+  machines: LeasedMachine[];
+  /** Absent if the lease never expires. */
+  expiresAt?: string;
+  ended?: LeaseEnd;
+}
+
+export type AnyStatus = Status | LeaseStatus;
+
+export interface LeaseExplanation extends Omit<Explanation, 'status'> {
+  status: LeaseStatus;
 }

@@ -34,6 +34,10 @@ export const ACTIVITY_NAMES = {
   checkMemberWorkflows: 'takeCensus',
   probeCloud: 'probeCloud',
 
+  // Leases
+  checkLeases: 'checkLeases',
+  findPools: 'findPools',
+
   // Hosts
   readEarlierHostRun: 'recallHost',
   readHost: 'readHost',

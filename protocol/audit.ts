@@ -1,6 +1,7 @@
 // What an audit and the workflows that it watches say to each other.
 import type { ResourceKind } from '../model/template.js';
 import { query, signal } from './define.js';
+import type { LeaseId } from './lease.js';
 import type { Pin } from './pin.js';
 
 /** A create whose answer was lost and whose resource never showed. The resource may yet appear, after its owner has ended. */
@@ -24,6 +25,10 @@ export interface Nudge {
   attempt?: string;
   /** To a pool: slots that are taken, although the pool believes them free. */
   found?: TakenSlots;
+  /** To a pool: the uids of leases that it serves, but whose workflow is not open. */
+  leases?: string[];
+  /** To a pool with idle members: leases in its project wait for the quota of this many machines. */
+  quotaWanted?: number;
 }
 
 export interface TakenSlots {
@@ -36,5 +41,15 @@ export interface TakenSlots {
 /** From the audit to a server, pool or host. The audit only points; the owner reads again and decides. */
 export const nudgeSignal = signal<[Nudge?]>('nudge');
 
-/** The slots that a pool believes taken. A pool has no answer until it has listed the cloud once. */
-export const slotsQuery = query<{ running: number[]; lost: number[] } | undefined>('slots');
+/** What a pool believes. */
+export interface PoolSlots {
+  running: number[];
+  lost: number[];
+  /** The leases that have members. */
+  leases?: LeaseId[];
+  /** How many idle members the pool could give up. */
+  spare?: number;
+}
+
+/** A pool has no answer until it has listed the cloud once. */
+export const slotsQuery = query<PoolSlots | undefined>('slots');

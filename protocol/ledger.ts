@@ -4,8 +4,16 @@ import type { Cause } from '../model/reasons.js';
 import { query, signal, update } from './define.js';
 import type { Pin } from './pin.js';
 
+/** Why a pool with `scaling` builds a member, which decides how the member's hold is served. */
+export interface Purpose {
+  /** A spare gets only the quota that nobody else waits for. Absent for any other machine. */
+  need?: 'lease' | 'spare';
+  /** The holds of a group are granted all at once or not at all. `size` counts the machines that the group still lacks. */
+  group?: { id: string; size: number };
+}
+
 /** A reservation of quota, granted or still waiting. */
-export interface Hold {
+export interface Hold extends Purpose {
   /** Unique to one attempt, so that a late or repeated call changes nothing. */
   id: string;
   /** The workflow that asked for the hold. */
@@ -34,6 +42,8 @@ export type LedgerAnswer =
 export interface LedgerSummary {
   reserved: Amounts;
   holds: Hold[];
+  /** How many holds for leases wait for quota that others use. */
+  wantedByLeases?: number;
 }
 
 /** From a worker, for all of its callers at once. The answers are by hold id. */

@@ -2,15 +2,18 @@
 import type { Dimension } from '../model/quota.js';
 import type { Cause, Reason } from '../model/reasons.js';
 import type { ServerSpec } from '../model/spec.js';
-import type { Leftover } from '../model/status.js';
+import type { Address, Leftover } from '../model/status.js';
 import { signal } from './define.js';
 import type { InPlaceSettings } from './in-place.js';
+import type { LeaseId } from './lease.js';
+import type { Purpose } from './ledger.js';
 import type { Ending } from './messages.js';
 import type { Pin } from './pin.js';
 import type { ResolvedTemplate } from './resolved-template.js';
 
 export const poolOrderSignal = signal<[PoolOrder]>('poolOrder');
 export const memberReportSignal = signal<[MemberReport]>('memberReport');
+export const holderOrderSignal = signal<[HolderOrder]>('holderOrder');
 
 /** What a member's workflow is started with. */
 export interface Membership {
@@ -19,6 +22,7 @@ export interface Membership {
   pin: Pin;
   /** The resolved template, with the one choice to try. Without it, the member only picks up what an earlier member left in the slot. */
   plan?: ResolvedTemplate;
+  purpose?: Purpose;
   /** What the pool last said of itself. */
   poolPaused?: boolean;
   poolEnding?: Ending;
@@ -41,8 +45,28 @@ export interface PoolOrder extends InPlaceSettings {
   policy: ServerSpec['policy'];
   /** Echoes the member's last report, so that the member can tell whether the pool knew of its newer server. */
   foundNewerAtMs?: number;
+  /** The uid of a lease that has ended. A member that knows any other holder refuses to go. */
+  released?: string;
   /** Tells the member to try again now, with this consent, and to send a report. */
   retry?: { adopt?: boolean };
+}
+
+/**
+ * From a pool to a member: a change of holder. The member takes it only if it has no other holder, and always answers
+ * with a report. So a pool that has lost track cannot put a member in two leases.
+ */
+export interface HolderOrder {
+  /** Absent to free the member. */
+  lease?: LeaseId;
+  /** The holder has the machine already, so the member takes the order whatever state it is in. */
+  granted?: boolean;
+  /** The uid of a lease that has ended. */
+  released?: string;
+}
+
+/** By this a pool tells the answer to its order from a report that was sent before. */
+export function ticketOf({ lease, released }: { lease?: { uid: string }; released?: string }): string {
+  return `${released ?? ''}>${lease?.uid ?? ''}`;
 }
 
 /** `waiting` is for quota. `leaving` is a rollback or a delete, and `gone` the end of either. */
@@ -82,6 +106,16 @@ export interface MemberReport {
   replaceable: boolean;
   problem?: Cause;
   limitedBy?: Dimension[];
+  /** For a member of a group: its hold is not granted yet. */
+  unreserved?: boolean;
+  /** For a member of a group: the group needs more than the project's whole limit. */
+  oversized?: boolean;
+  createdAtMs?: number;
+  /** The lease that the member knows to hold it, with what that lease needs to know of the member. */
+  holder?: { lease: LeaseId; addresses: Address[] };
+  serverId?: string;
+  /** The ticket of the last change of holder that the member was sent. */
+  answered?: string;
   /** Why the member's one attempt failed. */
   failure?: Cause;
   /** The leftovers of a member that is gone. */

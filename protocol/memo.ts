@@ -2,6 +2,7 @@
 import type { Reason } from '../model/reasons.js';
 import type { ResourceKind } from '../model/template.js';
 import type { Deployment } from './host.js';
+import type { LeaseRecord } from './lease.js';
 import type { Hold } from './ledger.js';
 import type { Pin } from './pin.js';
 
@@ -11,6 +12,7 @@ export interface Memo {
   hold?: Hold;
   owns?: ServerMemo;
   node?: HostMemo;
+  lease?: LeaseRecord;
 }
 
 export interface ServerMemo {

@@ -1,7 +1,7 @@
-// The signals, queries and updates that people send to a server, pool or host.
+// The signals, queries and updates that people send to a server, pool or host. A lease answers some of them too.
 import type { Consent } from '../model/consent.js';
 import type { Spec } from '../model/spec.js';
-import type { Explanation, Status } from '../model/status.js';
+import type { Explanation, LeaseExplanation, LeaseStatus, Status } from '../model/status.js';
 import { query, signal, update } from './define.js';
 
 export const pauseSignal = signal('pause');
@@ -15,6 +15,8 @@ export const refreshSignal = signal('refresh');
 
 export const statusQuery = query<Status>('status');
 export const explainQuery = query<Explanation>('explain');
+export const leaseStatusQuery = query<LeaseStatus>('status');
+export const leaseExplainQuery = query<LeaseExplanation>('explain');
 export const specQuery = query<Spec>('spec');
 export const previewQuery = query<Preview, [ApplyRequest]>('preview');
 
@@ -53,6 +55,8 @@ export interface CurrentPlacement {
   placed: number;
   /** The placed machines that were built from another template. */
   outdated: number;
+  /** The placed machines that leases hold, and that no apply takes away. */
+  leased?: number;
   /** The outdated machines would be built again. */
   replaces: boolean;
   /** Until when each flavor and zone that failed is avoided. */

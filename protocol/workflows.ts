@@ -1,11 +1,11 @@
-// Workflow types, their task queues and their ids. The id of a server, pool or host is its reference: see `refOf`.
+// Workflow types, their task queues and their ids. The id of a server, pool, host or lease is its reference: see `refOf`.
 import type { Consent } from '../model/consent.js';
-import type { Kind } from '../model/ref.js';
+import type { AnyKind } from '../model/ref.js';
 import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
 import type { Spec } from '../model/spec.js';
 
 export const TASK_QUEUES = {
-  /** Servers, hosts and their activities. */
+  /** Servers, hosts, leases and their activities. */
   machines: 'muster',
   /** Pools, ledgers, audits and reports, which must not wait behind thousands of machines. */
   control: 'muster-control',
@@ -17,7 +17,8 @@ export const WORKFLOWS = {
   Server: { type: 'provisionServer', taskQueue: TASK_QUEUES.machines },
   Pool: { type: 'maintainPool', taskQueue: TASK_QUEUES.control },
   Host: { type: 'provisionHost', taskQueue: TASK_QUEUES.machines },
-} as const satisfies Record<Kind, { type: string; taskQueue: string }>;
+  Lease: { type: 'holdLease', taskQueue: TASK_QUEUES.machines },
+} as const satisfies Record<AnyKind, { type: string; taskQueue: string }>;
 
 export const LEDGER_WORKFLOW = 'keepLedger';
 export const ledgerId = (scope: string): string => `ledger/${scope}`;

@@ -2,7 +2,11 @@
 import { resolve } from 'node:path';
 import { Extractor, ExtractorConfig } from '@microsoft/api-extractor';
 
-const ENTRY_POINTS = { client: 'dist/client/index.d.ts', worker: 'dist/workers/index.d.ts' };
+const ENTRY_POINTS = {
+  client: 'dist/client/index.d.ts',
+  worker: 'dist/workers/index.d.ts',
+  workflow: 'dist/workflow-api/index.d.ts',
+};
 const update = process.argv.includes('--update');
 const quiet = { default: { logLevel: 'none' } };
 

@@ -1,12 +1,14 @@
 import type { Client } from '@temporalio/client';
 import type { MetricGauge, MetricMeter } from '@temporalio/common';
 import type { Amounts, Dimension, Usage } from '../model/quota.js';
-import { KINDS } from '../model/ref.js';
+import { ALL_KINDS } from '../model/ref.js';
 import type { Phase } from '../model/status.js';
 import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
+import { poolGauges } from './pool-metrics.js';
 
 export const HISTOGRAM_BUCKETS = {
   muster_time_to_ready: [5, 15, 30, 60, 120, 300, 600, 1200, 3600, 14_400],
+  muster_time_to_lease: [0.25, 1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600],
   muster_api_request_duration: [0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60],
 };
 
@@ -39,12 +41,13 @@ export interface Metrics {
   readTemporal: (client: Client, reachable: boolean) => Promise<void>;
 }
 
-/** The worker's share of the metrics. Failures and the time to Ready are counted by the workflows. */
+/** The worker's share of the metrics. Failures and the times to Ready and to a lease are counted by the workflows. */
 export function createMetrics(meter: MetricMeter): Metrics {
   const gauge = (name: string, description: string) => meter.createGauge(name, 'float', undefined, description);
   const requests = meter.createCounter('muster_api_requests', undefined, 'Requests to OpenStack');
   const latency = meter.createHistogram('muster_api_request_duration', 'float', 's', 'Seconds for an answer');
-  const resources = gauge('muster_resources', 'Servers, pools and hosts by phase');
+  const resources = gauge('muster_resources', 'Servers, pools, hosts and leases by phase');
+  const readPools = poolGauges(meter);
   const temporalUp = gauge('muster_temporal_up', 'Whether Temporal answered for this scrape');
   const visibilityUp = gauge('muster_visibility_up', "Whether Temporal's lists answered for this scrape");
   const quota = {
@@ -70,7 +73,10 @@ export function createMetrics(meter: MetricMeter): Metrics {
     },
     async readTemporal(client, reachable) {
       temporalUp.set(Number(reachable));
-      const count = () => client.withDeadline(Date.now() + COUNT_TIMEOUT_MS, () => countResources(client, resources));
+      const count = () =>
+        client.withDeadline(Date.now() + COUNT_TIMEOUT_MS, () =>
+          Promise.all([countResources(client, resources), readPools(client)]),
+        );
       const counted =
         reachable &&
         (await count()
@@ -89,7 +95,7 @@ async function countResources(client: Client, gauge: MetricGauge): Promise<void>
   const { kind: kindKey, phase: phaseKey } = SEARCH_ATTRIBUTES;
   const open = "ExecutionStatus = 'Running'";
   const counts = new Map<string, number>();
-  for (const kind of KINDS) {
+  for (const kind of ALL_KINDS) {
     const ready = await client.workflow.count(`${open} AND ${kindKey.name} = '${kind}' AND ${phaseKey.name} = 'Ready'`);
     counts.set(`${kind} Ready`, ready.count);
   }
@@ -98,7 +104,7 @@ async function countResources(client: Client, gauge: MetricGauge): Promise<void>
     const key = `${attributes.get(kindKey)} ${attributes.get(phaseKey)}`;
     counts.set(key, (counts.get(key) ?? 0) + 1);
   }
-  for (const kind of KINDS) {
+  for (const kind of ALL_KINDS) {
     for (const phase of OPEN_PHASES) gauge.set(counts.get(`${kind} ${phase}`) ?? 0, { kind, phase });
   }
 }

@@ -1,8 +1,11 @@
-// The audit of pools. No signal tells a pool that a member was terminated or lost, or that the pool was restored.
+// The audit of pools. No signal tells a pool that a member or a lease was terminated or lost, or that the pool was restored.
 import type { Client } from '@temporalio/client';
-import { memberRef, parseMemberName, parseRef } from '../../model/ref.js';
-import { slotsQuery, type Nudge, type TakenSlots } from '../../protocol/audit.js';
+import type { QueryDefinition } from '@temporalio/common';
+import { leaseRef, memberRef, parseMemberName, parseRef } from '../../model/ref.js';
+import { slotsQuery, type Nudge, type PoolSlots, type TakenSlots } from '../../protocol/audit.js';
+import { ledgerQuery } from '../../protocol/ledger.js';
 import type { StampedResource } from '../../protocol/stamp.js';
+import { ledgerId } from '../../protocol/workflows.js';
 import { describeRun, type Run } from '../temporal/runs.js';
 import type { AddressedNudge } from './findings.js';
 
@@ -13,24 +16,61 @@ const MAX_DESCRIBED = 500;
 /** Compares each pool's slots with the open workflows and the stamps, in both directions. */
 export async function comparePools(
   client: Client,
+  scope: string,
   open: Run[],
   ownerless: StampedResource[],
 ): Promise<AddressedNudge[]> {
   const pools = open.filter(({ ref }) => parseRef(ref)?.kind === 'Pool');
+  const openLeases = new Set(open.map(({ memo }) => memo.lease?.uid));
+  let quotaWanted = await quotaWantedByLeases(client, scope, open);
   const nudges = pools.map(async ({ ref, pool = '' }) => {
-    const members = open.filter((run) => run.pool === pool && run.ref !== ref).map((run) => parseRef(run.ref)?.name);
+    // A pool that is too busy to answer is asked again in the next round.
+    const believed = await ask(client, ref, slotsQuery);
+    if (!believed) return [];
+    const spare = Math.min(quotaWanted, believed.spare ?? 0);
+    quotaWanted -= spare;
+
+    const members = open
+      .filter((run) => run.pool === pool && !run.memo.lease && run.ref !== ref)
+      .map((run) => parseRef(run.ref)?.name);
     const stamped = ownerless.filter(({ stamp }) => stamp.pool === pool).map(({ stamp }) => stamp.server);
-    const nudge = await comparePool(client, ref, pool, { open: slotsOf(members), stamped: slotsOf(stamped) });
-    return nudge ? [{ ref, nudge }] : [];
+    const aboutSlots = await compareSlots(client, pool, believed, {
+      open: slotsOf(members),
+      stamped: slotsOf(stamped),
+    });
+    const leases = await findClosedLeases(client, believed, openLeases);
+    const nudge = { ...aboutSlots, ...(leases.length > 0 && { leases }), ...(spare > 0 && { quotaWanted: spare }) };
+    return aboutSlots || leases.length + spare > 0 ? [{ ref, nudge }] : [];
   });
   return (await Promise.all(nudges)).flat();
 }
 
-async function comparePool(client: Client, ref: string, pool: string, seen: TakenSlots): Promise<Nudge | undefined> {
-  const ask = () => client.workflow.getHandle(ref).query(slotsQuery);
-  // A pool that is too busy to answer is asked again in the next round.
-  const poolSlots = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, ask).catch(() => undefined);
-  if (!poolSlots) return undefined;
+/** How many machines leases lack the quota for. Pools give up idle members for those. */
+async function quotaWantedByLeases(client: Client, scope: string, open: Run[]): Promise<number> {
+  if (!open.some(({ memo: { hold }, phase }) => hold?.need === 'lease' && phase === 'Waiting')) return 0;
+  return (await ask(client, ledgerId(scope), ledgerQuery))?.wantedByLeases ?? 0;
+}
+
+async function findClosedLeases(client: Client, { leases = [] }: PoolSlots, listed: Set<unknown>): Promise<string[]> {
+  const unlisted = leases.filter(({ uid }) => !listed.has(uid)).slice(0, MAX_DESCRIBED);
+  const closed = unlisted.map(async ({ name, uid }) => {
+    const run = await describeRun(client, leaseRef(name));
+    return run?.state === 'open' && run.memo.lease?.uid === uid ? [] : [uid];
+  });
+  return (await Promise.all(closed)).flat();
+}
+
+function ask<T>(client: Client, workflowId: string, query: QueryDefinition<T>): Promise<T | undefined> {
+  const answer = (): Promise<T> => client.workflow.getHandle(workflowId).query(query);
+  return client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, answer).catch(() => undefined);
+}
+
+async function compareSlots(
+  client: Client,
+  pool: string,
+  poolSlots: PoolSlots,
+  seen: TakenSlots,
+): Promise<Nudge | undefined> {
   const [known, listed] = [new Set([...poolSlots.running, ...poolSlots.lost]), new Set(seen.open)];
 
   // The lists are older than the pool's answer, so each difference is confirmed by describing the workflow.

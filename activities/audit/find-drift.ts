@@ -56,7 +56,7 @@ export async function findDrift(context: ActivityContext, request: DriftRequest)
   const heeded = nudges.filter(({ ref }) => !paused.has(ref));
   return {
     watching: open.length,
-    nudges: [...(await comparePools(client, open, ownerless)), ...sliceFromRandomStart(heeded, MAX_NUDGES)],
+    nudges: [...(await comparePools(client, scope, open, ownerless)), ...sliceFromRandomStart(heeded, MAX_NUDGES)],
     problem,
     unread,
     intervalMs: context.options.auditIntervalMs,

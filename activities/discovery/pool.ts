@@ -2,12 +2,14 @@
 import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
 import type { Leftover } from '../../model/status.js';
 import type { TakenSlots } from '../../protocol/audit.js';
+import type { LeaseClaim } from '../../protocol/lease.js';
 import type { Pin } from '../../protocol/pin.js';
 import { madeAfter, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
+import { claimsAmong } from '../pool/leases.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
-import { listMemberRuns, OPEN, TERMINATED, wasReset, type Run } from '../temporal/runs.js';
+import { attributeIs, listRuns, OPEN, TERMINATED, wasReset, type Run } from '../temporal/runs.js';
 import { discoverInCloud, type DiscoveryRequest } from './find-stamped.js';
 import { createsSettleAtMs, listEarlierRuns } from './terminated-runs.js';
 
@@ -21,6 +23,8 @@ export interface PoolDiscovery extends TakenSlots {
   foreignSlots: number[];
   /** A few examples from those slots. */
   foreign: StampedResource[];
+  /** The leases that wait for the pool or hold its members. */
+  claims?: LeaseClaim[];
 }
 
 export async function discoverPool(context: ActivityContext, request: DiscoveryRequest): Promise<PoolDiscovery> {
@@ -29,8 +33,9 @@ export async function discoverPool(context: ActivityContext, request: DiscoveryR
   // Waits until Temporal's index shows this run. By then the index shows the members of an earlier run too.
   if (!request.pin) await listEarlierRuns(client, refOf({ kind: 'Pool', name: pool }));
   // Open runs are listed first, so that a member that is terminated in between is in at least one list.
-  const open = await listMemberRuns(client, pool, OPEN);
-  const terminated = await listMemberRuns(client, pool, TERMINATED);
+  const membersAndLeases = `((${attributeIs('pool', pool)} AND ${attributeIs('kind', 'Server')}) OR ${attributeIs('kind', 'Lease')})`;
+  const listed = [await listRuns(client, membersAndLeases, OPEN), await listRuns(client, membersAndLeases, TERMINATED)];
+  const [open = [], terminated = []] = listed.map((runs) => runs.filter(({ ref }) => parseRef(ref)?.kind === 'Server'));
   const { pin, own, foreign } = await discoverInCloud(context, 'Pool', request, () => terminated);
 
   const isInScope = ({ scope }: Run): boolean => scope === pin.scope;
@@ -49,6 +54,7 @@ export async function discoverPool(context: ActivityContext, request: DiscoveryR
     reset: await wasReset(client),
     foreignSlots: slotsOf(foreign.map(({ stamp }) => stamp.server)),
     foreign: foreign.slice(0, 2),
+    claims: request.deleteAskedAtMs ? undefined : await claimsAmong(context, pool, listed.flat()),
   };
 }
 

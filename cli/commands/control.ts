@@ -34,12 +34,15 @@ export function refresh(only: string | undefined, flags: { json?: boolean }): Pr
   });
 }
 
-export async function remove(ref: string, flags: WaitFlags & { yes?: boolean; keep?: boolean }): Promise<void> {
+export async function remove(
+  ref: string,
+  flags: WaitFlags & { yes?: boolean; keep?: boolean; force?: boolean },
+): Promise<void> {
   if (!flags.yes && !(process.stdin.isTTY && process.stderr.isTTY)) {
     throw new MusterError('InvalidArgument', `There is no terminal to ask whether to delete ${ref}.`, 'Add --yes.');
   }
   await withMuster(async (muster) => {
-    if (!flags.yes && !(await confirm(await deleteQuestion(muster, ref, flags.keep)))) {
+    if (!flags.yes && !(await confirm(await deleteQuestion(muster, ref, flags)))) {
       process.exitCode = EXIT.failed;
       return printNotice('Nothing was changed.');
     }
@@ -67,7 +70,7 @@ function printRequest(flags: { json?: boolean }, request: { ref: string; request
   );
 }
 
-async function deleteQuestion(muster: Muster, ref: string, keep = false): Promise<string> {
+async function deleteQuestion(muster: Muster, ref: string, { keep = false, force = false }): Promise<string> {
   // A delete can be asked for without a worker, so the question must not need a worker either.
   const status = await muster.get(ref).catch((error: unknown) => {
     if (error instanceof MusterError && error.code === 'NoWorker') return undefined;
@@ -75,8 +78,12 @@ async function deleteQuestion(muster: Muster, ref: string, keep = false): Promis
   });
   const members = status?.replicas ? ` and its members (${status.replicas.ready} ready)` : '';
   const subject = `${ref}${members}${status ? ` in cloud ${printable(status.cloud)}` : ''}`;
-  if (keep) return `Give up ${subject}, leaving everything there?`;
-  return `Delete ${subject}?${status?.pool ? ` pool/${status.pool} will replace it.` : ''}`;
+  const leased = status?.replicas?.leased;
+  const fate = keep || force ? 'Their leases end now.' : 'The delete waits for their leases.';
+  const holders = leased ? ` ${leased} are leased. ${fate}` : status?.lease ? ` ${status.lease} holds it.` : '';
+  if (keep) return `Give up ${subject}, leaving everything there?${holders}`;
+  const replaced = status?.kind === 'Server' && status.pool ? ` pool/${status.pool} will replace it.` : '';
+  return `Delete ${subject}?${holders}${replaced}`;
 }
 
 async function confirm(question: string): Promise<boolean> {

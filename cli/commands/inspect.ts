@@ -1,4 +1,5 @@
-import type { Goal, Kind, Listed, ListOptions, Muster, Status } from '../../client/index.js';
+import { MusterError, type Goal, type Listed, type ListOptions, type Muster, type Status } from '../../client/index.js';
+import type { AnyKind } from '../../model/ref.js';
 import { EXIT } from '../failure.js';
 import { followAll, type WaitFlags } from '../follow.js';
 import { startWatchDisplay } from '../render/watch.js';
@@ -13,8 +14,10 @@ interface GetFlags {
   cloud?: string;
 }
 
-export function get(what: string | { kind: Kind } | undefined, flags: GetFlags): Promise<void> {
-  const target = typeof what === 'string' ? what : { ...what, members: flags.members, cloud: flags.cloud };
+export function get(what: string | { kind: AnyKind } | undefined, flags: GetFlags): Promise<void> {
+  const kind = typeof what === 'object' ? what.kind : undefined;
+  if (kind === 'Lease') return getLeases(flags);
+  const target = typeof what === 'string' ? what : { kind, members: flags.members, cloud: flags.cloud };
   return withMuster((muster) => {
     if (flags.watch) return watch(muster, target, flags);
     return typeof target === 'string' ? getOne(muster, target, flags) : getList(muster, target, flags);
@@ -43,6 +46,17 @@ async function getOne(muster: Muster, ref: string, flags: GetFlags): Promise<voi
     ...renderStatus(shown),
     ...(shown.members?.length ? ['', ...renderList(shown.members)] : []),
   ]);
+}
+
+async function getLeases(flags: GetFlags): Promise<void> {
+  if (flags.watch) {
+    throw new MusterError('InvalidArgument', 'The list of leases cannot be watched.', 'Watch one lease, or its pool.');
+  }
+  await withMuster(async (muster) => {
+    const leases = (await muster.leases()).filter(({ cloud }) => flags.cloud === undefined || cloud === flags.cloud);
+    printResult(flags, leases, renderList);
+    if (leases.length === 0) printNotice('There is no lease. Ask for one with muster lease NAME --pool POOL.');
+  });
 }
 
 async function getList(muster: Muster, options: ListOptions, flags: GetFlags): Promise<void> {

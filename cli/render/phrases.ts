@@ -1,8 +1,11 @@
-import type { Listed, Problem, ReplicaCounts, Status } from '../../client/index.js';
+import type { Listed, Problem, ReplicaCounts } from '../../client/index.js';
 import { formatDuration } from '../../model/duration.js';
+import type { AnyStatus, LeaseStatus } from '../../model/status.js';
 import type { Colors } from './terminal.js';
 
-export type StatusOrListed = Status | Listed;
+export type StatusOrListed = AnyStatus | Listed;
+
+const NAMES_SHOWN = 4;
 
 const PHASE_COLORS = {
   Provisioning: 'cyan',
@@ -22,8 +25,15 @@ export function phaseOf({ phase, paused }: StatusOrListed, colors: Colors): stri
   return colors[PHASE_COLORS[phase] ?? 'reset'](phase) + (paused ? colors.yellow(' (paused)') : '');
 }
 
-export function describeReplicas({ wanted, ready, ...others }: ReplicaCounts): string {
-  const rest = Object.entries(others).flatMap(([state, count]) => (count > 0 ? `${count} ${state}` : []));
+export function describeReplicas({ wanted, ready, leased, idle, ...others }: ReplicaCounts, waitingLeases = 0): string {
+  // Without leases, every Ready member is idle.
+  const leasing = leased || waitingLeases ? { leased, idle } : {};
+  const counts = Object.entries({
+    ...leasing,
+    ...others,
+    [`lease${waitingLeases > 1 ? 's' : ''} in the queue`]: waitingLeases,
+  });
+  const rest = counts.flatMap(([state, count]) => (count ? `${count} ${state}` : []));
   return [`${ready} of ${wanted} ready`, ...rest].join(', ');
 }
 
@@ -31,10 +41,20 @@ export function describeReplicas({ wanted, ready, ...others }: ReplicaCounts): s
 export function detailOf(status: StatusOrListed): string {
   const { phase, replicas, addresses = [], provisionState, powerState, step = '' } = status;
   if (phase === 'Terminated') return 'apply its spec again to pick it up';
+  if (status.kind === 'Lease') return detailOfLease(status);
   if (phase === 'Deleted') return status.kept?.length ? 'no longer managed, but not removed' : '';
-  if (replicas) return describeReplicas(replicas);
+  if (replicas) return describeReplicas(replicas, status.waitingLeases);
   if (phase !== 'Ready') return step;
-  return [...addresses.map(({ address }) => address), provisionState, powerState].filter(Boolean).join(', ');
+  const holder = status.lease && `held by ${status.lease}`;
+  return [...addresses.map(({ address }) => address), provisionState, powerState, holder].filter(Boolean).join(', ');
+}
+
+function detailOfLease({ ended, machines, count, pools, expiresAt }: LeaseStatus): string {
+  if (ended) return ended;
+  if (machines.length === 0) return `for ${count} of ${pools.map((pool) => `pool/${pool}`).join(' or ')}`;
+  const names =
+    machines.length > NAMES_SHOWN ? `${machines.length} machines` : machines.map(({ name }) => name).join(', ');
+  return `${names}; ${expiresAt ? `expires ${fromNow(expiresAt)}` : 'never expires'}`;
 }
 
 export function describeProblem({ reason, message, fault }: Problem): string {

@@ -1,17 +1,20 @@
-import type { Explanation, Listed, Status } from '../../client/index.js';
+import type { Explanation, LeaseExplanation, LeaseStatus, Listed } from '../../client/index.js';
+import type { AnyStatus } from '../../model/status.js';
 import { ago, describeReplicas, detailOf, fromNow, phaseOf } from './phrases.js';
 import { indent, table } from './table.js';
 import { colorsFor } from './terminal.js';
 
 const colors = colorsFor(process.stdout);
 
-export function renderStatus(status: Status): string[] {
+export function renderStatus(status: AnyStatus): string[] {
   const { problem, replicas, addresses = [] } = status;
   const failures = Object.entries(status.failures).map(([reason, count]) => `${reason} ${count}`);
   const facts: [string, string | undefined][] = [
     ['Cloud', status.cloud],
     ['Pool', status.pool && `pool/${status.pool}`],
-    ['Replicas', replicas && describeReplicas(replicas)],
+    ['Replicas', replicas && describeReplicas(replicas, status.waitingLeases)],
+    ['Held by', status.lease],
+    ...(status.kind === 'Lease' ? leaseFacts(status) : []),
     ['Step', status.step],
     ['Server', status.serverId],
     ...addresses.map(({ address, network, type }): [string, string] => ['Address', `${address} (${network}, ${type})`]),
@@ -30,13 +33,32 @@ export function renderStatus(status: Status): string[] {
   return [`${colors.bold(status.ref)}  ${phaseOf(status, colors)}`, ...indent(table(rows)), ...renderKept([status])];
 }
 
-export function renderList(listed: Listed[]): string[] {
+function leaseFacts({ uid, count, pools, machines, expiresAt, ended }: LeaseStatus): [string, string | undefined][] {
+  const expiry = expiresAt ? `${expiresAt} (${fromNow(expiresAt)})` : 'never';
+  return [
+    ['Uid', uid],
+    ['Asked for', `${count} of ${pools.map((pool) => `pool/${pool}`).join(' or ')}`],
+    ...machines.map(({ name, serverId, addresses }): [string, string] => [
+      'Machine',
+      [name, ...addresses.map(({ address }) => address), serverId].join('  '),
+    ]),
+    ended ? ['Ended', ended] : ['Expires', expiry],
+  ];
+}
+
+export function renderList(listed: (Listed | LeaseStatus)[]): string[] {
   if (listed.length === 0) return [];
-  const rows = listed.map((each) => [each.ref, each.cloud, phaseOf(each, colors), each.reason ?? '-', detailOf(each)]);
+  const rows = listed.map((each) => [
+    each.ref,
+    each.cloud || '-',
+    phaseOf(each, colors),
+    (each.kind === 'Lease' ? each.problem?.reason : each.reason) ?? '-',
+    detailOf(each),
+  ]);
   return table([['REF', 'CLOUD', 'PHASE', 'REASON', 'DETAIL'].map(colors.dim), ...rows]);
 }
 
-export function renderExplanation({ status, story }: Explanation): string[] {
+export function renderExplanation({ status, story }: Explanation | LeaseExplanation): string[] {
   const rows = story.map(({ at, text, reason }) => [
     colors.dim(at.replace(/\.\d+Z$/, 'Z')),
     reason && !text.includes(reason) ? `${colors.red(reason)}: ${text}` : text,
@@ -45,7 +67,7 @@ export function renderExplanation({ status, story }: Explanation): string[] {
 }
 
 /** What a command did to each resource, and the resource's status afterwards. */
-export function renderOutcomes(results: { ref: string; outcome: string; status?: Status }[]): string[] {
+export function renderOutcomes(results: { ref: string; outcome: string; status?: AnyStatus }[]): string[] {
   const rows = results.map(({ ref, outcome, status }) => [
     ref,
     outcome,
@@ -54,7 +76,7 @@ export function renderOutcomes(results: { ref: string; outcome: string; status?:
   return [...table(rows), ...renderKept(results.flatMap(({ status }) => status ?? []))];
 }
 
-function renderKept(statuses: Status[]): string[] {
+function renderKept(statuses: AnyStatus[]): string[] {
   const kept = statuses.flatMap((status) => status.kept ?? []);
   if (kept.length === 0) return [];
   const unlisted = statuses.reduce((sum, { keptUnlisted = 0 }) => sum + keptUnlisted, 0);

@@ -1,6 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import type { Spec } from '../../model/spec.js';
+import type { FixedSpec, Spec } from '../../model/spec.js';
 import { hasCode, type SpecProblem } from '../errors.js';
 import { unreadableFile } from './problems.js';
 import { decodeSpecText, describeFileError, MAX_FILE_BYTES, readUpTo } from './text.js';
@@ -11,8 +11,11 @@ const STDIN = '-';
 /** Leaves out hidden files, such as an editor's, and a JSON Schema kept beside the specs. */
 const SPEC_FILE = /^(?!\.)(?!.*\.schema\.json$).*\.(ya?ml|json)$/i;
 
-/** Reads and checks the specs in files, in folders (not their subfolders) and, for `-`, on standard input. */
-export async function loadSpecs(paths: string | readonly string[]): Promise<Spec[]> {
+/**
+ * Reads and checks the specs in files, in folders (not their subfolders) and, for `-`, on standard input.
+ * If the files may have a pool with `scaling`, which has no `replicas`, take the result as `AnySpec[]`.
+ */
+export async function loadSpecs(paths: string | readonly string[]): Promise<FixedSpec[]> {
   const given = [paths].flat();
   const found = (await Promise.all(given.map(filesAt))).flat();
   const files = new Map(found.map((file) => [resolve(file), file]));
@@ -31,7 +34,7 @@ export async function loadSpecs(paths: string | readonly string[]): Promise<Spec
 }
 
 /** Checks the specs in YAML or JSON text. Errors name `file`, and `userData: {file}` is relative to its folder. */
-export async function parseSpecs(content: string | Uint8Array, { file = 'input' } = {}): Promise<Spec[]> {
+export async function parseSpecs(content: string | Uint8Array, { file = 'input' } = {}): Promise<FixedSpec[]> {
   return atLeastOne(await validate(candidatesIn(content, file)), file);
 }
 
@@ -60,7 +63,7 @@ function cannotRead(path: string): (error: unknown) => never {
   };
 }
 
-function atLeastOne(specs: Spec[], source: string): Spec[] {
+function atLeastOne(specs: Spec[], source: string): FixedSpec[] {
   if (specs.length === 0) throw unreadableFile(source, 'holds no spec');
-  return specs;
+  return specs as FixedSpec[];
 }

@@ -1,22 +1,23 @@
 import { resolve } from 'node:path';
 import { decodeText, firstGarbledLine } from '../../common/text.js';
-import { USER_DATA_PATHS, type SpecIssue } from '../../model/schema/check.js';
-import { MAX_USER_DATA_BYTES } from '../../model/schema/common.js';
+import { FILE_KEYS, USER_DATA_PATHS, type SpecIssue } from '../../model/schema/check.js';
+import { MAX_USER_DATA_BYTES } from '../../model/schema/user-data.js';
 import { valueAt, type Path } from '../../model/schema/shape.js';
 import { describeFileError, normalizeText, readUpTo } from './text.js';
 
 /** Twice the limit, as each CRLF becomes one byte. The schema checks the exact size. */
 const MAX_READ_BYTES = 2 * MAX_USER_DATA_BYTES;
 
-/** A copy of `spec` with `userData: {file}` replaced by that file's text, or by no text if there is an issue. */
+/** A copy of `spec` with a file of user data replaced by that file's text, or by no text if there is an issue. */
 export async function inlineUserData(spec: unknown, folder: string): Promise<{ value: unknown; issues: SpecIssue[] }> {
   for (const path of USER_DATA_PATHS) {
-    const file = valueAt(spec, [...path, 'file']);
+    const key = FILE_KEYS.find((each) => valueAt(spec, [...path, each]) !== undefined) ?? 'file';
+    const file = valueAt(spec, [...path, key]);
     if (typeof file !== 'string' || file === '' || Object.keys(valueAt(spec, path) as object).length > 1) continue;
     const { text = '', problem } = await readUserData(resolve(folder, file));
     return {
-      value: withValue(spec, path, text),
-      issues: problem ? [{ path: [...path, 'file'], message: problem }] : [],
+      value: withValue(spec, path, key === 'file' ? text : { template: text }),
+      issues: problem ? [{ path: [...path, key], message: problem }] : [],
     };
   }
   return { value: spec, issues: [] };

@@ -1,7 +1,7 @@
 import type { Spec } from '../spec.js';
 import { defaultMessage, describeIssues, type SpecIssue } from './issues.js';
 import { valueAt, type Path } from './shape.js';
-import { spec } from './spec.js';
+import { anySpec } from './spec.js';
 
 export type { SpecIssue };
 export type SpecCheck = { ok: true; spec: Spec } | { ok: false; issues: SpecIssue[] };
@@ -9,19 +9,21 @@ export type SpecCheck = { ok: true; spec: Spec } | { ok: false; issues: SpecIssu
 /** Real specs reach six levels. The limit also stops an object that contains itself. */
 export const MAX_NESTING = 32;
 export const USER_DATA_PATHS: readonly Path[] = [['userData'], ['server', 'userData']];
+/** The keys under `userData` that name a file. */
+export const FILE_KEYS = ['file', 'templateFile'] as const;
 
-/** Checks a spec as a workflow takes it: with any `userData: {file}` already replaced by the file's text. */
+/** Checks a spec as a workflow takes it: with any file of user data already replaced by its text. */
 export function checkSpec(input: unknown): SpecCheck {
   if (isDeeperThan(MAX_NESTING, input)) {
     return { ok: false, issues: [{ path: [], message: `is nested more than ${MAX_NESTING} levels deep` }] };
   }
   const dropped = protoKeyIn(input);
   if (dropped) return { ok: false, issues: [{ path: dropped, message: 'cannot be a key; choose another name' }] };
-  const result = spec.safeParse(input, { error: defaultMessage });
+  const result = anySpec.safeParse(input, { error: defaultMessage });
   if (!result.success) return { ok: false, issues: describeIssues(result.error.issues, input) };
 
-  const unread = USER_DATA_PATHS.find((path) => valueAt(result.data, [...path, 'file']) !== undefined);
-  if (!unread) return { ok: true, spec: result.data };
+  const unread = USER_DATA_PATHS.find((path) => FILE_KEYS.some((key) => valueAt(result.data, [...path, key])));
+  if (!unread) return { ok: true, spec: result.data as Spec };
   const message = 'names a file, which only muster apply and the SDK can read: give the text itself';
   return { ok: false, issues: [{ path: unread, message }] };
 }

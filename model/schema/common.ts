@@ -1,9 +1,7 @@
 import { z } from 'zod';
 import { DURATION_PATTERN, parseDuration } from '../duration.js';
+import { SECRET_NAME_PATTERN } from '../placeholders.js';
 import { NAME_PATTERN } from '../ref.js';
-
-/** Nova takes 65,535 characters of base64. */
-export const MAX_USER_DATA_BYTES = 49_149;
 
 export const name = z
   .string()
@@ -22,6 +20,8 @@ export const duration = z
 
 export const count = z.int('must be a whole number').min(0, 'must not be negative');
 
+export const positive = z.int('must be a whole number').min(1, 'must be at least 1');
+
 export const withoutPassword = z.refine<string>(
   (url) => !holdsPassword(url),
   'must not hold a password, as the spec is stored in the workflow history',
@@ -34,24 +34,10 @@ export const httpUrl = z
 export const secretRef = z.strictObject({
   secret: z
     .string()
-    .regex(/^[A-Za-z0-9_][A-Za-z0-9_.-]{0,254}$/, 'must be a plain file name, without a folder')
+    .regex(SECRET_NAME_PATTERN, 'must be a plain file name, without a folder')
     .describe("A file in the worker's MUSTER_SECRETS_DIR."),
 });
 export type SecretRef = z.infer<typeof secretRef>;
-
-export const userData = z
-  .union([
-    z
-      .string()
-      .refine(
-        (text) => new TextEncoder().encode(text).length <= MAX_USER_DATA_BYTES,
-        `must be at most ${MAX_USER_DATA_BYTES} bytes, which is all that Nova takes`,
-      ),
-    z.strictObject({ file: z.string().min(1).describe('A path from the spec file. Its text is sent inline.') }),
-    secretRef,
-  ])
-  .describe('Text for cloud-init. Inline text is stored in the workflow history; a secret is not.');
-export type UserData = z.infer<typeof userData>;
 
 const SECRET_KEY = /(password|passphrase|secret|token|key_contents|_key|community(_read|_write)?)$/i;
 

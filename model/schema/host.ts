@@ -1,16 +1,7 @@
 import { z } from 'zod';
 import { MAC_PATTERN } from '../mac-address.js';
-import {
-  cloud,
-  cloudName,
-  driverInfo,
-  duration,
-  httpUrl,
-  name,
-  retryPolicy,
-  userData,
-  withoutPassword,
-} from './common.js';
+import { cloud, cloudName, driverInfo, duration, httpUrl, name, retryPolicy, withoutPassword } from './common.js';
+import { hostUserData } from './user-data.js';
 
 const hint = z.string().min(1, 'must not be empty').optional();
 
@@ -72,7 +63,7 @@ export const hostSpec = z.strictObject({
   image: image.optional().describe('What to deploy. Without it the host is kept available.'),
   rootDevice: rootDevice.optional().describe("Ironic's root device hints: which disk gets the image."),
   bootMode: z.enum(['uefi', 'bios']).optional(),
-  userData: userData.optional(),
+  userData: hostUserData.optional(),
   networkData: z.record(z.string(), z.json()).optional().describe("The config drive's network_data.json."),
   online: z.boolean().optional().describe('The power state to hold. By default on once deployed, and else left alone.'),
   policy: policy.optional(),

@@ -1,13 +1,9 @@
 import { z } from 'zod';
-import { cloud, cloudName, count, duration, name, retryPolicy, userData } from './common.js';
+import { cloud, cloudName, duration, name, positive, retryPolicy } from './common.js';
 import { register } from './register.js';
-
-export const MAX_REPLICAS = 10_000;
-/** Leaves room in a DNS label for a hyphen and a five-digit slot. */
-const MAX_POOL_NAME = 57;
+import { serverUserData } from './user-data.js';
 
 const oneOrMore = z.union([cloudName, z.array(cloudName).min(1, 'must list at least one').max(20)]);
-const positive = z.int('must be a whole number').min(1, 'must be at least 1');
 
 const flavorRequirement = z
   .strictObject({ cores: positive.optional(), ramMb: positive.optional(), diskGb: positive.optional() })
@@ -31,7 +27,7 @@ const serverTemplate = z.strictObject({
     .describe('A name or id, a list of them in order of preference, or the least that it must have.'),
   networks: z.array(cloudName).max(32).describe('Names or ids. [] for none.'),
   keyName: cloudName.optional(),
-  userData: userData.optional(),
+  userData: serverUserData.optional(),
   securityGroups: z.array(cloudName).max(100).optional(),
   availabilityZone: oneOrMore.optional().describe('A zone, or a list in order of preference.'),
   metadata: metadata.optional(),
@@ -57,14 +53,14 @@ const serverTemplate = z.strictObject({
 });
 export type ServerTemplate = z.infer<typeof serverTemplate>;
 
-const server = serverTemplate.superRefine((template, context) => {
+export const server = serverTemplate.superRefine((template, context) => {
   if (template.networks.length > 0) return;
   for (const key of ['floatingIp', 'readiness'] as const) {
     if (template[key]) context.addIssue({ code: 'custom', path: [key], message: 'needs at least one of networks' });
   }
 });
 
-const serverPolicy = {
+export const serverPolicy = {
   ...retryPolicy,
   buildTimeout: duration.optional().describe('How long a server may stay in BUILD. Default 20m.'),
   deleteTimeout: duration.optional().describe('How long a delete may take before it shows as stuck. Default 5m.'),
@@ -80,31 +76,3 @@ export const serverSpec = z.strictObject({
   policy: z.strictObject(serverPolicy).optional(),
 });
 export type ServerSpec = z.infer<typeof serverSpec>;
-
-export const replicas = count.max(MAX_REPLICAS, `must be at most ${MAX_REPLICAS}`);
-
-const poolPolicy = z
-  .strictObject({
-    ...serverPolicy,
-    unhealthyAfter: duration.optional().describe('How long a member may stay in ERROR. Default 5m.'),
-    maxInFlight: positive.max(1000).optional().describe('Members being built at once. Default 100.'),
-    maxSurge: count.max(1000).optional().describe('Extra members during a rollout. Default 1.'),
-    maxUnavailable: count.optional().describe('Members that a rollout may take away first. Default 0.'),
-  })
-  .refine(({ maxSurge, maxUnavailable }) => maxSurge !== 0 || Boolean(maxUnavailable), {
-    path: ['maxSurge'],
-    error: 'can be 0 only if maxUnavailable is at least 1, or no member could ever be replaced',
-  });
-
-export const poolSpec = z.strictObject({
-  kind: z.literal('Pool'),
-  name: name.max(MAX_POOL_NAME, `must be at most ${MAX_POOL_NAME} characters, to leave room for members' numbers`),
-  cloud,
-  replicas,
-  server: server.refine((template) => template.register?.ironic?.node === undefined, {
-    path: ['register', 'ironic', 'node'],
-    error: 'cannot be shared by the members of a pool: use driver, to enroll a node for each',
-  }),
-  policy: poolPolicy.optional(),
-});
-export type PoolSpec = z.infer<typeof poolSpec>;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { spec } from './spec.js';
+import { anySpec } from './spec.js';
 
 /** One form that a value may take, as JSON Schema describes it. A union is a list of shapes. */
 export type Shape = z.core.JSONSchema.JSONSchema;
@@ -9,7 +9,7 @@ let generated: Shape | undefined;
 
 /** The spec as users write it. Draft 7 is the newest that every editor reads. */
 export function specJsonSchema(): Shape {
-  return (generated ??= { title: 'Muster spec', ...z.toJSONSchema(spec, { io: 'input', target: 'draft-7' }) });
+  return (generated ??= { title: 'Muster spec', ...z.toJSONSchema(anySpec, { io: 'input', target: 'draft-7' }) });
 }
 
 function alternatives(shape: Shape | Shape[] | boolean | undefined): Shape[] {

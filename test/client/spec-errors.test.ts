@@ -26,7 +26,10 @@ describe('mistakes in specs', () => {
     [changed('tiny', '{core: 2}'), 'f:6: server.flavor.core: unknown key; did you mean cores?'],
     [changed('tiny', '{cores: many}'), 'f:6: server.flavor.cores: must be a whole number'],
     [added('  userData: {secrt: a}'), 'f:8: server.userData.secrt: unknown key; did you mean secret?'],
-    [added('  userData: [a]'), 'f:8: server.userData: must be text or {file: ...} or {secret: ...}'],
+    [
+      added('  userData: [a]'),
+      'f:8: server.userData: must be text or {file: ...} or {template: ...} or {templateFile: ...} or {secret: ...}',
+    ],
     [added('  configDrive: maybe'), 'f:8: server.configDrive: must be true or false'],
     [changed('Server', 'server'), 'f:1: kind: must be Server, Pool or Host; did you mean Server?'],
     [changed('kind: Server\n', ''), 'f:1: kind: is missing; it must be Server, Pool or Host'],

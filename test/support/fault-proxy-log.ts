@@ -48,6 +48,7 @@ export class RequestLog {
   readonly adminPasses = new Set<string>();
   /** The projects that clients have logged in to. */
   readonly projectIds = new Set<string>();
+  readonly projectOfToken = new Map<string, string>();
 
   requests(match: Match = {}) {
     return this.log.filter((request) => matches(match, request));

@@ -151,8 +151,10 @@ export class FaultProxy extends RequestLog {
     const body = parseBody(reply.body) as Telling | undefined;
     if (body?.server?.adminPass) this.adminPasses.add(body.server.adminPass);
     if (!matches(LOGIN, request)) return;
-    this.tokens.add(String(reply.headers['x-subject-token']));
-    if (body?.token?.project) this.projectIds.add(body.token.project.id);
+    const [token, project] = [String(reply.headers['x-subject-token']), body?.token?.project?.id];
+    this.tokens.add(token);
+    if (project) this.projectIds.add(project);
+    if (project) this.projectOfToken.set(token, project);
     this.routes.learn(body?.token?.catalog ?? []);
   }
 }

@@ -1,4 +1,5 @@
-import type { PoolSpec, ServerSpec, ServerTemplate } from '../../model/spec.js';
+import type { Scaling } from '../../model/scaling.js';
+import type { FixedPoolSpec, PoolSpec, ScalingPoolSpec, ServerSpec, ServerTemplate } from '../../model/spec.js';
 
 /** Short enough to see several attempts in a test. */
 export const QUICK = { backoff: { initial: '300ms', max: '1s' } };
@@ -22,6 +23,15 @@ export function poolSpec(
   replicas: number,
   server: Partial<ServerTemplate> = {},
   policy: PoolSpec['policy'] = {},
-): PoolSpec {
+): FixedPoolSpec {
   return { ...serverSpec(name, server), kind: 'Pool', replicas, policy: { ...QUICK, ...policy } };
+}
+
+export function scalingPoolSpec(
+  name: string,
+  scaling: Scaling,
+  server: Partial<ServerTemplate> = {},
+  policy: PoolSpec['policy'] = {},
+): ScalingPoolSpec {
+  return { ...serverSpec(name, server), kind: 'Pool', scaling, policy: { ...QUICK, ...policy } };
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Client, WorkflowExecutionInfo } from '@temporalio/client';
 
 const OPEN = "ExecutionStatus = 'Running'";
+const REAPPLY_EXCLUDE_SIGNAL = 1;
 
 export async function listRuns(client: Client, query?: string) {
   const runs: WorkflowExecutionInfo[] = [];
@@ -28,7 +29,13 @@ export const terminate = (client: Client, workflowId: string) => client.workflow
 export const describeRun = (client: Client, workflowId: string) => client.workflow.getHandle(workflowId).describe();
 
 /** Temporal's Reset, to the workflow task that `pick` chooses among those that completed. Default: the first. */
-export async function resetWorkflow(client: Client, workflowId: string, pick = (tasks, _events) => tasks[0], runId?) {
+export async function resetWorkflow(
+  client: Client,
+  workflowId: string,
+  pick = (tasks, _events) => tasks[0],
+  runId?,
+  { withSignals = true } = {},
+) {
   const events = (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events!;
   const tasks = events.filter((event) => event.workflowTaskCompletedEventAttributes);
   await client.workflowService.resetWorkflowExecution({
@@ -36,6 +43,7 @@ export async function resetWorkflow(client: Client, workflowId: string, pick = (
     workflowExecution: { workflowId, runId },
     workflowTaskFinishEventId: pick(tasks, events).eventId,
     requestId: randomUUID(),
+    resetReapplyExcludeTypes: withSignals ? [] : [REAPPLY_EXCLUDE_SIGNAL],
     reason: 'A test',
   });
 }

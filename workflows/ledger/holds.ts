@@ -12,7 +12,7 @@ const ASK_AGAIN_MS = 60_000;
 /** Returns once the hold is granted, and shows Waiting meanwhile. The hold stays in the memo until `releaseHold`. */
 export async function acquireHold<S extends Spec, Data extends object>(
   resource: ResourceContext<S, Data>,
-  wanted: Pick<Hold, 'id' | 'owner' | 'amounts' | 'graceMs'>,
+  wanted: Pick<Hold, 'id' | 'owner' | 'amounts' | 'graceMs' | 'need' | 'group'>,
   explainWait: (shortages: readonly Shortage[]) => Cause = quotaCause,
 ): Promise<void> {
   const { progress, reservation } = resource;
@@ -31,13 +31,13 @@ export async function acquireHold<S extends Spec, Data extends object>(
       const cause = explainWait(answer.shortages);
       if (!hasWaited) progress.addEvent(cause.message);
       hasWaited = true;
-      reservation.setLimitedBy(answer.shortages.map(({ dimension }) => dimension));
+      reservation.setShortages(answer.shortages);
       progress.setPhase('Waiting', cause);
       await resource.waitUntil(() => hold.granted, { untilMs: Date.now() + ASK_AGAIN_MS, summary: 'Wait for room' });
     }
   }
   if (reservation.limitedBy) progress.clearProblem(explainWait([]).reason);
-  reservation.setLimitedBy(undefined);
+  reservation.setShortages(undefined);
   progress.setPhase('Provisioning');
 }
 

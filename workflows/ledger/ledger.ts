@@ -1,12 +1,21 @@
 import { patched, setCurrentDetails } from '@temporalio/workflow';
 import { addAmounts, describeAmounts, entriesOf, type Amounts, type Usage } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
-import type { Hold, LedgerAnswer } from '../../protocol/ledger.js';
+import type { Hold, LedgerAnswer, LedgerSummary } from '../../protocol/ledger.js';
 import type { Pin } from '../../protocol/pin.js';
 import { activities, localThenRegular } from '../runtime/activities.js';
 import { causeOf } from '../runtime/failures.js';
 import { retryUntilDone } from '../runtime/retry-until-done.js';
-import { addHolds, clearSpent, grantedAmounts, releaseOrphaned, serve, type Book, type Round } from './book.js';
+import {
+  addHolds,
+  clearSpent,
+  heldUpLeaseHolds,
+  releaseOrphaned,
+  reservedAmounts,
+  serve,
+  type Book,
+  type Round,
+} from './book.js';
 
 /** Others use the project too, so nothing is granted on a reading of the usage that is older than this. */
 const READING_LIFE_MS = 5000;
@@ -80,8 +89,14 @@ export class Ledger {
     return { outcome: 'waiting', shortages: this.shortages.get(id) ?? [] };
   }
 
+  summarize(): LedgerSummary {
+    const { book } = this.state;
+    const wantedByLeases = heldUpLeaseHolds(book, this.shortages).length || undefined;
+    return { reserved: reservedAmounts(book), holds: book.holds, wantedByLeases };
+  }
+
   describe(): string {
-    const reserved = describeAmounts(grantedAmounts(this.state.book.holds)) || 'nothing';
+    const reserved = describeAmounts(reservedAmounts(this.state.book)) || 'nothing';
     return `- **Reserved:** ${reserved}\n- **Waiting:** ${this.waiting().length}`;
   }
 
@@ -118,7 +133,7 @@ export class Ledger {
         const dimensions = entriesOf(this.wanted()).map(([dimension]) => dimension);
         const holders = book.holds.filter(({ granted }) => granted).map(({ holder }) => holder);
         this.released = false;
-        const request = { pin, dimensions, holders, reserved: grantedAmounts(book.holds) };
+        const request = { pin, dimensions, holders, reserved: reservedAmounts(book) };
         this.reading = {
           begunAtMs,
           usage: await localThenRegular("Read the cloud's usage", (activities) => activities.readUsage(request)),

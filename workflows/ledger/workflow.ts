@@ -10,7 +10,7 @@ import { holdGrantedSignal, ledgerQuery, transactUpdate, type Hold } from '../..
 import type { Pin } from '../../protocol/pin.js';
 import { historyIsLong, openCarried, STATE_VERSION } from '../runtime/history.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
-import { addHolds, emptyBook, grantedAmounts, releaseHolds } from './book.js';
+import { addHolds, emptyBook, releaseHolds } from './book.js';
 import { Ledger, type LedgerState } from './ledger.js';
 
 /** An empty ledger ends after this long. The next hold starts a new ledger. */
@@ -30,7 +30,7 @@ export async function keepLedger(pin: Pin, carried?: LedgerState): Promise<void>
   /** Holds whose holders will hear through an update, and so need no signal. */
   const asking = new Set<string>();
 
-  setHandler(ledgerQuery, () => ({ reserved: grantedAmounts(book.holds), holds: book.holds }), {
+  setHandler(ledgerQuery, () => ledger.summarize(), {
     description: 'The holds, granted and waiting',
   });
   setHandler(

@@ -21,6 +21,7 @@ export async function checkMembers(pool: PoolContext): Promise<void> {
     pool.call('Count the members', (activities) => activities.checkMemberWorkflows(request)),
   );
   data.checkMembersAtMs = undefined;
+  if (data.leases) data.deskIsDue = true;
 
   for (const slot of terminated) {
     const member = data.members[slot];

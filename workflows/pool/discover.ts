@@ -4,6 +4,7 @@ import { resourceKindsOf } from '../../model/template.js';
 import { discoverBeforeEnding } from '../runtime/discover-before-ending.js';
 import { AttemptFailed } from '../runtime/failures.js';
 import { foreignOwnerCause } from '../server/foreign-owner.js';
+import { takeClaim } from './lease-desk.js';
 import { addFoundMembers, distrustsOutdatedSpec } from './newer-members.js';
 import type { PoolContext } from './state.js';
 
@@ -26,6 +27,7 @@ export async function discoverMembers(pool: PoolContext): Promise<boolean> {
   // Only the last discovery of a delete lists the newer servers, so that none is listed twice.
   if (count === 0) for (const leftover of discovery.newer ?? []) progress.addLeftover(leftover);
   if (count > 0 && !intent.ending) progress.addEvent(`Found ${count} members from before.`);
+  for (const claim of discovery.claims ?? []) takeClaim(pool, claim);
   data.discovered = true;
   return count > 0;
 }

@@ -1,18 +1,28 @@
-// Which members a pool removes, and why. It is pure, and all of the pool's own reasons are here.
+// Which members a pool removes, and why. It is pure, and all of the pool's own reasons are here. None of them can take
+// a leased member, as they choose from the roster's `stock`, or from members that no lease has.
 //
 // A member also goes when a person names it (`muster scale --remove`, `muster delete server/NAME`), when the pool is
 // deleted, when its one attempt fails, when the pool is paused before the member has created anything, and when the
 // member was restarted and finds nothing to pick up. None of those is the pool's choice, so the limits below do not apply.
-import { isLeaving, isUnsure, type SlottedMember } from './members.js';
-import { stepsAside, type Roster, type Situation } from './situation.js';
+import { hasTimedOut, idleMembers } from './idle.js';
+import { awaitsQuota, isLeaving, isUnsure, pickForRemoval, type SlottedMember } from './members.js';
+import { hasTurnover, leasesAreShort, stepsAside, type Roster, type Situation } from './situation.js';
 
 export type RemovalReason =
+  /** The member has been released, and is not to be reused. Or nobody knows who has had it, and it has been idle since. */
+  | 'used'
   /**
-   * The pool has more members than its target. That is also how a rollout usually removes an outdated member, once its
-   * replacement is Ready. And a member is surplus if it still waits for quota with a template that has since changed.
+   * The pool has more members than its target or, if it scales, than its max. That is also how an outdated member
+   * usually goes, once its replacement is Ready. And a member is surplus if it still waits for quota, but with a
+   * template or for a purpose that no longer holds.
    */
   | 'surplus'
-  /** A rollout cannot build first, so an outdated member goes to make room. `policy.maxUnavailable` limits this. */
+  /** A pool that scales has no use for the member. idle.ts says when. */
+  | 'idle'
+  /**
+   * The member is outdated, by a rollout or by `policy.maxAge`, and its replacement cannot be built first.
+   * `policy.maxUnavailable` limits this.
+   */
   | 'outdated'
   /** The member's server is gone, or has been in ERROR for `policy.unhealthyAfter`. A new member takes its place. */
   | 'unhealthy';
@@ -28,80 +38,106 @@ export interface Disruptions {
 
 /** A larger share of members in ERROR points at the cloud, and replacing them would only do harm. */
 const MAX_SHARE_IN_ERROR = 0.2;
-/** Of two members that could go, the member that is earlier in this list goes. Between equals, the newer goes. */
-const CHEAPEST_TO_LOSE = ['waiting', 'building', 'degraded', 'ready'];
 
-/** One reason at a time, in the order of `RemovalReason`. `launching` says that this pass also starts members. */
+/**
+ * The used members, and beside them one reason at a time, in the order of `RemovalReason`.
+ * `launching` says that this pass also starts members.
+ */
 export function chooseDisruptions(
   situation: Situation,
   roster: Roster,
   { launching }: { launching: boolean },
 ): Disruptions {
-  // Doubt never costs a member: nothing is removed until every slot is accounted for.
-  if (roster.staying.some(isUnsure)) return removing({});
+  const used = usedMembers(situation, roster);
+  // Doubt never costs a member: nothing else is removed until every slot is accounted for.
+  if (roster.staying.some(isUnsure)) return removing({ used });
 
   const surplus = surplusMembers(situation, roster);
-  if (surplus.length > 0) return removing({ surplus });
+  if (surplus.length > 0) return removing({ used, surplus });
+
+  const idle = idleMembers(situation, roster);
+  if (idle.length > 0) return removing({ used, idle });
 
   const outdated = outdatedToRemoveFirst(situation, roster);
   const inError = roster.staying.filter(({ reason }) => reason === 'ServerError').length;
   if (inError > Math.max(1, MAX_SHARE_IN_ERROR * roster.staying.length)) {
-    return { ...removing({ outdated }), tooManyInError: inError };
+    return { ...removing({ used, outdated }), tooManyInError: inError };
   }
-  if (outdated.length > 0 || launching) return removing({ outdated });
+  if (outdated.length > 0 || launching) return removing({ used, outdated });
 
-  return removing({ unhealthy: unhealthyToReplace(situation, roster) });
+  return removing({ used, unhealthy: unhealthyToReplace(situation, roster) });
 }
 
 /** For a pool that may have been restored with an old spec. Losing a member that has no server harms nothing, and often fits the pool to its spec. */
 export function onlyServerless({ surplus }: Removals, { members }: Situation): Removals {
   const hasNoServer = (slot: number): boolean =>
     members[slot]?.state === 'waiting' || members[slot]?.reason === 'ServerGone';
-  return { surplus: surplus.filter(hasNoServer), outdated: [], unhealthy: [] };
+  return { ...removing({}).remove, surplus: surplus.filter(hasNoServer) };
 }
 
-function surplusMembers({ replicas, template }: Situation, roster: Roster): SlottedMember[] {
-  const { staying, outdated } = roster;
-  // A member that has no server yet might as well wait with the new template.
-  const waitingWithOldTemplate = staying.filter((member) => member.state === 'waiting' && member.template !== template);
-  if (waitingWithOldTemplate.length > 0) return waitingWithOldTemplate;
-  if (outdated.length === 0) return pickForRemoval(staying, staying.length - replicas);
-  // In a rollout, an outdated member becomes surplus once a new member is Ready in its place.
-  const current = staying.filter((member) => member.template === template);
-  return [
-    ...pickForRemoval(current, current.length - replicas),
-    ...pickForRemoval(outdated, countServing(roster) - replicas),
-  ];
+/** A pause keeps a used member, for a person to look at. */
+function usedMembers(situation: Situation, { staying }: Roster): SlottedMember[] {
+  const isUsed = (member: SlottedMember): boolean =>
+    member.used || (!!member.unproven && hasTimedOut(situation, member));
+  return staying.filter((member) => isUsed(member) && !member.lease && !member.paused);
 }
 
-/** A rollout builds before it removes. It removes first only if `maxSurge` is 0, or if new members are waiting for quota. */
-function outdatedToRemoveFirst({ replicas, policy, width }: Situation, roster: Roster): SlottedMember[] {
+function surplusMembers(situation: Situation, roster: Roster): SlottedMember[] {
+  const { stock, outdated, wanted } = roster;
+  // A member that has no server yet might as well wait with the new template, or for what is wanted now.
+  const waitingInVain = stock.filter((member) => awaitsQuota(member) && waitsInVain(situation, member));
+  if (waitingInVain.length > 0) return waitingInVain;
+  if (outdated.length === 0) return excessOf(stock, situation, roster);
+  // An outdated member becomes surplus once a new member is Ready in its place.
+  const outdatedSlots = new Set(outdated.map(({ slot }) => slot));
+  const current = stock.filter(({ slot }) => !outdatedSlots.has(slot));
+  return [...excessOf(current, situation, roster), ...pickForRemoval(outdated, countServing(roster) - wanted)];
+}
+
+/** The member is in the stock, so no lease counts on it. */
+function waitsInVain(situation: Situation, { template, purpose }: SlottedMember): boolean {
+  if (template !== situation.template || purpose?.need === 'lease') return true;
+  return purpose?.need === 'spare' && leasesAreShort(situation);
+}
+
+/** A pool that scales keeps a member that has a server until its idle timeout, unless its room is needed. */
+function excessOf(members: SlottedMember[], { scaling, demand }: Situation, roster: Roster): SlottedMember[] {
+  if (!scaling) return pickForRemoval(members, members.length - roster.wanted);
+  const parked = roster.staying.filter(({ lease, used, unproven, paused }) => !lease && (unproven || (used && paused)));
+  const overMax = members.length + parked.length + (demand?.machines ?? 0) - scaling.max;
+  const serverless = Math.min(
+    members.filter(({ state }) => state === 'waiting').length,
+    members.length - roster.wanted,
+  );
+  return pickForRemoval(members, Math.max(overMax, serverless));
+}
+
+/** A member is replaced before it is removed. It goes first only if `maxSurge` is 0, or if new members are waiting for quota. */
+function outdatedToRemoveFirst({ policy, width }: Situation, roster: Roster): SlottedMember[] {
   // A pool that is backing off could not build the replacement.
   if (width === 0) return [];
-  const needRoom = policy.maxSurge === 0 ? Infinity : roster.staying.filter(({ state }) => state === 'waiting').length;
-  const mustServe = replicas - Math.min(policy.maxUnavailable, needRoom);
+  const needRoom = policy.maxSurge === 0 ? Infinity : roster.stock.filter(({ state }) => state === 'waiting').length;
+  const mustServe = roster.wanted - Math.min(policy.maxUnavailable, needRoom);
   return pickForRemoval(roster.outdated, countServing(roster) - mustServe);
 }
 
-/** One member at a time, and only while the pool is neither backing off nor building or removing any other member. */
-function unhealthyToReplace(situation: Situation, { all, staying }: Roster): SlottedMember[] {
-  const isBusy = situation.width === 0 || all.some((member) => isChanging(member) && !stepsAside(situation, member));
-  if (isBusy) return [];
-  return staying
+/**
+ * One member at a time, and never while the pool backs off. A pool without turnover also waits until it is not building
+ * or removing any other member.
+ */
+function unhealthyToReplace(situation: Situation, { all, stock }: Roster): SlottedMember[] {
+  const awaited = hasTurnover(situation) ? all.filter(({ healing }) => healing) : all;
+  if (situation.width === 0 || awaited.some((member) => isChanging(member) && !stepsAside(situation, member)))
+    return [];
+  return stock
     .filter(({ replaceable, paused, slot }) => replaceable && !paused && !situation.slotsBackingOff.has(slot))
     .slice(0, 1);
 }
 
 /** The outdated members, and the new members that are Ready to stand in for them. */
-function countServing({ staying, outdated }: Roster): number {
+function countServing({ stock, outdated }: Roster): number {
   const isReady = ({ state }: SlottedMember): boolean => state === 'ready';
-  return outdated.length + staying.filter(isReady).length - outdated.filter(isReady).length;
-}
-
-function pickForRemoval(members: SlottedMember[], count: number): SlottedMember[] {
-  if (count <= 0) return [];
-  const rank = ({ state }: SlottedMember): number => CHEAPEST_TO_LOSE.indexOf(state);
-  return members.toSorted((a, b) => rank(a) - rank(b) || b.serial - a.serial).slice(0, count);
+  return outdated.length + stock.filter(isReady).length - outdated.filter(isReady).length;
 }
 
 /** A delete that is stuck, or a build that is paused, keeps its slot but is not waited for. */
@@ -109,7 +145,15 @@ function isChanging(member: SlottedMember): boolean {
   return isLeaving(member) ? member.reason !== 'DeleteStuck' : member.state === 'building' && !member.paused;
 }
 
-function removing({ surplus, outdated, unhealthy }: Partial<Record<RemovalReason, SlottedMember[]>>): Disruptions {
-  const slotsOf = (members: SlottedMember[] = []): number[] => members.map(({ slot }) => slot);
-  return { remove: { surplus: slotsOf(surplus), outdated: slotsOf(outdated), unhealthy: slotsOf(unhealthy) } };
+function removing(members: Partial<Record<RemovalReason, SlottedMember[]>>): Disruptions {
+  const slotsOf = (reason: RemovalReason): number[] => members[reason]?.map(({ slot }) => slot) ?? [];
+  return {
+    remove: {
+      used: slotsOf('used'),
+      surplus: slotsOf('surplus'),
+      idle: slotsOf('idle'),
+      outdated: slotsOf('outdated'),
+      unhealthy: slotsOf('unhealthy'),
+    },
+  };
 }

@@ -1,13 +1,16 @@
 // How a pool starts members: how many at once (the width), with which flavor and zone, and how it backs off after failures.
 import { describeCause, type Cause } from '../../model/reasons.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Purpose } from '../../protocol/ledger.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { assign } from '../runtime/assign.js';
 import { backoffDelayMs } from '../runtime/backoff.js';
 import { avoidChoice, pickChoice } from '../server/choices.js';
+import type { Place } from './demand.js';
 import { isInFlight, type Member } from './members.js';
-import { stepsAside, type Roster, type Situation } from './situation.js';
+import { leasesAreShort, stepsAside, type Roster, type Situation } from './situation.js';
 import type { PoolContext } from './state.js';
+import { roomFor, shortfall } from './target.js';
 
 /** Members that start within this time share one resolution of the template's names. */
 const RESOLUTION_LIFE_MS = 60_000;
@@ -18,13 +21,30 @@ export function launchWidth({ data, retries, policy }: PoolContext): number {
   return retries.advanceBackoff() || retries.failedCall ? 0 : Math.min(data.width ?? Infinity, policy.maxInFlight);
 }
 
-/** The lowest free slots: as many as are wanted, and as the width allows. */
-export function slotsToLaunch(situation: Situation, { staying }: Roster, wanted: number): number[] {
-  const inFlight = staying.filter((member) => isInFlight(member) && !stepsAside(situation, member)).length;
-  const count = Math.min(wanted, situation.width - inFlight);
-  const slots: number[] = [];
-  for (let slot = 0; slots.length < count; slot++) if (!(slot in situation.members)) slots.push(slot);
-  return slots;
+/**
+ * The slots to fill, each with its purpose: first for the waiting leases and then for the stock, as far as the room and
+ * the width allow. A member that nobody has named takes the lowest free slot.
+ */
+export function chooseLaunches(situation: Situation, roster: Roster): Map<number, Purpose | undefined> {
+  const { members, width, scaling, demand } = situation;
+  const inFlight = roster.staying.filter((member) => isInFlight(member) && !stepsAside(situation, member)).length;
+  const most = Math.min(roomFor(situation, roster), width - inFlight);
+  const forLeases = demand?.places.flatMap(({ toStart }) => toStart) ?? [];
+  const stockCount = leasesAreShort(situation) ? 0 : Math.max(0, Math.min(most, shortfall(situation, roster)));
+  const forStock = Array.from({ length: stockCount }, (_, index): Place['toStart'][number] =>
+    scaling && roster.staying.length + index >= scaling.min ? { purpose: { need: 'spare' } } : {},
+  );
+
+  const named = new Set(forLeases.map(({ slot }) => slot));
+  const launches = new Map<number, Purpose | undefined>();
+  let free = 0;
+  for (const { slot, purpose } of [...forLeases, ...forStock]) {
+    if (launches.size >= most) break;
+    while (free in members || named.has(free) || launches.has(free)) free++;
+    // A named slot may still hold the member before.
+    if (!((slot ?? free) in members)) launches.set(slot ?? free, purpose);
+  }
+  return launches;
 }
 
 /** Halves what was really in flight, down to a single member that probes the cloud. */

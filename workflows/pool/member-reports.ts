@@ -4,9 +4,10 @@ import type { MemberReport } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
+import { applyHolderReport } from './leases.js';
 import type { Member } from './members.js';
 import { distrustsOutdatedSpec } from './newer-members.js';
-import { addMember, type PoolContext } from './state.js';
+import { addMember, noteChange, type PoolContext } from './state.js';
 
 /** Updates the pool's record of a member from what the member says of itself. */
 export function applyMemberReport(pool: PoolContext, report: MemberReport): void {
@@ -16,7 +17,7 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   const known = data.members[slot];
   // A pool of this name in another project has members with the same ids. A pool without a pin asks its members again later.
   if (report.scope && report.scope !== pool.knownPin?.scope && patchedInFormat2('ignore-other-projects')) return;
-  data.passIsDue = true;
+  noteChange(data);
 
   if (known?.batch !== undefined && (failure || state === 'ready')) {
     if (failure) recordLaunchFailure(pool, known, { ...failure, message: `${name}: ${failure.message}` });
@@ -37,6 +38,7 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   }
   if (problem) data.memberProblems[problem.reason] = { ...problem, message: `${name}: ${problem.message}` };
   data.limitedBy = report.limitedBy ?? data.limitedBy;
+  const isInFlight = state === 'building' || state === 'waiting';
   assign(member, {
     state,
     template,
@@ -44,7 +46,14 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
     paused: report.paused || undefined,
     replaceable: report.replaceable || undefined,
     blocked: problem?.needsPerson || undefined,
+    purpose: isInFlight ? member.purpose : undefined,
+    unreserved: (isInFlight && report.unreserved) || undefined,
+    oversized: report.oversized,
+    createdAtMs: pool.policy.maxAgeMs && report.createdAtMs,
   });
+  applyHolderReport(data, member, report);
+  // The report may have brought the pool's first lease.
+  noteChange(data);
 }
 
 function isNewerThanHistory({ data, intent }: PoolContext, known: Member | undefined, report: MemberReport): boolean {

@@ -1,10 +1,11 @@
 import type { Reason } from '../../model/reasons.js';
 import type { ReplicaCounts } from '../../model/status.js';
+import type { Purpose } from '../../protocol/ledger.js';
 import type { MemberState } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
 
 /** What a pool knows of a taken slot. A pool carries up to 10,000 of these, so all but three keys are mostly absent. */
-export interface Member {
+export interface Member extends Tenancy {
   /**
    * What the member last reported, or one of the pool's own states:
    * - `unconfirmed`: a workflow may have the slot's id, but it may not be this pool's member.
@@ -32,6 +33,33 @@ export interface Member {
   newerThanHistory?: boolean;
   /** From the member's last report before it was dismissed. */
   foundNewerAtMs?: number;
+  /** The member was dismissed in order to be replaced, as it is unhealthy. */
+  healing?: boolean;
+  /** Only with `policy.maxAge`. */
+  createdAtMs?: number;
+  /** Only with `scaling`: since when the member has been built and not leased. */
+  idleSinceMs?: number;
+  /** Only with `scaling`, while the member builds. The next two are from its report. */
+  purpose?: Purpose;
+  unreserved?: boolean;
+  oversized?: boolean;
+}
+
+/** A member's part in leases. leases.ts changes these keys. */
+interface Tenancy {
+  /** The uid of the lease that has the member. */
+  lease?: string;
+  /** The uid of a lease that has ended, until the member is known to have heard of that. */
+  released?: string;
+  /** A change of holder awaits the member's answer. Until then its reports say nothing about its holder. */
+  ticket?: string;
+  holderOrderIsQueued?: boolean;
+  /** A lease says that it holds this server in the member's slot. The member has yet to show that it has that server. */
+  claimedServer?: string;
+  /** The member has been released, and is not to be leased again. */
+  used?: boolean;
+  /** The server was found with no record of who has had it, so it is never leased. */
+  unproven?: boolean;
 }
 
 /** By slot. */
@@ -49,6 +77,16 @@ export const isUnsure = ({ state }: Member): boolean => ['unconfirmed', 'unknown
 export const isInFlight = (member: Member): boolean =>
   !isLeaving(member) && (member.state === 'building' || member.state === 'waiting');
 
+/** The member has no server yet, and waits for the ledger. */
+export const awaitsQuota = ({ state, unreserved }: Member): boolean => state === 'waiting' || unreserved === true;
+/** Nothing keeps the member from being leased, now or once it is built. */
+export const isLeasable = (member: Member): boolean =>
+  !(isLeaving(member) || member.lease || member.used || member.unproven || member.paused) &&
+  member.state !== 'degraded';
+/** The next lease can have the member at once. */
+export const isIdle = (member: Member): boolean =>
+  member.state === 'ready' && isLeasable(member) && !member.released && !member.ticket;
+
 /** Marks a member to go, and queues the order that tells it so. */
 export function dismiss(member: Member | undefined): void {
   if (member) assign(member, { dismissed: true, queuedOrder: member.queuedOrder ?? 'order' });
@@ -59,14 +97,35 @@ export function clearBlockedFlags(members: Members): void {
   for (const member of Object.values(members)) member.blocked = undefined;
 }
 
-export function countMembers(members: Members, wanted: number, template: string): ReplicaCounts {
-  const counts = { wanted, ready: 0, building: 0, waiting: 0, degraded: 0, deleting: 0, outdated: 0 };
+export function countMembers(members: Members, wanted: number, template: string): Required<ReplicaCounts> {
+  const counts = {
+    wanted,
+    ready: 0,
+    building: 0,
+    waiting: 0,
+    degraded: 0,
+    deleting: 0,
+    outdated: 0,
+    leased: 0,
+    idle: 0,
+  };
   for (const member of Object.values(members)) {
     const { state } = member;
     if (isLeaving(member)) counts.deleting++;
     else if (state === 'ready' || state === 'waiting' || state === 'degraded') counts[state]++;
     else counts.building++;
     if (!isLeaving(member) && !isUnsure(member) && member.template !== template) counts.outdated++;
+    if (!isLeaving(member) && member.lease) counts.leased++;
+    if (isIdle(member)) counts.idle++;
   }
   return counts;
+}
+
+/** Of two members that could go, the member that is earlier in this list goes. Between equals, the newer goes. */
+const CHEAPEST_TO_LOSE = ['waiting', 'building', 'degraded', 'ready'];
+
+export function pickForRemoval(members: SlottedMember[], count: number): SlottedMember[] {
+  if (count <= 0) return [];
+  const rank = ({ state }: SlottedMember): number => CHEAPEST_TO_LOSE.indexOf(state);
+  return members.toSorted((a, b) => rank(a) - rank(b) || b.serial - a.serial).slice(0, count);
 }

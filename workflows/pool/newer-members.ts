@@ -17,12 +17,12 @@ export function distrustsOutdatedSpec(): boolean {
 }
 
 /** Adds a member for each taken slot that the pool did not know of, and gives the added members. */
-export function addFoundMembers({ data }: PoolContext, { open, stamped }: TakenSlots): Member[] {
+export function addFoundMembers({ data, spec }: PoolContext, { open, stamped }: TakenSlots): Member[] {
   const addAll = (slots: number[], member: Omit<Member, 'serial'>): Member[] =>
     slots.flatMap((slot) => (data.members[slot] ? [] : addMember(data, slot, member)));
   const added = [
     ...addAll(open, { state: 'unknown', template: '', queuedOrder: 'retry' }),
-    ...addAll(stamped, { state: 'lost', template: '' }),
+    ...addAll(stamped, { state: 'lost', template: '', unproven: 'scaling' in spec || undefined }),
   ];
   if (added.length > 0) data.checkMembersAtMs ??= Date.now() + CHECK_AGAIN_MS;
   return added;

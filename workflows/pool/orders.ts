@@ -45,11 +45,12 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
 function orderFor({ intent, spec }: PoolContext, member: Member): PoolOrder {
   return {
     paused: intent.paused,
-    ending: intent.ending ?? (member.dismissed ? 'delete' : undefined),
+    ending: member.lease ? undefined : (intent.ending ?? (member.dismissed ? 'delete' : undefined)),
     poolEnding: intent.ending,
     policy: spec.policy,
     ...inPlaceSettingsOf(spec.server),
     foundNewerAtMs: member.foundNewerAtMs,
+    released: member.released,
     retry: member.queuedOrder === 'retry' ? { adopt: intent.consent.adopt } : undefined,
   };
 }

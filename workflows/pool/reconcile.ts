@@ -1,23 +1,26 @@
 import { allHandlersFinished, condition } from '@temporalio/workflow';
 import { memberName } from '../../model/ref.js';
-import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { resolveScaling } from '../../model/scaling.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import type { Timer } from '../runtime/resource.js';
 import { checkMembers } from './check-members.js';
 import { decide, type Decision } from './decide.js';
 import type { RemovalReason } from './disruption.js';
+import { markIdleMembers } from './idle.js';
 import { backOffSlot, freshResolvedTemplate, launchWidth, resolveNames, slotsBackingOff } from './launch.js';
 import { dismiss } from './members.js';
+import { standingOf } from './observe.js';
 import { sendOrders } from './orders.js';
-import type { Situation } from './situation.js';
+import { expiryOf, idleTimeoutOf, type Situation } from './situation.js';
 import { restartLostMembers, startMembers } from './start-members.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { summarize } from './summary.js';
-import { targetOf } from './target.js';
 
 const NAMES_SHOWN = 5;
 const STORY_OF_REMOVAL: Record<RemovalReason, string> = {
+  used: ' after use',
   surplus: '',
+  idle: ' for lack of use',
   outdated: ' to make room for the rollout',
   unhealthy: ' to replace it',
 };
@@ -33,7 +36,8 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   if (!allHandlersFinished() && hasSurplus() && patchedInFormat2('finish-updates-first')) {
     await condition(allHandlersFinished);
   }
-  if (intent.ending) for (const member of Object.values(data.members)) member.dismissed = true;
+  if (intent.ending) dismissAllButLeased(pool);
+  if ('scaling' in pool.spec) markIdleMembers(data.members, Date.now());
 
   let decision = decide(observe(pool));
   if (mayAct(pool) && leadsToBuild(decision) && !freshResolvedTemplate(pool)) {
@@ -47,34 +51,43 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   await sendOrders(pool);
 
   pool.conclude(() => summarize(pool, decision));
-  if (!intent.ending || Object.keys(data.members).length > 0) await waitForChange(pool);
+  if (!intent.ending || !isEmpty(pool)) await waitForChange(pool);
+}
+
+export function isEmpty({ data }: PoolContext): boolean {
+  return Object.keys(data.members).length === 0 && !data.leases?.length;
+}
+
+/** The members hear of the pool's ending all at once. A member that is released later needs an order of its own. */
+function dismissAllButLeased({ data }: PoolContext): void {
+  for (const member of Object.values(data.members)) {
+    if (member.lease || member.dismissed) continue;
+    if (data.leases) dismiss(member);
+    else member.dismissed = true;
+  }
 }
 
 function observe(pool: PoolContext): Situation {
-  const { data, spec, policy } = pool;
-  const template = templateFingerprint(spec.server);
+  const { data, spec } = pool;
   return {
-    replicas: targetOf(spec),
-    template,
-    policy,
-    rolling: data.rolloutTemplate === template,
+    ...standingOf(spec, data, Date.now()),
     width: launchWidth(pool),
-    members: data.members,
     slotsBackingOff: slotsBackingOff(pool),
     pausedHoldUp: !pausedMembersStepAside(data),
   };
 }
 
 async function act(pool: PoolContext, decision: Decision): Promise<void> {
-  const { start, remove } = decision;
-  dismissMembers(pool, remove.surplus, 'surplus');
+  const { start, purposes, remove } = decision;
+  for (const reason of ['used', 'surplus', 'idle'] as const) dismissMembers(pool, remove[reason], reason);
+  pool.data.quotaWanted = undefined;
   const resolved = freshResolvedTemplate(pool);
   // No member is removed in order to be built again unless the template resolves.
   if (!resolved) return void (pool.data.passIsDue ||= leadsToBuild(decision));
   dismissMembers(pool, remove.outdated, 'outdated');
   dismissMembers(pool, remove.unhealthy, 'unhealthy');
   for (const slot of remove.unhealthy) backOffSlot(pool, slot);
-  if (start.length > 0) await startMembers(pool, start, resolved);
+  if (start.length > 0) await startMembers(pool, purposes, resolved);
 }
 
 function mayAct({ intent }: PoolContext): boolean {
@@ -87,7 +100,10 @@ function leadsToBuild({ start, remove }: Decision): boolean {
 
 function dismissMembers({ data, spec, progress }: PoolContext, slots: readonly number[], reason: RemovalReason): void {
   if (slots.length === 0) return;
-  for (const slot of slots) dismiss(data.members[slot]);
+  for (const member of slots.flatMap((slot) => data.members[slot] ?? [])) {
+    dismiss(member);
+    if (reason === 'unhealthy') member.healing = true;
+  }
   const names = slots.slice(0, NAMES_SHOWN).map((slot) => memberName(spec.name, slot));
   const more = slots.length > NAMES_SHOWN ? ` and ${slots.length - NAMES_SHOWN} more` : '';
   progress.addEvent(`Removing ${names.join(', ')}${more}${STORY_OF_REMOVAL[reason]}.`);
@@ -115,14 +131,29 @@ function waitForChange(pool: PoolContext): Promise<void> {
   return pool.waitUntil(hasChanged, nextTimer(pool));
 }
 
-function nextTimer({ data, progress, retries: { backoff, failedCall } }: PoolContext): Timer | undefined {
+function nextTimer(pool: PoolContext): Timer | undefined {
+  const { data, progress } = pool;
+  const { backoff, failedCall } = pool.retries;
   const replacements = Object.entries(data.slotBackoffs).filter(([slot]) => data.members[Number(slot)]?.replaceable);
   const timers = [
     { untilMs: backoff?.untilMs, summary: `Back off after ${progress.problem?.reason}` },
     { untilMs: failedCall?.untilMs, summary: `Call again after ${failedCall?.problem.reason}` },
     ...replacements.map(([, slot]) => ({ untilMs: slot.untilMs, summary: 'Back off before another replacement' })),
+    ...memberTimers(pool),
   ].filter((timer): timer is Timer => (timer.untilMs ?? 0) > Date.now());
   if (data.checkMembersAtMs !== undefined)
     timers.push({ untilMs: data.checkMembersAtMs, summary: 'Count the members again' });
   return timers.toSorted((a, b) => a.untilMs - b.untilMs)[0];
+}
+
+function memberTimers({ data, spec, policy }: PoolContext): Timer[] {
+  const scaling = resolveScaling(spec);
+  if (!scaling && !policy.maxAgeMs) return [];
+  return Object.values(data.members)
+    .filter(({ lease, dismissed }) => !lease && !dismissed)
+    .flatMap((member) => [
+      { untilMs: idleTimeoutOf(member, scaling), summary: 'Until a member has been idle for idleTimeout' },
+      { untilMs: expiryOf(member, policy), summary: 'Until a member reaches maxAge' },
+    ])
+    .filter(({ untilMs }) => untilMs < Infinity);
 }

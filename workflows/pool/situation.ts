@@ -1,13 +1,18 @@
 // All that a pool's decision rests on.
 import type { Policy } from '../../model/policy.js';
-import { isLeaving, listMembers, type Members, type SlottedMember } from './members.js';
+import type { ScalingBounds } from '../../model/scaling.js';
+import { NO_DEMAND, type Demand } from './demand.js';
+import { isLeaving, listMembers, type Member, type Members, type SlottedMember } from './members.js';
+
+/** The part of the situation that can be read without moving any backoff on, and so also in a query. */
+export type Standing = Omit<Situation, 'width' | 'slotsBackingOff' | 'pausedHoldUp'>;
 
 export interface Situation {
   /** The pool's target. */
   replicas: number;
   /** The fingerprint of the spec's template. */
   template: string;
-  policy: Pick<Policy, 'maxSurge' | 'maxUnavailable'>;
+  policy: Pick<Policy, 'maxSurge' | 'maxUnavailable' | 'maxAgeMs'>;
   /** A rollout was asked for with `--replace`: members with another template are to be replaced. */
   rolling: boolean;
   /** How many members may be building or waiting for quota at once. It is 0 while the pool backs off. */
@@ -17,6 +22,13 @@ export interface Situation {
   slotsBackingOff: ReadonlySet<number>;
   /** To replay the first release, in which a paused member used up width, and a paused rollback stopped all healing. */
   pausedHoldUp?: boolean;
+  nowMs: number;
+  /** Absent for a pool of a fixed size. */
+  scaling?: ScalingBounds;
+  /** Absent while the pool has no leases. */
+  demand?: Demand;
+  /** Leases in the pool's project wait for the quota of this many machines. */
+  quotaWanted?: number;
 }
 
 /** The members, in the groups that the decision speaks of. */
@@ -24,14 +36,56 @@ export interface Roster {
   all: SlottedMember[];
   /** The members that are not leaving. */
   staying: SlottedMember[];
-  /** The staying members that a rollout is to replace. Empty unless the pool is rolling. */
+  /**
+   * The staying members that no lease has, has had or counts on. This is the one filter that keeps a leased member
+   * safe: scale-down, rollouts, age limits and healing choose from the stock alone.
+   */
+  stock: SlottedMember[];
+  /** How many members the stock should have. */
+  wanted: number;
+  /** The members of the stock that a rollout or `maxAge` is to replace. */
   outdated: SlottedMember[];
 }
 
-export function rosterOf({ members, rolling, template }: Situation): Roster {
+export function rosterOf(situation: Standing): Roster {
+  const { members, replicas, demand: { machines, earmarked } = NO_DEMAND } = situation;
   const all = listMembers(members);
   const staying = all.filter((member) => !isLeaving(member));
-  return { all, staying, outdated: rolling ? staying.filter((member) => member.template !== template) : [] };
+  const stock = staying.filter(
+    ({ lease, used, unproven, slot }) => !(lease || used || unproven || earmarked.has(slot)),
+  );
+  const outdated = stock.filter((member) => isOutdated(situation, member));
+  return { all, staying, stock, wanted: Math.max(0, replicas - machines), outdated };
+}
+
+export function isOutdated(
+  { rolling, template, policy, nowMs }: Pick<Situation, 'rolling' | 'template' | 'policy' | 'nowMs'>,
+  member: Member,
+): boolean {
+  const isBuilt = member.state === 'ready' || member.state === 'degraded';
+  const isTooOld = isBuilt && !member.paused && nowMs >= expiryOf(member, policy);
+  return isTooOld || (rolling && member.template !== template);
+}
+
+/** When the member reaches `maxAge`. Infinite if it never does. */
+export function expiryOf({ createdAtMs = Infinity }: Member, { maxAgeMs = Infinity }: Situation['policy']): number {
+  return createdAtMs + maxAgeMs;
+}
+
+/** When the member has been idle for `idleTimeout`. Infinite if it is not idle. */
+export function idleTimeoutOf({ idleSinceMs = Infinity }: Member, scaling: ScalingBounds | undefined): number {
+  return idleSinceMs + (scaling?.idleTimeoutMs ?? Infinity);
+}
+
+/** Members come and go all the time, so the pool cannot wait for a quiet moment. */
+export function hasTurnover({ scaling, demand }: Standing): boolean {
+  return scaling !== undefined || demand !== undefined;
+}
+
+/** A waiting lease lacks a member that has its quota. A pool that scales then builds nothing else. */
+export function leasesAreShort({ scaling, demand }: Situation): boolean {
+  const places = (scaling && demand?.places) ?? [];
+  return places.some(({ awaitingQuota, toStart }) => awaitingQuota.length + toStart.length > 0);
 }
 
 /** A paused member keeps its slot, but holds up no other member. An order to go ends its pause. */

@@ -3,6 +3,7 @@ import { ChildWorkflowCancellationType, ParentClosePolicy, startChild } from '@t
 import { memberName, memberRef } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Purpose } from '../../protocol/ledger.js';
 import type { Membership } from '../../protocol/membership.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { initialSearchAttributes } from '../../protocol/search-attributes.js';
@@ -11,13 +12,14 @@ import { assign } from '../runtime/assign.js';
 import type { provisionServer } from '../server/workflow.js';
 import { batchSize } from './batch-size.js';
 import { withOneChoice } from './launch.js';
+import { cancelHolderOrder } from './leases.js';
 import type { Member } from './members.js';
 import { addMember, type PoolContext } from './state.js';
 
 /** Starts as many members as one workflow task should. The next pass starts the rest. */
 export async function startMembers(
   pool: PoolContext,
-  slots: readonly number[],
+  launches: ReadonlyMap<number, Purpose | undefined>,
   template: ResolvedTemplate,
 ): Promise<void> {
   const { data, spec } = pool;
@@ -28,8 +30,11 @@ export async function startMembers(
     batch: data.batch,
     choice: resolved.choices[0].label,
   } as const;
-  const inThisTask = slots.slice(0, batchSize(spec));
-  await Promise.all(inThisTask.map((slot) => startMember(pool, slot, addMember(data, slot, member), resolved)));
+  const starts = [...launches].slice(0, batchSize(spec)).map(([slot, purpose]) => {
+    const added = addMember(data, slot, { ...member, purpose, unreserved: purpose?.group && true });
+    return startMember(pool, slot, added, resolved);
+  });
+  await Promise.all(starts);
 }
 
 /** Gives a workflow to each slot that has lost its own. That workflow builds nothing, and picks up what the slot holds. */
@@ -37,6 +42,7 @@ export async function restartLostMembers(pool: PoolContext): Promise<void> {
   const lost = Object.entries(pool.data.members).filter(([, { state }]) => state === 'lost');
   const starts = lost.slice(0, lost.length && batchSize(pool.spec)).map(([slot, member]) => {
     assign(member, { state: 'unknown', queuedOrder: 'order', batch: undefined, choice: undefined });
+    cancelHolderOrder(member);
     return startMember(pool, Number(slot), member);
   });
   await Promise.all(starts);
@@ -56,7 +62,8 @@ async function startMember(
     slot,
     pin,
     plan: resolved,
-    ...(!resolved && { poolEnding: intent.ending, askedAtMs: intent.endingAskedAtMs }),
+    purpose: resolved && member.purpose,
+    ...(!resolved && !member.lease && { poolEnding: intent.ending, askedAtMs: intent.endingAskedAtMs }),
   };
   data.passIsDue = true;
   try {

@@ -1,22 +1,29 @@
 // Opens a pool's state, and sets up how it answers people, the audit and its members.
 import { setHandler } from '@temporalio/workflow';
-import { memberRef } from '../../model/ref.js';
 import type { PoolSpec } from '../../model/spec.js';
-import { nudgeSignal, slotsQuery, type Nudge } from '../../protocol/audit.js';
+import { nudgeSignal, slotsQuery, type Nudge, type PoolSlots } from '../../protocol/audit.js';
 import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
 import { inPlaceValuesOf } from '../../protocol/in-place.js';
+import { forceDeleteSignal } from '../../protocol/lease.js';
 import { memberReportSignal } from '../../protocol/membership.js';
-import { scaleUpdate, type ApplyOutcome, type ScaleRequest } from '../../protocol/messages.js';
-import { checkSpec, refusal, requireObject } from '../runtime/check-spec.js';
+import { scaleUpdate } from '../../protocol/messages.js';
+import { requireObject } from '../runtime/check-spec.js';
 import { Controls, type ControlHooks } from '../runtime/controls.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
+import { countSpare } from './idle.js';
 import { forgetTemplate } from './launch.js';
+import { openLeaseDesk } from './lease-desk.js';
+import { membersByLease, queueHolderOrder } from './leases.js';
 import { applyMemberReport } from './member-reports.js';
-import { clearBlockedFlags, dismiss, isLeaving, isUnsure, listMembers } from './members.js';
+import { clearBlockedFlags, isLeaving, isUnsure, listMembers } from './members.js';
 import { addNewerMembers, confirmSpec } from './newer-members.js';
+import { standingOf } from './observe.js';
 import { queueOrders } from './orders.js';
-import { newPoolData, POOL_STORED_KEYS, type PoolContext, type PoolData } from './state.js';
+import { scale } from './scale.js';
+import { rosterOf } from './situation.js';
+import { newPoolData, noteChange, POOL_STORED_KEYS, type PoolContext, type PoolData } from './state.js';
 import { describePool } from './summary.js';
 
 type PoolControls = Controls<PoolSpec, PoolData>;
@@ -37,7 +44,17 @@ export function startPool(spec: PoolSpec, start: Start | undefined): { pool: Poo
   setHandler(slotsQuery, () => takenSlots(pool), { description: 'For audit: the slots that are taken' });
   if (!start?.carried) pool.data.specConfirmedAtMs = Date.now();
   setHandler(scaleUpdate, (request) => scale(pool, controls, request), { description: '{replicas, remove?}' });
+  setHandler(forceDeleteSignal, () => forceDelete(pool, controls), { description: 'End its leases, and delete it' });
+  openLeaseDesk(pool);
   return { pool, controls };
+}
+
+function forceDelete({ data }: PoolContext, controls: PoolControls): void {
+  // A worker of the first release ignores this signal, and a replay of that worker's history must too.
+  if (!patchedInFormat2('leases')) return;
+  data.revokesLeases = true;
+  noteChange(data);
+  controls.end('delete');
 }
 
 function onNudge(pool: PoolContext, nudge?: Nudge): void {
@@ -46,37 +63,21 @@ function onNudge(pool: PoolContext, nudge?: Nudge): void {
   if (nudge?.unreachable) data.probeIsDue = true;
   else data.checkMembersAtMs = 0;
   if (nudge?.found) addNewerMembers(pool, nudge.found);
+  for (const lease of data.leases ?? []) if (nudge?.leases?.includes(lease.uid)) lease.inDoubt = true;
+  data.quotaWanted = nudge?.quotaWanted;
 }
 
-function takenSlots({ data }: PoolContext): Record<'running' | 'lost', number[]> | undefined {
+function takenSlots({ data, spec }: PoolContext): PoolSlots | undefined {
   if (!data.discovered) return undefined;
   const members = listMembers(data.members);
+  const [assigned, standing] = [membersByLease(data.members), standingOf(spec, data, Date.now())];
+  const serving = data.leases?.filter(({ uid, granted }) => granted ?? assigned.has(uid));
   return {
     running: members.filter(({ state }) => state !== 'lost').map(({ slot }) => slot),
     lost: members.filter(({ state }) => state === 'lost').map(({ slot }) => slot),
+    leases: serving?.map(({ name, uid }) => ({ name, uid })),
+    spare: countSpare(standing, rosterOf(standing)) || undefined,
   };
-}
-
-async function scale(pool: PoolContext, controls: PoolControls, request?: ScaleRequest): Promise<ApplyOutcome> {
-  const { data, intent, progress } = pool;
-  const { replicas = NaN, remove = [] } = request ?? {};
-  await checkSpec({ ...pool.spec, replicas }, 'Pool');
-  const byRef = new Map(
-    Object.entries(data.members).map(([slot, member]) => [memberRef(pool.spec.name, Number(slot)), member]),
-  );
-  const stranger = Array.isArray(remove) ? remove.find((ref) => !byRef.has(ref)) : remove;
-  if (stranger !== undefined)
-    throw refusal(`${stranger} is not a member of ${pool.ref}. See them with: muster get ${pool.ref}`);
-
-  // Scaling keeps the consent that an apply gave, unless that apply may be outdated.
-  if (Object.values(data.members).some(({ newerThanHistory }) => newerThanHistory)) intent.withdrawConsentToReplace();
-  const outcome = controls.apply({ ...intent.consent, spec: { ...pool.spec, replicas } });
-  if (remove.length === 0) return outcome;
-  for (const ref of remove) dismiss(byRef.get(ref));
-  progress.addEvent(`Asked to remove ${remove.join(', ')}.`);
-  progress.setPhase('Provisioning');
-  intent.restartPass();
-  return 'updated';
 }
 
 function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
@@ -86,6 +87,8 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
     data.slotBackoffs = {};
     queueOrders(pool, 'retry', ({ reason, state }) => reason !== undefined && state !== 'waiting');
     clearBlockedFlags(data.members);
+    for (const member of Object.values(data.members)) if (member.ticket) queueHolderOrder(member);
+    noteChange(data);
     if (pool.shownPhase === 'Blocked') pool.progress.setPhase('Provisioning');
   };
   return {
@@ -98,6 +101,7 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
       return {
         placed: placed.length,
         outdated: placed.filter((member) => !isUnsure(member) && member.template !== template).length,
+        leased: placed.filter(({ lease }) => lease).length || undefined,
         replaces: replace === true || data.rolloutTemplate === template,
         avoided: template === templateFingerprint(pool.spec.server) ? data.avoided : {},
       };
@@ -110,6 +114,8 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
       }
       if (consent.replace) data.rolloutTemplate = template;
       if (orderedPartOf(pool.spec) !== orderedPartOf(previous)) queueOrders(pool, 'order');
+      // The pool keeps its members' ages only while it has a use for them.
+      if (pool.spec.policy?.maxAge && !previous.policy?.maxAge) queueOrders(pool, 'retry');
       if (consent.adopt) onRetry();
     },
   };

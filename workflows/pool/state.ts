@@ -7,14 +7,14 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import type { StoredKeys } from '../../protocol/stored-keys.js';
 import type { ResourceContext } from '../runtime/resource.js';
 import type { AvoidedChoices } from '../server/choices.js';
-import { isInFlight, isLeaving, type Member, type Members } from './members.js';
+import type { LeaseBook } from './leases.js';
+import { isInFlight, isLeaving, type Member } from './members.js';
 
 export type PoolContext = ResourceContext<PoolSpec, PoolData>;
 
-export interface PoolData extends LaunchData {
+export interface PoolData extends LaunchData, LeaseData {
   /** Discovery is done: a complete list of the cloud has shown what was already there. */
   discovered: boolean;
-  members: Members;
   /** The `serial` of the next member. */
   nextSerial: number;
   /** The fingerprint of the template that `--replace` was given with. A rollout is under way while the spec has it. */
@@ -31,8 +31,20 @@ export interface PoolData extends LaunchData {
   probeIsDue?: boolean;
   /** When somebody last applied or scaled the pool. */
   specConfirmedAtMs?: number;
+  /** The pool was scaled since it last built a member, so being complete does not show that its failures are over. */
+  scaledWhileFailing?: boolean;
   /** Something has happened since the last decision, so the pool must not wait. */
   passIsDue?: boolean;
+}
+
+/** See lease-desk.ts. */
+interface LeaseData extends LeaseBook {
+  /** Something has happened that may concern a lease. */
+  deskIsDue?: boolean;
+  /** `delete --force`: the leases are ended, and not waited for. */
+  revokesLeases?: boolean;
+  /** From the audit's last nudge, until the next pass has acted on it. */
+  quotaWanted?: number;
 }
 
 /** See launch.ts. */
@@ -49,6 +61,12 @@ interface LaunchData {
 
 export function newPoolData(): PoolData {
   return { discovered: false, members: {}, nextSerial: 0, batch: 0, avoided: {}, slotBackoffs: {}, memberProblems: {} };
+}
+
+/** Has both the next pass and the lease desk look again. */
+export function noteChange(data: PoolData): void {
+  data.passIsDue = true;
+  if (data.leases) data.deskIsDue = true;
 }
 
 export function addMember(data: PoolData, slot: number, member: Omit<Member, 'serial'>): Member {

@@ -1,58 +1,99 @@
 // Turns the members into the pool's own counts, phase and leading problem.
 import type { Cause } from '../../model/reasons.js';
-import { memberRef } from '../../model/ref.js';
+import { leaseRef, memberRef } from '../../model/ref.js';
+import { capacityOf } from '../../model/scaling.js';
 import type { ReplicaCounts, Status } from '../../model/status.js';
-import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { assign } from '../runtime/assign.js';
 import type { Verdict } from '../runtime/resource.js';
 import type { Decision } from './decide.js';
-import { countMembers, isInFlight, listMembers } from './members.js';
+import { countMembers, isInFlight, isUnsure, listMembers, type Member } from './members.js';
 import { confirmSpec, outdatedSpecCause } from './newer-members.js';
+import { standingOf } from './observe.js';
+import { hasTurnover, type Standing } from './situation.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { targetOf } from './target.js';
 
+const NAMES_SHOWN = 5;
+
+type Counts = Required<ReplicaCounts>;
+
 export function describePool({ spec, data }: PoolContext): { status: Partial<Status> } {
+  const waitingLeases = data.leases?.filter(({ granted, inDoubt }) => !granted && !inDoubt).length || undefined;
   // A spec typed into the Temporal UI may not have been checked yet, but then there are no members either.
-  const template = data.discovered ? templateFingerprint(spec.server) : '';
-  return { status: { replicas: countMembers(data.members, targetOf(spec), template) } };
+  if (!data.discovered) return { status: { replicas: countMembers(data.members, targetOf(spec), ''), waitingLeases } };
+  const { replicas, template } = standingOf(spec, data, Date.now());
+  return { status: { replicas: countMembers(data.members, replicas, template), waitingLeases } };
 }
 
 /** Gives no verdict while the pool backs off, as the backoff shows its own phase. */
 export function summarize(pool: PoolContext, { tooManyInError, needsSpecConfirmed }: Decision): Verdict | undefined {
   const { data, intent, progress, retries, spec } = pool;
-  const counts = countMembers(data.members, targetOf(spec), templateFingerprint(spec.server));
-  if (counts.outdated === 0 && counts.building === 0) data.rolloutTemplate = undefined;
-  if (retries.advanceBackoff()) return undefined;
+  const standing = standingOf(spec, data, Date.now());
+  const counts = countMembers(data.members, standing.replicas, standing.template);
+  const mayFindOutdated = hasTurnover(standing) ? Object.values(data.members).some(isUnsure) : counts.building > 0;
+  if (counts.outdated === 0 && !mayFindOutdated) data.rolloutTemplate = undefined;
 
   const troubled = Object.values(data.members).filter(({ reason, state }) => reason && state !== 'waiting');
   const worst = troubled.find(({ blocked }) => blocked) ?? troubled[0];
   const memberProblem = worst?.reason && data.memberProblems[worst.reason];
   const working = counts.building > 0 || (counts.deleting > 0 && worst?.reason !== 'DeleteStuck');
-  const complete =
-    counts.ready === counts.wanted && counts.waiting + counts.degraded === 0 && data.rolloutTemplate === undefined;
+  const hasEnough = standing.scaling ? counts.ready >= counts.wanted : counts.ready === counts.wanted;
+  const complete = hasEnough && counts.waiting + counts.degraded === 0 && data.rolloutTemplate === undefined;
   // A failed attempt's problem stays in view until an attempt succeeds. Any other problem lasts only as long as its cause.
   const failing = retries.failedAttempts > 0 && !intent.ending;
+  // Wanting less mends nothing, so the backoff and the counts are kept for when the pool wants more again.
+  const onlyWantsLess = failing && Boolean(standing.scaling ?? data.scaledWhileFailing);
+  if (retries.advanceBackoff()) return onlyWantsLess && complete && !working ? { phase: 'Ready' } : undefined;
+
   const pausedMember = intent.paused ? undefined : pausedMemberCause(pool);
   if (!pausedMember) progress.clearProblem('MemberPaused');
+  const awaitedLeases = working && !intent.ending ? undefined : awaitedLeasesCause(pool, counts);
+  if (!awaitedLeases) progress.clearProblem('MemberLeased');
 
   if (needsSpecConfirmed && !intent.ending) return { phase: 'Blocked', cause: outdatedSpecCause(pool) };
   if (worst?.blocked) return { phase: 'Blocked', cause: memberProblem };
   if (tooManyInError) return { phase: 'Degraded', cause: tooManyInErrorCause(pool, tooManyInError, counts) };
   if (counts.waiting > 0 && !working) return { phase: 'Waiting', cause: quotaCause(pool, counts) };
+  if (awaitedLeases) return { phase: 'Waiting', cause: awaitedLeases };
   if (memberProblem && !working) return { phase: 'Degraded', cause: memberProblem };
   if (memberProblem) return { phase: 'Provisioning', cause: failing ? undefined : memberProblem };
   if (pausedMember) return { phase: 'Waiting', cause: pausedMember };
-  if (complete && !working && !intent.ending) return concludeComplete(pool);
+  if (complete && !working && !intent.ending) return concludeComplete(pool, onlyWantsLess);
+  if (!failing && isServingWell(pool, standing, counts)) return 'serving';
   if (!failing) progress.clearProblem();
   return { phase: 'Provisioning' };
 }
 
-function concludeComplete(pool: PoolContext): Verdict {
+function concludeComplete(pool: PoolContext, keepsFailures: boolean): Verdict {
   confirmSpec(pool);
   // The members are all there, but the failed call stays in view until the cloud answers.
   if (pool.retries.failedCall) return { phase: 'Ready' };
-  assign(pool.data, { width: undefined, memberProblems: {}, limitedBy: undefined });
+  if (keepsFailures) return 'serving';
+  assign(pool.data, { width: undefined, memberProblems: {}, limitedBy: undefined, scaledWhileFailing: undefined });
   return 'converged';
+}
+
+/** Building and deleting are the daily work of a pool that scales, which may never have a quiet moment. */
+function isServingWell({ data, intent, retries }: PoolContext, { scaling }: Standing, counts: Counts): boolean {
+  const isTroubled = intent.ending || retries.failedCall || data.rolloutTemplate !== undefined || counts.waiting > 0;
+  return scaling !== undefined && !isTroubled && counts.leased > 0 && counts.ready >= scaling.min;
+}
+
+/** Set if a delete, a scale-down or a rollout has done all that it can without taking a member from its holder. */
+function awaitedLeasesCause({ data, spec, intent, ref }: PoolContext, { leased }: Counts): Cause | undefined {
+  if (leased === 0) return undefined;
+  const isSurplus = intent.ending !== undefined || leased > capacityOf(spec);
+  const isOutdated = ({ template }: Member): boolean => (data.rolloutTemplate ?? template) !== template;
+  const awaited = new Set(Object.values(data.members).flatMap((it) => (isSurplus || isOutdated(it) ? it.lease : [])));
+  const refs = (data.leases ?? []).filter(({ uid }) => awaited.has(uid)).map(({ name }) => leaseRef(name));
+  if (refs.length === 0) return undefined;
+  const work = intent.ending ? 'The delete' : isSurplus ? 'The scale-down' : 'The rollout';
+  const more = refs.length > NAMES_SHOWN ? ` and ${refs.length - NAMES_SHOWN} more` : '';
+  return {
+    reason: 'MemberLeased',
+    message: `${work} waits for ${refs.slice(0, NAMES_SHOWN).join(', ')}${more}.`,
+    remedy: intent.ending && `Wait for them to end, or end them with muster delete ${ref} --force.`,
+  };
 }
 
 /** Set if every member that the pool is still waiting for has been paused. */

@@ -1,17 +1,26 @@
-// How many members a pool wants.
+// How many members a pool wants. The count follows from the spec and the leases, and is never stored.
 import type { PoolSpec } from '../../model/spec.js';
 import { isUnsure } from './members.js';
 import type { Roster, Situation } from './situation.js';
 
-export function targetOf(spec: PoolSpec): number {
-  return spec.replicas;
+/** `demanded` is how many members the leases have or wait for. */
+export function targetOf(spec: PoolSpec, demanded = 0): number {
+  if (!('scaling' in spec)) return spec.replicas;
+  const { min = 0, max, spare = 0 } = spec.scaling;
+  return Math.min(max, Math.max(min, demanded + spare));
 }
 
-/** How many members the pool lacks and has room for. Zero or less means none. */
-export function shortfall({ replicas, policy }: Situation, { all, staying, outdated }: Roster): number {
-  const surge = outdated.length > 0 && !staying.some(isUnsure) ? policy.maxSurge : 0;
-  // A leaving member counts until its server is gone, so the cloud never holds more than the target plus the surge.
-  const room = replicas + surge - all.length;
-  const lacking = replicas - (staying.length - outdated.length);
-  return Math.min(room, lacking);
+/** How many more members the cloud may hold. A leaving member counts until its server is gone. */
+export function roomFor(situation: Situation, roster: Roster): number {
+  return (situation.scaling?.max ?? situation.replicas + surgeOf(situation, roster)) - roster.all.length;
+}
+
+/** How many members the stock lacks. Zero or less means none. */
+export function shortfall(situation: Situation, roster: Roster): number {
+  const { wanted, stock, outdated } = roster;
+  return wanted - stock.length + Math.min(outdated.length, surgeOf(situation, roster));
+}
+
+function surgeOf({ policy }: Situation, { staying, outdated }: Roster): number {
+  return outdated.length > 0 && !staying.some(isUnsure) ? policy.maxSurge : 0;
 }

@@ -23,7 +23,13 @@ export function workOutPlan(specs: Spec[], consent: Consent, facts: PlanFacts, n
     if (spec.kind === 'Host' || !pin || !resolution || item.problem) return item;
     const { amounts } = pickChoice(resolution.plan, preview?.standing?.avoided ?? {}, nowMs);
     const mustSurge = spec.kind === 'Pool' && resolvePolicy(spec.policy).maxUnavailable === 0;
-    const demand = { item, wanted: wantedOf(spec), amounts, formerAmounts: formerAmounts ?? amounts, mustSurge };
+    const demand = {
+      item,
+      wanted: wantedOf(spec, preview?.standing?.leased),
+      amounts,
+      formerAmounts: formerAmounts ?? amounts,
+      mustSurge,
+    };
     demands.set(pin.scope, [...(demands.get(pin.scope) ?? []), demand]);
     return item;
   });
@@ -73,10 +79,14 @@ function discoveredPlacement(
   return { placed: found.length, outdated, replaces: consent.replace === true };
 }
 
-function count(item: PlanItem, spec: ServerSpec | PoolSpec, { placed, outdated, replaces }: CurrentPlacement): void {
-  const wanted = wantedOf(spec);
+function count(item: PlanItem, spec: ServerSpec | PoolSpec, placement: CurrentPlacement): void {
+  const { placed, outdated, replaces, leased = 0 } = placement;
+  const wanted = wantedOf(spec, leased);
+  // A pool that scales keeps members that it does not need until their idle timeout.
+  const kept = Math.max(leased, 'scaling' in spec ? spec.scaling.max : wanted);
+  if (leased > 0) item.notes.push(`${leased} leased would be left alone until released.`);
   item.create = Math.max(0, wanted - placed);
-  item.delete = Math.max(0, placed - wanted);
+  item.delete = Math.max(0, placed - kept);
   // A rollout takes the surplus from among the outdated members.
   item.replace = replaces ? Math.max(0, outdated - item.delete) : 0;
   if (item.replace > 0) item.action = 'replace';
@@ -86,6 +96,6 @@ function count(item: PlanItem, spec: ServerSpec | PoolSpec, { placed, outdated, 
   else item.problem ??= diagnose({ reason: 'ReplaceRequired', message: 'Its server was built from a different spec.' });
 }
 
-function wantedOf(spec: ServerSpec | PoolSpec): number {
-  return spec.kind === 'Pool' ? targetOf(spec) : 1;
+function wantedOf(spec: ServerSpec | PoolSpec, leased = 0): number {
+  return spec.kind === 'Pool' ? targetOf(spec, leased) : 1;
 }

@@ -1,23 +1,24 @@
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import type { Status } from '../../model/status.js';
+import { poolRef } from '../../model/ref.js';
+import type { AnyStatus, LeaseStatus } from '../../model/status.js';
 import { withoutControls } from '../../model/text.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
 import type { Memo } from '../../protocol/memo.js';
 import { SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
 
 /** Shows a resource in Temporal. Each upsert is an event, so only what changed is sent. */
-export function publish(status: Status, memo: Memo): void {
-  publishSearchAttributes(status, memo.pin?.scope);
+export function publish(status: AnyStatus, memo: Memo): void {
+  publishSearchAttributes(status, memo.pin?.scope ?? memo.lease?.grant?.scope);
   publishMemo(memo);
   setCurrentDetails(describeStatus(status));
 }
 
-function publishSearchAttributes(status: Status, scope: string | undefined): void {
+function publishSearchAttributes(status: AnyStatus, scope: string | undefined): void {
   const keys = SEARCH_ATTRIBUTES;
   const wanted: SearchAttributeUpdatePair[] = [
     { key: keys.kind, value: status.kind },
-    { key: keys.cloud, value: status.cloud },
+    { key: keys.cloud, value: status.cloud === '' ? null : status.cloud },
     { key: keys.phase, value: status.phase },
     { key: keys.reason, value: status.problem?.reason ?? null },
     { key: keys.pool, value: status.kind === 'Pool' ? status.name : (status.pool ?? null) },
@@ -29,9 +30,9 @@ function publishSearchAttributes(status: Status, scope: string | undefined): voi
   if (changed.length > 0) upsertSearchAttributes(changed);
 }
 
-function publishMemo({ pin, hold, owns, node }: Memo): void {
+function publishMemo({ pin, hold, owns, node, lease }: Memo): void {
   const current = workflowInfo().memo ?? {};
-  const changed = Object.entries({ pin, hold, owns, node })
+  const changed = Object.entries({ pin, hold, owns, node, lease })
     .filter(([key, value]) => canonicalJson(value) !== canonicalJson(current[key]))
     // Send a copy. Otherwise the next change to the live object would look as if it had been sent already.
     .map(([key, value]): [string, unknown] => [key, JSON.parse(canonicalJson(value))]);
@@ -55,7 +56,7 @@ function escaped(text: string): string {
 }
 
 /** The workflow's "current details" in the Temporal UI, in Markdown. */
-export function describeStatus(status: Status): string {
+export function describeStatus(status: AnyStatus): string {
   const { problem, replicas } = status;
   const counts = (entries: object): string =>
     Object.entries(entries)
@@ -64,10 +65,13 @@ export function describeStatus(status: Status): string {
   const lines: [string, string | undefined][] = [
     ['Phase', `${status.phase}${status.paused ? ' (paused: send resume to go on)' : ''}`],
     ['Members', replicas && counts(replicas)],
+    ['Waiting leases', status.waitingLeases?.toString()],
+    ['Held by', status.lease],
+    ...(status.kind === 'Lease' ? leaseLines(status) : []),
     ['Problem', problem && `${problem.reason}: ${escaped(problem.message)}`],
     ['The cloud said', problem?.fault && verbatim(problem.fault)],
     ['Remedy', problem && escaped(problem.remedy)],
-    ['Next attempt', problem?.nextAttemptAt?.replace('T', ' ').replace(/\.\d+Z$/, ' UTC')],
+    ['Next attempt', readableTime(problem?.nextAttemptAt)],
     ['Failures', counts(status.failures)],
     ['Request', problem?.requestId && verbatim(problem.requestId)],
     ['Doing', status.step],
@@ -79,4 +83,24 @@ export function describeStatus(status: Status): string {
   ];
   // Paragraphs, as the UI wraps a long list item under its bullet.
   return lines.flatMap(([label, text]) => (text ? [`**${label}:** ${text}`] : [])).join('\n\n');
+}
+
+const MACHINES_SHOWN = 20;
+
+function leaseLines({ count, pools, machines, expiresAt, ended }: LeaseStatus): [string, string | undefined][] {
+  const shown = machines
+    .slice(0, MACHINES_SHOWN)
+    .map(({ name, addresses }) => [name, ...addresses.map(({ address }) => verbatim(address))].join(' '));
+  return [
+    ['Asked for', `${count} of ${pools.map(poolRef).join(' or ')}`],
+    [
+      'Machines',
+      shown.join(', ') + (machines.length > shown.length ? ` and ${machines.length - shown.length} more` : ''),
+    ],
+    ended ? ['Ended', ended] : ['Expires', readableTime(expiresAt) ?? 'never'],
+  ];
+}
+
+function readableTime(iso: string | undefined): string | undefined {
+  return iso?.replace('T', ' ').replace(/\.\d+Z$/, ' UTC');
 }

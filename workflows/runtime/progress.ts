@@ -78,9 +78,7 @@ export class Progress {
 
   /** Adds a line to the story that `muster explain` shows. */
   addEvent(text: string, reason?: Reason): void {
-    const { story } = this.#state;
-    story.push({ at: isoTime(Date.now()), text, reason });
-    story.splice(0, story.length - STORY_LENGTH);
+    addToStory(this.#state.story, { at: isoTime(Date.now()), text, reason });
   }
 
   /** Lists something that is left behind or, when the list is full, logs it. */
@@ -119,6 +117,11 @@ export class Progress {
     const left = this.leftovers.length + (this.unlistedLeftovers ?? 0);
     this.addEvent(left > 0 ? `Ended, leaving ${left} behind.` : 'Deleted; nothing remains.');
   }
+}
+
+export function addToStory(story: StoryEntry[], entry: StoryEntry): void {
+  story.push(entry);
+  story.splice(0, story.length - STORY_LENGTH);
 }
 
 function bytesOf(value: unknown): number {

@@ -1,4 +1,4 @@
-import type { Dimension } from '../../model/quota.js';
+import { exceedsWholeLimit, type Dimension, type Shortage } from '../../model/quota.js';
 import type { Hold } from '../../protocol/ledger.js';
 import type { ReservationState } from './state.js';
 
@@ -19,16 +19,21 @@ export class Reservation {
     return this.#state.limitedBy;
   }
 
+  get oversized(): boolean | undefined {
+    return this.#state.oversized;
+  }
+
   /** Records the hold unless there is one already, and gives the recorded hold. */
   open(hold: Hold): Hold {
     return (this.#state.hold ??= hold);
   }
 
-  setLimitedBy(dimensions: Dimension[] | undefined): void {
-    this.#state.limitedBy = dimensions;
+  setShortages(shortages: readonly Shortage[] | undefined): void {
+    this.#state.limitedBy = shortages?.map(({ dimension }) => dimension);
+    this.#state.oversized = (this.hold?.group && shortages?.some(exceedsWholeLimit)) || undefined;
   }
 
   close(): void {
-    this.#state.hold = this.#state.limitedBy = undefined;
+    this.#state.hold = this.#state.limitedBy = this.#state.oversized = undefined;
   }
 }

@@ -31,8 +31,11 @@ export interface Timer {
  */
 type CallMode = 'regular' | 'local' | 'cancellable';
 
-/** How a pass ends: the resource matches its spec, or it shows this phase and cause. */
-export type Verdict = 'converged' | { phase: Phase; cause?: Cause };
+/**
+ * How a pass ends: the resource matches its spec, or it shows this phase and cause.
+ * `serving` is Ready too, but does not show that earlier failures are over.
+ */
+export type Verdict = 'converged' | 'serving' | { phase: Phase; cause?: Cause };
 
 interface ResourceOptions<S extends Spec, Data extends object> {
   /** The data of a workflow that has no carried state. */
@@ -255,9 +258,9 @@ export class ResourceContext<S extends Spec, Data extends object> {
     this.restartIfInterrupted();
     this.progress.setDoing(undefined);
     const verdict = judge();
-    if (verdict === 'converged') {
+    if (verdict === 'converged' || verdict === 'serving') {
       this.intent.setConsent({});
-      this.retries.reset();
+      if (verdict === 'converged') this.retries.reset();
       this.progress.markReady();
     } else if (verdict) this.progress.setPhase(verdict.phase, verdict.cause);
   }

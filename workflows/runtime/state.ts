@@ -50,6 +50,8 @@ export interface ReservationState {
   hold?: Hold;
   /** The quotas that the hold is waiting for. */
   limitedBy?: Dimension[];
+  /** The hold's group needs more than the whole limit. */
+  oversized?: boolean;
 }
 
 /** A workflow's second argument. */

@@ -1,3 +1,4 @@
+import { leaseRef } from '../../model/ref.js';
 import type { Status } from '../../model/status.js';
 import { resourceKindsOf, type ResourceKind } from '../../model/template.js';
 import type { Memo } from '../../protocol/memo.js';
@@ -5,9 +6,10 @@ import type { ServerContext } from './state.js';
 
 /** What a server adds to the status and the memo that every resource has. */
 export function describeServer({ data, spec, intent }: ServerContext): { status: Partial<Status>; memo?: Memo } {
-  const { attempt, member, discovered, unhealthy, namesakes } = data;
+  const { attempt, member, discovered, unhealthy, namesakes, holder } = data;
   const status = {
     pool: member?.pool,
+    lease: holder && leaseRef(holder.name),
     serverId: attempt?.created.server?.id,
     addresses: attempt?.addresses,
     volumeId: attempt?.created.volume?.id,

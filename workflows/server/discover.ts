@@ -82,6 +82,7 @@ function attemptFromExisting(server: ServerContext, existing: StampedResource, d
     // The quota's hand-over is still to do: the earlier run's hold would count beside the server until it expired.
     finishedSteps: ['reserve', 'volume', 'readiness'],
     created: { server: { id: existing.id } },
+    foundCreatedAtMs: Date.parse(existing.createdAt ?? '') || undefined,
     // The earlier run may have got as far as registering, so each registration needs its undo from the start.
     registrations: registrationsOf(ownTemplate ?? server.spec.server).map((entry) => ({ ...entry, done: false })),
   };

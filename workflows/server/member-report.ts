@@ -6,17 +6,25 @@ import type { ServerContext } from './state.js';
 
 export function memberReportOf(server: ServerContext, slot: number): MemberReport {
   const { data, progress, shownProblem } = server;
+  const { attempt, holder, member } = data;
+  const isReserved = server.reservation.hold?.granted || attempt?.finishedSteps.includes('reserve');
   const report: MemberReport = {
     slot,
-    uid: data.attempt?.id,
+    uid: attempt?.id,
     scope: server.knownPin?.scope,
     foundNewerAtMs: data.foundNewerAtMs,
     state: memberStateOf(server),
     conditions: conditionsOf(data),
-    template: data.attempt?.template ?? templateFingerprint(server.spec.server),
+    template: attempt?.template ?? templateFingerprint(server.spec.server),
     paused: server.intent.paused,
     replaceable: data.unhealthy?.replaceable ?? false,
     limitedBy: server.reservation.limitedBy,
+    unreserved: (member?.purpose?.group && !isReserved) || undefined,
+    oversized: server.reservation.oversized,
+    createdAtMs: attempt?.foundCreatedAtMs ?? attempt?.created.server?.createdAtMs,
+    holder: holder && { lease: holder, addresses: attempt?.addresses ?? [] },
+    serverId: attempt?.created.server?.id,
+    answered: data.holderTicket,
     failure: data.failure && withReasonDefaults(data.failure),
     kept: progress.phase === 'Deleted' ? progress.leftovers : undefined,
   };
@@ -27,14 +35,15 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
   return { ...report, problem: { reason, message, remedy, fault, requestId, needsPerson } };
 }
 
-/** A member sends a report whenever this key changes. So adding to the key changes histories, and needs a patch. */
+/** A member sends a report whenever this key changes. So adding to the key needs a patch, unless old histories never change what is added. */
 export function reportKey(report: MemberReport): string {
-  const { state, template, paused, replaceable, problem, failure, foundNewerAtMs } = report;
+  const { state, template, paused, replaceable, problem, failure, foundNewerAtMs, unreserved, oversized, answered } =
+    report;
   const reasons = [problem?.reason, problem?.needsPerson, failure?.reason];
-  return [state, template, paused, replaceable, ...reasons, foundNewerAtMs].join();
+  return [state, template, paused, replaceable, ...reasons, foundNewerAtMs, unreserved, oversized, answered].join();
 }
 
-function memberStateOf({ intent, progress, data }: ServerContext): MemberState {
+export function memberStateOf({ intent, progress, data }: ServerContext): MemberState {
   if (progress.phase === 'Deleted') return 'gone';
   if (intent.ending || data.attempt?.needsRollback) return 'leaving';
   if (progress.phase === 'Ready') return 'ready';

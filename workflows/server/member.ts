@@ -1,20 +1,24 @@
 // A server's side of being in a pool: it follows the pool's orders, and reports its changes.
 import { CancellationScope, condition, setHandler } from '@temporalio/workflow';
-import { refOf } from '../../model/ref.js';
+import { leaseRef, refOf } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
 import { suitsTemplate, withInPlaceSettings } from '../../protocol/in-place.js';
 import {
+  holderOrderSignal,
   mayBuild,
   memberReportSignal,
   poolOrderSignal,
+  ticketOf,
+  type HolderOrder,
   type Membership,
   type PoolOrder,
 } from '../../protocol/membership.js';
 import type { Controls } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
-import { memberReportOf, reportKey } from './member-report.js';
+import { holderAfter, refusesToGo } from './holder.js';
+import { memberReportOf, memberStateOf, reportKey } from './member-report.js';
 import type { ServerContext, ServerData } from './state.js';
 
 type ServerControls = Controls<ServerSpec, ServerData>;
@@ -31,6 +35,8 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
   setHandler(
     poolOrderSignal,
     (order) => {
+      // The report tells the pool who the holder is.
+      if (refusesToGo(data.holder, order)) return void (reportedKey = undefined);
       const hadProblem = server.shownProblem !== undefined || data.failure !== undefined;
       applyPoolOrder(server, controls, member, order);
       // A pool that has told a member to go knows that the member is leaving, but not what becomes of its problem.
@@ -39,6 +45,17 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
       else if (order.ending || order.retry) reportedKey = undefined;
     },
     { description: 'From its pool' },
+  );
+
+  setHandler(
+    holderOrderSignal,
+    (order) => {
+      // A worker of the first release ignores this signal, and a replay of that worker's history must too.
+      if (!patchedInFormat2('leases')) return;
+      applyHolderOrder(server, order);
+      reportedKey = undefined;
+    },
+    { description: 'From its pool: a lease takes it, or has let it go' },
   );
 
   void CancellationScope.nonCancellable(async () => {
@@ -52,6 +69,17 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
     }
   });
   return () => condition(() => reportedKey === currentKey() && !sending);
+}
+
+function applyHolderOrder(server: ServerContext, order: HolderOrder): void {
+  const { data, intent, progress } = server;
+  const before = data.holder;
+  data.holder = holderAfter(before, order, memberStateOf(server) === 'ready' && !intent.paused);
+  data.holderTicket = ticketOf(order);
+  if (before?.uid === data.holder?.uid) return;
+  if (before) progress.addEvent(`Released by ${leaseRef(before.name)}.`);
+  if (data.holder) progress.addEvent(`Leased to ${leaseRef(data.holder.name)}.`);
+  server.publish();
 }
 
 function applyPoolOrder(server: ServerContext, controls: ServerControls, member: Membership, order: PoolOrder): void {

@@ -4,6 +4,7 @@ import type { ServerSpec } from '../../model/spec.js';
 import type { Address } from '../../model/status.js';
 import type { Registration, ResourceKind } from '../../model/template.js';
 import type { Nudge } from '../../protocol/audit.js';
+import type { LeaseId } from '../../protocol/lease.js';
 import type { Membership } from '../../protocol/membership.js';
 import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
 import type { Owner, Stamp } from '../../protocol/stamp.js';
@@ -16,6 +17,10 @@ export type ServerContext = ResourceContext<ServerSpec, ServerData>;
 export interface ServerData {
   /** Set if the server is a member of a pool. */
   member?: Membership;
+  /** The lease that holds this member. */
+  holder?: LeaseId;
+  /** The ticket of the last change of holder that the pool sent. */
+  holderTicket?: string;
   /** Discovery is done: a complete list of the cloud has shown what was already there. */
   discovered: boolean;
   attempt?: Attempt;
@@ -49,6 +54,8 @@ export interface Attempt {
   registrations: RegistrationRecord[];
   addresses?: Address[];
   nodeUuid?: string;
+  /** For a server that was picked up: when it was created, by the cloud's clock. */
+  foundCreatedAtMs?: number;
   /** The deadline of the readiness check. */
   readinessDeadlineMs?: number;
   /** The server has been Ready, or was picked up or adopted. A failure no longer rolls it back. */

@@ -6,6 +6,7 @@ import type { ResolvedTemplate } from '../../../protocol/resolved-template.js';
 import type { ActivityContext } from '../../context.js';
 import { registryDriverFor } from '../../registries/drivers.js';
 import { resolveTemplate, type Resolution } from '../resolve-template.js';
+import { userDataFor } from '../user-data.js';
 
 export interface ResolveRequest {
   pin: Pin;
@@ -25,7 +26,7 @@ export async function resolveNames(context: ActivityContext, request: ResolveReq
 export async function resolveAndCheck(context: ActivityContext, request: ResolveRequest): Promise<Resolution> {
   const { pin, template, ...server } = request;
   const resolution = await resolveTemplate(await context.open(pin), template);
-  await context.secrets.userData(template.userData);
+  await userDataFor(context.secrets, template.userData, { server: server.name });
   for (const { registry, options } of registrationsOf(template)) {
     await registryDriverFor(context, registry).check({ ...server, pin, options });
   }

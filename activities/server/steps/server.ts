@@ -14,6 +14,7 @@ import type { CloudResourceDriver } from '../cloud-resource.js';
 import { serverViewOf, type ServerView } from '../health.js';
 import { resolveTemplate } from '../resolve-template.js';
 import { refusalCause, sendOnce, type CreateOutcome, type ResolvedCreateRequest } from '../send-once.js';
+import { userDataFor } from '../user-data.js';
 
 export interface CreateServerRequest extends ResolvedCreateRequest {
   /** The boot volume, if the template has one. */
@@ -39,7 +40,7 @@ export function createServer(context: ActivityContext, request: CreateServerRequ
         keyName: template.keyName,
         tags: template.tags,
         configDrive: template.configDrive,
-        userData: await context.secrets.userData(template.userData),
+        userData: await userDataFor(context.secrets, template.userData, { ...stamp, zone: choice.zone }),
         metadata: { ...template.metadata, ...stampToMetadata(stamp) },
       };
       return { send: ({ compute }) => compute.createServer(newServer) };

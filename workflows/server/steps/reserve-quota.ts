@@ -18,6 +18,7 @@ export const reserveQuota: Step = {
       owner: member ? refOf({ kind: 'Pool', name: member.pool }) : server.ref,
       amounts: attempt.choice.amounts,
       graceMs: longestLostCreateMs(server.policy),
+      ...member?.purpose,
     });
   },
 

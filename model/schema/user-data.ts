@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { findPlaceholders, MACHINE_FACTS, parsePlaceholder } from '../placeholders.js';
+import { secretRef } from './common.js';
+
+/** Nova takes 65,535 characters of base64. */
+export const MAX_USER_DATA_BYTES = 49_149;
+
+const KNOWN_PLACEHOLDERS = [...MACHINE_FACTS, 'secret.NAME'].map((key) => `\${muster.${key}}`).join(', ');
+
+const text = z
+  .string()
+  .refine(
+    (value) => new TextEncoder().encode(value).length <= MAX_USER_DATA_BYTES,
+    `must be at most ${MAX_USER_DATA_BYTES} bytes, which is all that Nova takes`,
+  );
+
+const path = z.string().min(1).describe('A path from the spec file. Its text is sent inline.');
+
+const template = text
+  .superRefine((value, context) => {
+    for (const written of findPlaceholders(value).filter((each) => !parsePlaceholder(each))) {
+      const fault = written.endsWith('}') ? `an unknown placeholder, ${written}` : `no } after ${written}`;
+      context.addIssue({ code: 'custom', message: `has ${fault}; the placeholders are ${KNOWN_PLACEHOLDERS}` });
+    }
+  })
+  .describe(`Text in which the worker fills in ${KNOWN_PLACEHOLDERS} for each machine.`);
+
+const DESCRIPTION = 'Text for cloud-init. Inline text is stored in the workflow history; a secret is not.';
+
+export const hostUserData = z.union([text, z.strictObject({ file: path }), secretRef]).describe(DESCRIPTION);
+
+export const serverUserData = z
+  .union([
+    text,
+    z.strictObject({ file: path }),
+    z.strictObject({ template }),
+    z.strictObject({ templateFile: path }),
+    secretRef,
+  ])
+  .describe(DESCRIPTION);
+export type UserData = z.infer<typeof serverUserData>;

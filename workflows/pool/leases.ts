@@ -1,0 +1,160 @@
+// A pool's record of who has which member. These functions are pure, and change only the records that they are given.
+//
+// A member is assigned to a lease, then confirms that, and only when all of the lease's members have confirmed is the
+// lease told. From its assignment on, a member leaves a lease only on the word of that lease or of the member itself.
+import type { Address } from '../../model/status.js';
+import type { LeaseClaim, LeaseId } from '../../protocol/lease.js';
+import { ticketOf, type HolderOrder, type MemberReport } from '../../protocol/membership.js';
+import { assign } from '../runtime/assign.js';
+import { isLeaving, isUnsure, listMembers, type Member, type Members, type SlottedMember } from './members.js';
+
+export interface PoolLease extends Pick<LeaseClaim, 'name' | 'uid' | 'count' | 'named' | 'askedAtMs' | 'ttlMs'> {
+  /** By slot, from each member's confirmation until the lease has been told. */
+  confirmed?: Record<number, { serverId: string; addresses: Address[] }>;
+  /** The slots that the lease has been told of. Absent while the lease waits. */
+  granted?: number[];
+  /** The key of the last notice that reached the lease. */
+  told?: string;
+  /** The lease's workflow may not be open, and is to be looked up. Meanwhile the lease keeps its members. */
+  inDoubt?: boolean;
+}
+
+export interface LeaseBook {
+  members: Members;
+  /** In the order in which they were asked for. Absent if the pool has never had a lease. */
+  leases?: PoolLease[];
+}
+
+export function findLease({ leases }: LeaseBook, uid: string | undefined): PoolLease | undefined {
+  return leases?.find((lease) => lease.uid === uid);
+}
+
+/** By the lease's uid: its members that are not leaving. */
+export function membersByLease(members: Members): Map<string, SlottedMember[]> {
+  const byLease = new Map<string, SlottedMember[]>();
+  for (const member of listMembers(members)) {
+    if (member.lease && !isLeaving(member)) byLease.set(member.lease, [...(byLease.get(member.lease) ?? []), member]);
+  }
+  return byLease;
+}
+
+export function assignMember(book: LeaseBook, lease: PoolLease, slot: number): void {
+  const member = book.members[slot];
+  if (!member) return;
+  assign(member, { lease: lease.uid, idleSinceMs: undefined });
+  delete lease.confirmed?.[slot];
+  queueHolderOrder(member);
+}
+
+// What a lease says
+
+/** `mayReuse` says whether a member that the holder has had goes back to stock. */
+export function applyClaim(book: LeaseBook, claim: LeaseClaim, mayReuse: (member: Member) => boolean): void {
+  const { name, uid, count, named, askedAtMs, ttlMs, held } = claim;
+  if (claim.over) {
+    return endLease(book, uid, (member, slot) => held?.[slot] !== undefined && (claim.discard || !mayReuse(member)));
+  }
+  const lease = findLease(book, uid) ?? addLease(book, claim);
+  const wasGranted = lease.granted !== undefined;
+  assign(lease, { name, count, named, askedAtMs, ttlMs, told: undefined, inDoubt: undefined });
+  book.leases?.sort((a, b) => a.askedAtMs - b.askedAtMs);
+  if (held) return applyHoldings(book, lease, held);
+  if (!wasGranted) return;
+  // The lease has missed its grant, so its members confirm once more.
+  lease.granted = undefined;
+  for (const member of Object.values(book.members)) if (member.lease === uid) queueHolderOrder(member);
+}
+
+function applyHoldings(book: LeaseBook, lease: PoolLease, held: Record<number, string>): void {
+  assign(lease, { granted: Object.keys(held).map(Number), confirmed: undefined });
+  for (const [slot, member] of Object.entries(book.members)) {
+    const claimedServer = held[Number(slot)];
+    if (claimedServer === undefined) {
+      if (member.lease === lease.uid) releaseMember(member, false);
+    } else if (!member.lease && !member.released && !isLeaving(member)) {
+      // The order makes the member report, which shows whether it still has that server.
+      assign(member, { lease: lease.uid, claimedServer, queuedOrder: 'retry' });
+    }
+  }
+}
+
+/** Forgets the lease, and frees its members. Those that are `used` up are never leased again. */
+export function endLease(book: LeaseBook, uid: string, isUsedUp: (member: Member, slot: number) => boolean): void {
+  book.leases = book.leases?.filter((lease) => lease.uid !== uid);
+  for (const [slot, member] of Object.entries(book.members)) {
+    if (member.lease === uid) releaseMember(member, isUsedUp(member, Number(slot)));
+  }
+}
+
+function releaseMember(member: Member, isUsedUp: boolean): void {
+  assign(member, { released: member.lease, lease: undefined, claimedServer: undefined });
+  // A used member keeps its holder's name until it goes, so that even a new pool would not lease it again.
+  if (isUsedUp) assign(member, { used: true, ticket: undefined, holderOrderIsQueued: undefined });
+  else queueHolderOrder(member);
+}
+
+function addLease(book: LeaseBook, { name, uid }: LeaseId): PoolLease {
+  const lease = { name, uid, count: 0, askedAtMs: 0, ttlMs: 0, inDoubt: true };
+  (book.leases ??= []).push(lease);
+  return lease;
+}
+
+// What a member says
+
+export type HolderReport = Pick<MemberReport, 'slot' | 'state' | 'holder' | 'serverId' | 'answered'>;
+
+/** The member's word on its holder outranks the pool's, as the pool may have been terminated or reset. */
+export function applyHolderReport(book: LeaseBook, member: Member, report: HolderReport): void {
+  const { slot, holder, serverId } = report;
+  if (member.ticket !== undefined && report.answered !== member.ticket) return;
+  member.ticket = member.holderOrderIsQueued = undefined;
+  if (!holder) return applyMissingHolder(book, member, report);
+  if (holder.lease.uid === member.released) return member.used ? undefined : queueHolderOrder(member);
+
+  const lease = findLease(book, holder.lease.uid) ?? addLease(book, holder.lease);
+  assign(member, {
+    lease: lease.uid,
+    released: undefined,
+    claimedServer: undefined,
+    used: undefined,
+    unproven: undefined,
+  });
+  // The member has refused to go, or will.
+  if (report.state !== 'leaving') member.dismissed = member.healing = undefined;
+  if (!lease.granted && serverId) (lease.confirmed ??= {})[slot] = { serverId, addresses: holder.addresses };
+}
+
+/** The member has declined its lease, or has been freed, or has a new workflow that knows of no holder. */
+function applyMissingHolder(book: LeaseBook, member: Member, { slot, serverId }: HolderReport): void {
+  member.released = undefined;
+  if (!member.lease || (member.claimedServer && serverId === undefined)) return;
+  const isOtherServer = member.claimedServer !== undefined && member.claimedServer !== serverId;
+  if (mayBeInUse(findLease(book, member.lease), slot) && !isOtherServer) queueHolderOrder(member);
+  else member.lease = member.claimedServer = undefined;
+}
+
+function mayBeInUse(lease: PoolLease | undefined, slot: number): boolean {
+  return lease?.granted?.includes(slot) === true || lease?.confirmed?.[slot] !== undefined;
+}
+
+// What a pool tells a member
+
+export function queueHolderOrder(member: Member): void {
+  const { lease: uid, released } = member;
+  assign(member, { ticket: ticketOf({ lease: uid ? { uid } : undefined, released }), holderOrderIsQueued: true });
+}
+
+/** For a member whose workflow has ended, and will never answer. Its next workflow's first report sets things right. */
+export function cancelHolderOrder(member: Member): void {
+  member.ticket = member.holderOrderIsQueued = undefined;
+}
+
+export function queuedHolderOrders(book: LeaseBook): { slot: number; order: HolderOrder }[] {
+  return listMembers(book.members)
+    .filter((member) => member.holderOrderIsQueued && !isUnsure(member))
+    .map(({ slot, lease: uid, released }) => {
+      const lease = findLease(book, uid);
+      const granted = mayBeInUse(lease, slot) || undefined;
+      return { slot, order: { lease: lease && { name: lease.name, uid: lease.uid }, granted, released } };
+    });
+}

@@ -1,0 +1,37 @@
+// Reads a pool's spec and state into the situation that its decisions rest on.
+import { resolvePolicy } from '../../model/policy.js';
+import { capacityOf, resolveScaling } from '../../model/scaling.js';
+import type { PoolSpec } from '../../model/spec.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { measureDemand } from './demand.js';
+import type { Member } from './members.js';
+import { isOutdated, type Standing } from './situation.js';
+import type { PoolContext, PoolData } from './state.js';
+import { targetOf } from './target.js';
+
+export function standingOf(
+  spec: PoolSpec,
+  data: Pick<PoolData, 'members' | 'leases' | 'rolloutTemplate' | 'quotaWanted'>,
+  nowMs: number,
+): Standing {
+  const [template, policy, scaling] = [
+    templateFingerprint(spec.server),
+    resolvePolicy(spec.policy),
+    resolveScaling(spec),
+  ];
+  const age = { template, policy, nowMs, rolling: data.rolloutTemplate === template };
+  const rules = { capacity: capacityOf(spec), scales: scaling !== undefined, template };
+  const demand = data.leases?.length
+    ? measureDemand(data, { ...rules, isOutdated: (member) => isOutdated(age, member) })
+    : undefined;
+  const replicas = targetOf(spec, demand?.machines);
+  // No surge goes above `max`. So a pool that is at its max replaces a member by removing it first.
+  const budget = replicas === scaling?.max && { maxSurge: 0, maxUnavailable: Math.max(1, policy.maxUnavailable) };
+  const { members, quotaWanted } = data;
+  return { ...age, policy: { ...policy, ...budget }, replicas, members, scaling, demand, quotaWanted };
+}
+
+export function isOutdatedNow({ spec, data, policy }: PoolContext, member: Member): boolean {
+  const template = templateFingerprint(spec.server);
+  return isOutdated({ template, policy, nowMs: Date.now(), rolling: data.rolloutTemplate === template }, member);
+}

@@ -1,0 +1,72 @@
+// `muster scale`, for a pool of a fixed size.
+import { leaseRef, memberRef } from '../../model/ref.js';
+import type { FixedPoolSpec, PoolSpec } from '../../model/spec.js';
+import type { ApplyOutcome, ScaleRequest } from '../../protocol/messages.js';
+import { checkSpec, refusal } from '../runtime/check-spec.js';
+import type { Controls } from '../runtime/controls.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
+import { findLease } from './leases.js';
+import { dismiss, type Member } from './members.js';
+import { confirmSpec } from './newer-members.js';
+import { noteChange, type PoolContext, type PoolData } from './state.js';
+
+export async function scale(
+  pool: PoolContext,
+  controls: Controls<PoolSpec, PoolData>,
+  request?: ScaleRequest,
+): Promise<ApplyOutcome> {
+  const { data, intent, progress, retries } = pool;
+  const { replicas = NaN, remove = [] } = request ?? {};
+  await checkSpec({ ...fixedSpecOf(pool), replicas }, 'Pool');
+  const spec = { ...fixedSpecOf(pool), replicas };
+  const removed = membersToRemove(pool, remove);
+
+  // Scaling keeps the consent that an apply gave, unless that apply may be outdated.
+  if (Object.values(data.members).some(({ newerThanHistory }) => newerThanHistory)) intent.withdrawConsentToReplace();
+  const isFailing = Object.keys(retries.failures).length > 0 && !intent.ending;
+  const keepsBackoff = isFailing && patchedInFormat2('scale-keeps-backoff');
+  const outcome = keepsBackoff ? resize(pool, spec) : controls.apply({ ...intent.consent, spec });
+  if (removed.length === 0) return outcome;
+  for (const member of removed) dismiss(member);
+  progress.addEvent(`Asked to remove ${remove.join(', ')}.`);
+  progress.setPhase('Provisioning');
+  if (!keepsBackoff) intent.restartPass();
+  return 'updated';
+}
+
+/** An apply may have mended what failed, and so ends the backoff. Another count mends nothing. */
+function resize(pool: PoolContext, spec: FixedPoolSpec): ApplyOutcome {
+  const { data, intent, progress } = pool;
+  confirmSpec(pool, intent.consent);
+  noteChange(data);
+  if (spec.replicas === fixedSpecOf(pool).replicas) return 'unchanged';
+  intent.setSpec(spec);
+  data.scaledWhileFailing = true;
+  progress.addEvent(`Scaled to ${spec.replicas}.`);
+  if (progress.phase === 'Ready') progress.setPhase('Provisioning');
+  return 'updated';
+}
+
+function fixedSpecOf({ spec, ref }: PoolContext): FixedPoolSpec {
+  if (!('scaling' in spec)) return spec;
+  throw refusal(
+    `${ref} has scaling, so its leases decide its size. Change min, max or spare in its spec, and apply that.`,
+  );
+}
+
+function membersToRemove({ data, spec, ref: poolRef }: PoolContext, refs: string[]): Member[] {
+  const notMember = (ref: unknown): Error =>
+    refusal(`${String(ref)} is not a member of ${poolRef}. See them with: muster get ${poolRef}`);
+  if (!Array.isArray(refs)) throw notMember(refs);
+  const byRef = new Map(
+    Object.entries(data.members).map(([slot, member]) => [memberRef(spec.name, Number(slot)), member]),
+  );
+  return refs.map((ref) => {
+    const member = byRef.get(ref);
+    if (!member) throw notMember(ref);
+    const holder = findLease(data, member.lease);
+    if (holder)
+      throw refusal(`${ref} is held by ${leaseRef(holder.name)}. Release that lease, or name another member.`);
+    return member;
+  });
+}
