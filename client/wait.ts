@@ -45,11 +45,7 @@ export async function* watchStatus(
   let run: RunInfo | undefined;
   const read = async (): Promise<AnyStatus> => {
     const runId = run?.runId ?? options.runId;
-    run = await describeRun(temporal, target.ref, runId).catch((error: unknown) => {
-      // A lease whose record was deleted is started again by its pool.
-      if (runId && target.kind === 'Lease' && hasCode(error, 'NotFound')) return describeRun(temporal, target.ref);
-      throw error;
-    });
+    run = await describeRun(temporal, target.ref, runId);
     if (runId && !['RUNNING', 'COMPLETED', 'CANCELLED'].includes(run.status.name)) {
       run = await describeRun(temporal, target.ref);
     }

@@ -4,7 +4,7 @@ import type { Cause } from '../model/reasons.js';
 import { query, signal, update } from './define.js';
 import type { Pin } from './pin.js';
 
-/** Why a pool with `scaling` builds a member, which decides how the member's hold is served. */
+/** Why a pool builds a member, which decides how the member's hold is served. */
 export interface Purpose {
   /** A spare gets only the quota that nobody else waits for. Absent for any other machine. */
   need?: 'lease' | 'spare';

@@ -44,7 +44,7 @@ export function run([program = '', ...args]: string[], flags: RunFlags): Promise
     } catch (error) {
       report.endProgress();
       if (hasCode(error, 'Aborted')) return void (process.exitCode = EXIT.signalBase + constants.signals[stoppedBy]);
-      if (!hasCode(error, 'Timeout', 'Deleted')) throw error;
+      if (!hasCode(error, 'Timeout', 'Deleted', 'NotFound')) throw error;
       const outcome = child ? 'The command was stopped.' : 'The command was not run, and the lease has ended.';
       throw new MusterError(error.code, error.message, outcome);
     } finally {

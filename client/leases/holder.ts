@@ -113,7 +113,8 @@ class Holder {
       try {
         return await releaseLease(this.temporal, this.target, { uid: this.opened.uid, discard });
       } catch (error) {
-        if (!hasCode(error, 'TemporalUnavailable', 'TemporalError', 'NotFound', 'Aborted')) throw error;
+        if (hasCode(error, 'NotFound')) return;
+        if (!hasCode(error, 'TemporalUnavailable', 'TemporalError', 'Aborted')) throw error;
         if (error.code === 'Aborted' || Date.now() >= giveUpAtMs) return this.options.onOutage?.(error);
         await sleep(PAUSE_MS.afterFailure);
       }
@@ -157,8 +158,8 @@ class Holder {
       try {
         for await (const status of watchStatus(this.temporal, this.target, options)) this.#see(status);
       } catch (error) {
-        // An outage takes nothing from the holder. Only the expiry does.
-        if (!hasCode(error, 'TemporalUnavailable', 'TemporalError', 'NoWorker', 'NotFound')) this.#lost.abort(error);
+        // An outage takes nothing from the holder. But a lease that Temporal has forgotten, as after a restore, protects nothing.
+        if (!hasCode(error, 'TemporalUnavailable', 'TemporalError', 'NoWorker')) this.#lost.abort(error);
         await sleep(PAUSE_MS.afterFailure, undefined, { signal }).catch(() => undefined);
       }
     }

@@ -36,6 +36,7 @@ export function describeIssues(issues: ZodIssue[], input: unknown): SpecIssue[] 
   const findings = issues.flatMap((issue) => findingsOf(issue, [], input)).map((found) => hideValueInKey(found, input));
   // A misspelt key also leaves the right key missing, and may break a rule of its parent. That is one mistake.
   const meant = new Set(findings.flatMap((finding) => finding.meant?.join('.') ?? []));
+  if (meant.has('scaling')) meant.add('replicas');
   const parents = new Set(findings.flatMap((finding) => finding.meant?.slice(0, -1).join('.') ?? []));
   return findings
     .filter(({ path, message }) => !(message === MISSING && meant.has(path.join('.'))) && !parents.has(path.join('.')))

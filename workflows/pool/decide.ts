@@ -8,7 +8,7 @@ import { rosterOf, type Situation } from './situation.js';
 export interface Decision extends Disruptions {
   /** The slots in which to start a member. */
   start: number[];
-  /** By slot: why a pool that scales starts the member. */
+  /** By slot: why the member is started. */
   purposes: ReadonlyMap<number, Purpose | undefined>;
   /** The pool would build or remove, but may have been restored with an old spec. See newer-members.ts. */
   needsSpecConfirmed?: boolean;

@@ -35,7 +35,7 @@ export interface Place {
 export interface DemandRules {
   /** `replicas`, or `scaling.max`. */
   capacity: number;
-  /** The pool builds for its leases, and so says why it builds each member. */
+  /** The pool has `scaling`. */
   scales: boolean;
   /** The fingerprint of the spec's template. */
   template: string;
@@ -71,7 +71,8 @@ export function measureDemand(book: LeaseBook, rules: DemandRules): Demand {
   };
 
   function fill(place: Place, supply: Supply): void {
-    const isGroup = place.lease.count > 1;
+    // A pool of a fixed size wants all its members anyway, so it takes their quota one by one.
+    const isGroup = rules.scales && place.lease.count > 1;
     // A group that exceeds the project's whole limit keeps asking for quota, but holds up nobody.
     const oversized = supply.awaitingQuota.find((it) => it.oversized && it.purpose?.group?.size === place.missing);
     const wanted = oversized ? 0 : place.missing;
@@ -82,15 +83,11 @@ export function measureDemand(book: LeaseBook, rules: DemandRules): Demand {
     place.building = supply.building.splice(0, wanted - place.idle.length);
     if (lacking === 0) return;
     const current = supply.awaitingQuota.filter(({ template }) => template === rules.template);
-    const suitable = !rules.scales
-      ? current
-      : isGroup
-        ? groupFor(lacking, current, reservedGroups)
-        : singlesIn(current);
+    const suitable = isGroup ? groupFor(lacking, current, reservedGroups) : singlesIn(current);
     place.awaitingQuota = suitable.slice(0, lacking);
     supply.awaitingQuota = supply.awaitingQuota.filter((member) => !place.awaitingQuota.includes(member));
-    place.toStart = membersToStart(place, book, lacking, rules.scales);
-    isBehindGroup ||= rules.scales && isGroup && !oversized;
+    place.toStart = membersToStart(place, book, lacking, isGroup);
+    isBehindGroup ||= isGroup && !oversized;
   }
 }
 
@@ -155,12 +152,11 @@ function groupFor(lacking: number, awaiting: SlottedMember[], reserved: Readonly
   return found ? awaiting.filter(({ purpose }) => purpose?.group?.id === found.purpose?.group?.id) : [];
 }
 
-function membersToStart(place: Place, { members }: LeaseBook, lacking: number, scales: boolean): Place['toStart'] {
+function membersToStart(place: Place, { members }: LeaseBook, lacking: number, isGroup: boolean): Place['toStart'] {
   const { lease, building, awaitingQuota } = place;
   // A group that is wider than the pool may build at once draws on the quota that its first members have reserved.
   const id = [...awaitingQuota, ...building].find(({ purpose }) => purpose?.group)?.purpose?.group?.id ?? lease.uid;
-  const group = lease.count > 1 ? { id, size: lacking } : undefined;
-  const purpose: Purpose | undefined = scales ? { need: 'lease', group } : undefined;
+  const purpose: Purpose = { need: 'lease', group: isGroup ? { id, size: lacking } : undefined };
   if (!lease.named) return Array.from({ length: lacking - awaitingQuota.length }, () => ({ purpose }));
   const covered = new Set(earmarkedFor(place).map(({ slot }) => slot));
   return lease.named

@@ -5,7 +5,7 @@ import { capacityOf } from '../../model/scaling.js';
 import { fingerprint } from '../../protocol/fingerprint.js';
 import type { Grant, LeaseNews } from '../../protocol/lease.js';
 import { earmarkedFor, exceedsCapacity, type Demand, type Place } from './demand.js';
-import { findLease, membersByLease, type PoolLease } from './leases.js';
+import { confirmedMembers, findLease, membersByLease, type PoolLease } from './leases.js';
 import { isLeaving, type SlottedMember } from './members.js';
 import type { PoolContext } from './state.js';
 
@@ -52,21 +52,22 @@ function newsFor(
   return why ? { is: 'refused', why } : { is: 'waiting', cause: causeOfWait() };
 }
 
-/** Undefined until enough members have confirmed, as a lease gets all its machines or none. */
 function grantOf({ spec, pin }: PoolContext, lease: PoolLease, assigned: SlottedMember[]): Grant | undefined {
   const { name: pool, cloud } = spec;
-  const machines = assigned.flatMap(({ slot, ticket }) => {
-    const confirmed = ticket === undefined && lease.confirmed?.[slot];
-    return confirmed ? [{ ref: memberRef(pool, slot), name: memberName(pool, slot), pool, cloud, ...confirmed }] : [];
-  });
-  if (machines.length < lease.count) return undefined;
-  return { pool, cloud, scope: pin.scope, atMs: Date.now(), machines: machines.slice(0, lease.count) };
+  const machines = confirmedMembers(lease, assigned)?.map(({ slot, ...server }) => ({
+    ref: memberRef(pool, slot),
+    name: memberName(pool, slot),
+    pool,
+    cloud,
+    ...server,
+  }));
+  return machines && { pool, cloud, scope: pin.scope, atMs: Date.now(), machines };
 }
 
 function refusalOf({ data, intent, spec, ref }: PoolContext, lease: PoolLease): string | undefined {
   if (intent.ending) return `${ref} is being deleted.`;
   const capacity = capacityOf(spec);
-  if (!data.discovered || !exceedsCapacity(data, lease, capacity)) return undefined;
+  if (!exceedsCapacity(data, lease, capacity)) return undefined;
   const size = 'scaling' in spec ? `a max of ${capacity}` : `${capacity} replicas`;
   if (lease.count > capacity) return `${ref} has ${size}, and the lease asks for ${lease.count}.`;
   const beyond = (lease.named ?? []).filter((slot) => slot >= capacity).map((slot) => memberName(spec.name, slot));

@@ -10,13 +10,18 @@ import { isLeaving, isUnsure, listMembers, type Member, type Members, type Slott
 
 export interface PoolLease extends Pick<LeaseClaim, 'name' | 'uid' | 'count' | 'named' | 'askedAtMs' | 'ttlMs'> {
   /** By slot, from each member's confirmation until the lease has been told. */
-  confirmed?: Record<number, { serverId: string; addresses: Address[] }>;
+  confirmed?: Record<number, Confirmation>;
   /** The slots that the lease has been told of. Absent while the lease waits. */
   granted?: number[];
   /** The key of the last notice that reached the lease. */
   told?: string;
   /** The lease's workflow may not be open, and is to be looked up. Meanwhile the lease keeps its members. */
   inDoubt?: boolean;
+}
+
+interface Confirmation {
+  serverId: string;
+  addresses: Address[];
 }
 
 export interface LeaseBook {
@@ -44,6 +49,18 @@ export function assignMember(book: LeaseBook, lease: PoolLease, slot: number): v
   assign(member, { lease: lease.uid, idleSinceMs: undefined });
   delete lease.confirmed?.[slot];
   queueHolderOrder(member);
+}
+
+/** The members to grant. Undefined until enough have confirmed, as a lease gets all its machines or none. */
+export function confirmedMembers(
+  lease: PoolLease,
+  assigned: SlottedMember[],
+): ({ slot: number } & Confirmation)[] | undefined {
+  const confirmed = assigned.flatMap(({ slot, ticket }) => {
+    const confirmation = ticket === undefined && lease.confirmed?.[slot];
+    return confirmation ? [{ slot, ...confirmation }] : [];
+  });
+  return confirmed.length < lease.count ? undefined : confirmed.slice(0, lease.count);
 }
 
 // What a lease says

@@ -39,7 +39,7 @@ export interface Member extends Tenancy {
   createdAtMs?: number;
   /** Only with `scaling`: since when the member has been built and not leased. */
   idleSinceMs?: number;
-  /** Only with `scaling`, while the member builds. The next two are from its report. */
+  /** Only while the member builds. The next two are from its report. */
   purpose?: Purpose;
   unreserved?: boolean;
   oversized?: boolean;
