@@ -70,6 +70,7 @@ export interface Simulator {
   addImage(name: string): string;
   /** Sets the boot time of servers that are created from now on. */
   setBootMs(ms: number): void;
+  hasServer(id: string): boolean;
   stats(): SimulatorStats;
   close(): Promise<void>;
 }
@@ -130,6 +131,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
     setBootMs(ms) {
       cloud.timing.bootMs = ms;
     },
+    hasServer: (id) => afterCatchingUp(() => state.servers.has(id)),
     stats() {
       cloud.catchUp();
       const coresUsed = computeUsage(state).cores;

@@ -1,4 +1,5 @@
 import colors from 'picocolors';
+import { burstOfJobs } from '../demo/burst.js';
 import { type ExpectedCount, poolLosesItsWorker, serverMeetsFaults } from '../demo/scenarios.js';
 import { printHeading } from '../demo/output.js';
 import { startDemoStack, type DemoStack } from '../demo/stack.js';
@@ -23,9 +24,10 @@ export function demo(flags: DemoFlags): Promise<never> {
 }
 
 async function runScenarios(stack: DemoStack): Promise<number> {
+  const burstIsRight = printCounts(await burstOfJobs(stack));
   const serverIsRight = printCounts(await serverMeetsFaults(stack));
   const poolIsRight = printCounts(await poolLosesItsWorker(stack));
-  return serverIsRight && poolIsRight ? 0 : EXIT.failed;
+  return burstIsRight && serverIsRight && poolIsRight ? 0 : EXIT.failed;
 }
 
 function printCounts(counts: ExpectedCount[]): boolean {
@@ -43,5 +45,6 @@ function printNextSteps({ temporal, logFile }: DemoStack): void {
   printHeading('It is all still running. Ctrl-C stops it and throws it away.');
   console.log(`  Temporal's UI  ${temporal.uiUrl}\n  Worker's log   ${logFile}\nIn another terminal:`);
   console.log(`  ${exportLine(temporal.address)}`);
-  for (const command of ['get', 'explain server/web', 'scale pool/ci 20']) console.log(`  ${muster} ${command}`);
+  for (const command of ['get', 'lease mine --pool jobs', 'explain server/web', 'scale pool/ci 20'])
+    console.log(`  ${muster} ${command}`);
 }

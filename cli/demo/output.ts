@@ -12,6 +12,10 @@ export function printIntervention(text: string): void {
   console.log(`${clock()}  ${colors.magenta(`>> ${text}`)}`);
 }
 
+export function printJobEvent(ref: string, text: string): void {
+  console.log(`${clock()}  ${ref}  ${text}`);
+}
+
 /** Gives a function that prints a status, unless the line would repeat the line before. */
 export function statusPrinter(): (status: Status) => void {
   let last: string | undefined;

@@ -4,7 +4,7 @@ import { printHeading, printIntervention, statusPrinter } from './output.js';
 import type { DemoStack } from './stack.js';
 
 /** These waits take minutes by default; shortened so that there is something to watch. */
-const policy = { backoff: { initial: '2s', max: '3s' }, settle: '3s' };
+export const policy = { backoff: { initial: '2s', max: '3s' }, settle: '3s' };
 
 const SERVER: ServerSpec = {
   kind: 'Server',
@@ -29,7 +29,7 @@ const POOL = {
 } satisfies PoolSpec;
 
 /** Only so that a broken demo ends. */
-const TIMEOUT_MS = 180_000;
+export const TIMEOUT_MS = 180_000;
 
 export interface ExpectedCount {
   label: string;
@@ -38,7 +38,7 @@ export interface ExpectedCount {
 }
 
 export async function serverMeetsFaults({ muster, simulator }: DemoStack): Promise<ExpectedCount[]> {
-  printHeading('1. A server whose image is missing, and whose first build fails');
+  printHeading('2. A server whose image is missing, and whose first build fails');
   simulator.failNextBuilds(1);
   const print = statusPrinter();
   let isUploaded = false;
@@ -63,7 +63,7 @@ export async function serverMeetsFaults({ muster, simulator }: DemoStack): Promi
 }
 
 export async function poolLosesItsWorker(stack: DemoStack): Promise<ExpectedCount[]> {
-  printHeading(`2. A pool of ${POOL.replicas} whose worker is killed halfway`);
+  printHeading(`3. A pool of ${POOL.replicas} whose worker is killed halfway`);
   const { muster, simulator } = stack;
   const before = simulator.stats().serversCreated;
   const created = () => simulator.stats().serversCreated - before;
@@ -84,6 +84,6 @@ export async function poolLosesItsWorker(stack: DemoStack): Promise<ExpectedCoun
   ];
 }
 
-async function until(condition: () => boolean): Promise<void> {
+export async function until(condition: () => boolean): Promise<void> {
   while (!condition()) await sleep(100, undefined, { ref: false });
 }

@@ -18,7 +18,8 @@ export interface DemoStack {
   muster: Muster;
   simulator: Simulator;
   temporal: DevServer;
-  worker: WorkerProcess;
+  /** The one that started last. */
+  readonly worker: WorkerProcess;
   logFile: string;
   startWorker(): Promise<WorkerProcess>;
 }
@@ -38,16 +39,24 @@ export async function startDemoStack(flags: DemoFlags, defer: Lifetime['defer'])
   defer(() => simulator.close());
 
   const logFile = join(folder, 'worker.log');
-  const startWorker = async () => {
-    const worker = await spawnWorker(onLocalTemporal(env, temporal.address, folder), logFile);
-    defer(() => worker.kill());
-    return worker;
+  const spawn = async (): Promise<WorkerProcess> => {
+    const spawned = await spawnWorker(onLocalTemporal(env, temporal.address, folder), logFile);
+    defer(() => spawned.kill());
+    return spawned;
   };
-  const worker = await startWorker();
+  const worker = await spawn();
 
   // Not Muster.connect, which would take up the TLS settings of the user's own Temporal.
   const connection = await Connection.connect({ address: temporal.address });
   const muster = new Muster(new Client({ connection }));
   defer(() => muster.close().then(() => connection.close()));
-  return { muster, simulator, temporal, worker, logFile, startWorker };
+  const stack = {
+    muster,
+    simulator,
+    temporal,
+    worker,
+    logFile,
+    startWorker: async (): Promise<WorkerProcess> => (stack.worker = await spawn()),
+  };
+  return stack;
 }
