@@ -10,6 +10,9 @@ const errorIn = async (text) => (await failure(parseSpecs(text, { file: 'f' }), 
 const changed = (from, to) => SERVER_YAML.replace(from, to);
 const added = (lines) => `${SERVER_YAML}${lines}\n`;
 const documents = (...specs) => specs.map((spec) => JSON.stringify(spec)).join('\n---\n');
+const scaled = (scaling) => documents({ ...POOL, replicas: undefined, scaling });
+const PLACEHOLDERS =
+  'the placeholders are ${muster.name}, ${muster.pool}, ${muster.index}, ${muster.zone}, ${muster.secret.NAME}';
 
 describe('mistakes in specs', () => {
   const mistakes = [
@@ -44,6 +47,27 @@ describe('mistakes in specs', () => {
     [documents({ ...POOL, replicas: -1 }), 'f:1: replicas: must not be negative'],
     [documents({ ...POOL, replicas: 1.5 }), 'f:1: replicas: must be a whole number'],
     [documents({ ...POOL, replicas: 10_001 }), 'f:1: replicas: must be at most 10000'],
+    [documents({ ...POOL, replicas: undefined }), 'f:1: replicas: is missing'],
+    [documents({ ...POOL, replicas: undefined, replics: 1 }), 'f:1: replics: unknown key; did you mean replicas?'],
+    [
+      documents({ ...POOL, scaling: { max: 3 } }),
+      'f:1: scaling: cannot be given with replicas: keep replicas for a fixed size, or scaling for a size that follows the leases',
+    ],
+    [scaled({ min: 4, max: 3 }), 'f:1: scaling.min: must not be above max, which is 3'],
+    [scaled({ spare: 4, max: 3 }), 'f:1: scaling.spare: must not be above max, which is 3'],
+    [scaled({ min: 1 }), 'f:1: scaling.max: is missing'],
+    [
+      documents({ ...POOL, replicas: undefined, scalling: { max: 3 } }),
+      'f:1: scalling: unknown key; did you mean scaling?',
+    ],
+    [
+      added('  userData: {template: "${muster.nme}"}'),
+      `f:8: server.userData.template: has an unknown placeholder, \${muster.nme}; ${PLACEHOLDERS}`,
+    ],
+    [
+      added('  userData: {template: "${muster.name x"}'),
+      `f:8: server.userData.template: has no } after \${muster.name; ${PLACEHOLDERS}`,
+    ],
     [documents(SERVER, SERVER), 'f:3: name: is already taken by server/web at f:1'],
     [documents({ ...SERVER, name: 'ci-3' }, POOL), 'f:1: name: is one that pool/ci gives its members; choose another'],
     [Buffer.from(added('# café'), 'latin1'), 'f:8: is not valid UTF-8; save the file in that encoding'],

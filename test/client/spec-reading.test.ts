@@ -100,6 +100,14 @@ describe('reading specs', () => {
     assert.equal(spec.server.userData, '#cloud-config\nhostname: é\n');
   });
 
+  it('inlines a template of user data in the same way, and checks its placeholders', async () => {
+    const file = join(await folderWith({ good: '\uFEFFhost: ${muster.name}\r\n', bad: '${muster.host}' }), 'web.yaml');
+    const read = (name) => parseSpecs(`${SERVER_YAML}  userData: {templateFile: ${name}}`, { file });
+    assert.deepEqual((await read('good'))[0].server.userData, { template: 'host: ${muster.name}\n' });
+    assert.match((await failure(read('bad'), 'InvalidSpec')).message, /:8: .*unknown placeholder, \$\{muster\.host\}/);
+    assert.match((await failure(read('absent'), 'InvalidSpec')).message, /templateFile: cannot read/);
+  });
+
   it('says why user data cannot be used', async () => {
     const files = { latin: Buffer.from([0x63, 0xe9]), big: 'x'.repeat(200_000), over: 'x'.repeat(50_000) };
     const file = join(await folderWith(files), 'web.yaml');

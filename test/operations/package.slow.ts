@@ -9,11 +9,15 @@ import { cleanEnv, ROOT, startProcess } from '../support/muster-process.js';
 import { succeed, tempFolder } from './support.js';
 
 const IMPORTER = `
-import { Muster, type Status } from 'openstack-muster';
+import { loadSpecs, Muster, type Status } from 'openstack-muster';
 import { type RunningWorker, startWorker } from 'openstack-muster/worker';
+import { withLease } from 'openstack-muster/workflow';
 
 export const start = (): Promise<RunningWorker> => startWorker({ maxCreates: 5 });
 export const read = async (): Promise<Status> => (await Muster.connect()).get('pool/ci');
+export const sizes = async (): Promise<number[]> => (await loadSpecs('.')).map((spec) => (spec.kind === 'Pool' ? spec.replicas : 1));
+export const machines = async (muster: Muster): Promise<number> => (await muster.get('lease/job')).machines.length;
+export const hold = (): Promise<string | undefined> => withLease({ pool: 'ci' }, async ({ machines }) => machines[0]?.name);
 // @ts-expect-error: this would pass if the types had not been found
 export const wrong = () => startWorker({ maxCreates: 'five' });
 `;

@@ -57,6 +57,26 @@ describe('A running worker', () => {
     assert.equal(t.workers.length, 1);
   });
 
+  it("reports each pool's leased and idle members, its waiting leases, and the time to a machine", async () => {
+    const port = await freePort();
+    const t = await startMuster({ processes: true, workerOptions: { port } });
+    await t.muster.apply(poolSpec('ci', 3));
+    await t.muster.lease('holds', { pool: 'ci', count: 2 });
+    await t.muster.lease('waits', { pool: 'ci', count: 2, detach: true });
+    const expected = [
+      /^muster_pool_leased\{.*pool="ci".* 2$/m,
+      /^muster_pool_idle\{.*pool="ci".* 1$/m,
+      /^muster_pool_waiting_leases\{.*pool="ci".* 1$/m,
+      /^muster_time_to_lease_count\{.*pool="ci".* 1$/m,
+      /^muster_resources\{kind="Lease",phase="Waiting".* 1$/m,
+    ];
+    await eventually(async () => {
+      const { text } = await get(port, '/metrics');
+      for (const line of expected) assert.match(text, line);
+      return true;
+    });
+  });
+
   it('stops when told to, although Temporal is down', async () => {
     const t = await startMuster({ ownTemporal: true });
     await t.killTemporal();

@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
-import { cp, mkdir, mkdtemp, readFile, rm, symlink } from 'node:fs/promises';
+import { cp, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { loadSpecs } from '../../client/index.js';
-import { closeAfterTest } from '../support/muster-hooks.js';
-import { DIST, ROOT, startProcess } from '../support/muster-process.js';
+import { ROOT, startProcess } from '../support/muster-process.js';
 import type { TestMuster } from '../support/muster.js';
 import { deleteToNothing, serverNames, slotNames } from '../support/pools.js';
+import { projectWithMuster } from '../support/project.js';
 import { shareMuster } from '../support/suite.js';
 
 const example = (path: string) => join(ROOT, 'examples', path);
@@ -47,12 +46,21 @@ describe('the examples', () => {
     await t.cloud.assertEmpty();
   });
 
+  it("a pool on demand, from a user's own workflow", async () => {
+    const cwd = await projectWithMuster();
+    await cp(example('on-demand'), cwd, { recursive: true });
+    assert.equal((await t.cli(['apply', '-f', 'pool.yaml'], { cwd })).code, 0);
+
+    const args = ['--import', createRequire(import.meta.url).resolve('tsx'), 'run.ts'];
+    const { code, stdout, stderr } = await startProcess(process.execPath, args, { cwd, env: t.env }).ended;
+    assert.equal(code, 0, stderr);
+    assert.equal(new Set(stdout.match(/(?<=^Shard \d had )jobs-\d at 10\..*$/gm)).size, 3);
+    // Without --force, so the lease must have been released.
+    await deleteToNothing(t, 'pool/jobs');
+  });
+
   it('a batch pool from the SDK', async () => {
-    // A project that has this build installed.
-    const cwd = await mkdtemp(join(tmpdir(), 'muster-example-'));
-    closeAfterTest({ close: () => rm(cwd, { recursive: true }) });
-    await mkdir(join(cwd, 'node_modules'));
-    await symlink(dirname(DIST), join(cwd, 'node_modules', 'openstack-muster'));
+    const cwd = await projectWithMuster();
     await cp(example('sdk.ts'), join(cwd, 'batch.mts'));
     await t.cloud.setQuota({ cores: 5 });
 

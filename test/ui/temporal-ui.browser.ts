@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { startMuster } from '../support/muster.js';
 import { readyServer, untilProblem } from '../support/server-checks.js';
-import { serverSpec } from '../support/specs.js';
+import { poolSpec, serverSpec } from '../support/specs.js';
 import { openPage } from './browser.js';
 
 describe("Temporal's UI", () => {
@@ -39,5 +39,32 @@ describe("Temporal's UI", () => {
       'Failures: 1 BuildFailed',
     ]);
     if (process.env.MUSTER_SCREENSHOT) await page.screenshot({ path: process.env.MUSTER_SCREENSHOT });
+  });
+
+  it("tells a lease's machines and expiry", async () => {
+    const t = await startMuster();
+    await t.muster.apply(poolSpec('ci', 1, { networks: ['lab-net'] }));
+    const { machines, expiresAt } = await t.muster.lease('job', { pool: 'ci' });
+
+    const page = await openPage(t.uiUrl);
+    const search = new URLSearchParams({ query: 'MusterKind="Lease"' });
+    await page.goto(`${t.uiUrl}/namespaces/${t.namespace}/workflows?${search}`);
+    await page.getByRole('link', { name: 'lease/job' }).click();
+    await page.getByRole('tab', { name: 'User Metadata' }).click();
+    const details = page.frameLocator('iframe[src*="Phase"]').locator('body');
+    await details.getByText('Expires').waitFor();
+    const [day, time] = expiresAt!.split(/[T.]/);
+    assert.deepEqual(
+      (await details.innerText())
+        .split('\n')
+        .map((line) => line.trim())
+        .filter(Boolean),
+      [
+        'Phase: Ready',
+        'Asked for: 1 of pool/ci',
+        `Machines: ci-0 ${machines[0].addresses[0].address}`,
+        `Expires: ${day} ${time} UTC`,
+      ],
+    );
   });
 });

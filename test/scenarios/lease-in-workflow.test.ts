@@ -1,0 +1,100 @@
+import assert from 'node:assert/strict';
+import { fileURLToPath } from 'node:url';
+import { CancelledFailure } from '@temporalio/client';
+import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
+import type { LeaseStatus } from '../../client/index.js';
+import { eventually } from '../support/eventually.js';
+import { assertUntouched, untilServers } from '../support/leases.js';
+import { closeAfterTest } from '../support/muster-hooks.js';
+import type { TestMuster } from '../support/muster.js';
+import { LONG } from '../support/pools.js';
+import { scalingPoolSpec } from '../support/specs.js';
+import { applyUntilReady, shareMuster } from '../support/suite.js';
+
+describe("withLease in a user's workflow", () => {
+  let t: TestMuster;
+  let workflowBundle: { code: string };
+  shareMuster((started) => (t = started));
+  before(async () => {
+    const workflowsPath = fileURLToPath(new URL('../support/holder-workflow.ts', import.meta.url));
+    workflowBundle = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+    await applyUntilReady(t, scalingPoolSpec('ci', { max: 2 }));
+  });
+  beforeEach(async () => {
+    const connection = await NativeConnection.connect({ address: t.env.TEMPORAL_ADDRESS });
+    // With no cache, each task replays the whole history, as after a restart of the user's worker.
+    const worker = await Worker.create({
+      connection,
+      namespace: t.namespace,
+      taskQueue: 'user',
+      workflowBundle,
+      maxCachedWorkflows: 0,
+    });
+    const running = worker.run();
+    closeAfterTest({ close: () => (worker.shutdown(), running.then(() => connection.close())) });
+  });
+
+  const start = (name: string, options = {}) =>
+    t.temporal.workflow.start('holdUntilTold', {
+      workflowId: name,
+      taskQueue: 'user',
+      args: [{ pool: 'ci', name, ...options }],
+    });
+  async function hold(name: string, options = {}) {
+    const user = await start(name, options);
+    return { user, held: await eventually(() => user.query<LeaseStatus | undefined>('held'), LONG) };
+  }
+  async function assertReleased({ ref }: Pick<LeaseStatus, 'ref'>) {
+    assert.equal((await t.muster.wait(ref, { for: 'deleted', ...LONG })).ended, 'released');
+    await untilServers(t, 0);
+  }
+  const failsWith = (type: string, message: RegExp) => (error) => {
+    assert.equal(error.cause.type, type);
+    assert.match(error.cause.message, message);
+    return true;
+  };
+
+  it('renews its machines, and releases them when it returns', async () => {
+    const { user, held } = await hold('returns', { count: 2, ttl: '12s' });
+    await eventually(() => Date.now() > Date.parse(held.expiresAt!));
+    await assertUntouched(t, held);
+    await user.signal('finish', 'well');
+    assert.equal(await user.result(), 2);
+    await assertReleased(held);
+  });
+
+  it('releases them when it fails', async () => {
+    const { user, held } = await hold('fails');
+    await user.signal('finish', 'fail');
+    await assert.rejects(user.result(), ({ cause }) => cause.message === 'The job failed');
+    await assertReleased(held);
+  });
+
+  it('releases them when it is terminated, and gives up its place when it is cancelled', async () => {
+    const { user, held } = await hold('holds', { count: 2, ttl: 0 });
+    const waiter = await start('waits');
+    await eventually(async () => (await t.muster.get('lease/waits')).queued);
+    await waiter.cancel();
+    await assert.rejects(waiter.result(), ({ cause }) => cause instanceof CancelledFailure);
+    await user.terminate();
+    await Promise.all([assertReleased(held), assertReleased({ ref: 'lease/waits' })]);
+  });
+
+  it('releases them when it is cancelled', async () => {
+    const { user, held } = await hold('cancelled');
+    await user.cancel();
+    await assert.rejects(user.result(), ({ cause }) => cause instanceof CancelledFailure);
+    await assertReleased(held);
+  });
+
+  it('fails if the lease is refused, and stops the body if the lease is lost', async () => {
+    await assert.rejects((await start('big', { count: 3 })).result(), failsWith('LeaseRefused', /has a max of 2/));
+    await assert.rejects(
+      (await start('bad', { ttl: 'soon' })).result(),
+      failsWith('LeaseRefused', /ttl is a duration/),
+    );
+    const { user } = await hold('lost');
+    await t.muster.delete('pool/ci', { force: true });
+    await assert.rejects(user.result(), failsWith('LeaseLost', /was deleted with --force/));
+  });
+});
