@@ -1,10 +1,17 @@
 // Muster's own costs, on the simulator, with default settings: `npm run bench:targets -- [NAME...]`.
 import { closeFixtures } from '../test/support/muster-hooks.js';
 import { failover } from './targets/failover.js';
+import { leaseLatency, leaseQueue } from './targets/leases.js';
 import { oneServer } from './targets/one-server.js';
 import { scale } from './targets/scale.js';
 
-const MEASUREMENTS: Record<string, () => Promise<object>> = { 'one-server': oneServer, scale, failover };
+const MEASUREMENTS: Record<string, () => Promise<object>> = {
+  'one-server': oneServer,
+  scale,
+  failover,
+  'lease-latency': leaseLatency,
+  'lease-queue': leaseQueue,
+};
 
 const asked = process.argv.slice(2);
 for (const name of asked.length > 0 ? asked : Object.keys(MEASUREMENTS)) {
