@@ -58,7 +58,7 @@ export type LeaseNotice = { uid: string; pool: string } & LeaseNews;
 
 export type LeaseNews =
   /** With a cause, the pool cannot serve the lease for now, so the lease asks its next pool too. */
-  | { is: 'waiting'; cause?: Cause }
+  | { is: 'waiting'; cause?: Cause; turnedAway?: boolean }
   | { is: 'granted'; grant: Grant }
   /** After the grant: what is wrong with a machine, or that nothing is any more. */
   | { is: 'holding'; cause?: Cause }

@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type { Scaling, ScalingPoolSpec } from '../../client/index.js';
-import { eventually } from '../../test/support/eventually.js';
 import type { TestMuster } from '../../test/support/muster.js';
 import { listRuns } from '../../test/support/temporal-runs.js';
 import { PATIENCE, rounded, startBench, TEMPLATE } from './setup.js';
 
 const BOOT_MS = 3000;
 const ROUNDS = { spare: 41, fromZero: 9 };
-const QUEUE = { waiting: 1000, total: Number(process.env.MUSTER_BENCH_LEASES ?? 5000), max: 50 };
+const QUEUE = { waiting: 1000, total: 5000, max: 50 };
+const ARRIVAL_MS = 50;
+const HOLD_MS = 100;
 
 const pool = (name: string, scaling: Scaling, reuse = false): ScalingPoolSpec => ({
   kind: 'Pool',
@@ -48,32 +49,42 @@ export async function leaseLatency(): Promise<object> {
   return { spareMs, fromZeroLessBootMs };
 }
 
-/** 1,000 leases wait on a paused pool, which is then resumed. Each holder releases at once, and asks again until 5,000 are served. */
+/**
+ * 1,000 leases wait on a paused pool, which is then resumed. Then 50 callers take leases until 5,000 have been served.
+ * Each holder releases at once, and every tenth discards its machine, so that members come and go too.
+ */
 export async function leaseQueue(): Promise<object> {
   const t = await startBench({ bootMs: 300 });
-  await t.muster.apply(pool('bench', { max: QUEUE.max }, process.env.MUSTER_BENCH_REUSE === '1'));
+  await t.muster.apply(pool('bench', { max: QUEUE.max }, true));
   await t.until('pool/bench', 'Ready');
   await t.muster.pause('pool/bench');
 
-  const given: string[] = [];
-  const names = Array.from({ length: QUEUE.total }, (_, index) => `job-${index}`);
-  const served = pLimit(QUEUE.waiting).map(names, async (name, index) => {
-    // Callers arrive over ten seconds, and not all in one instant.
-    if (index < QUEUE.waiting) await sleep(index * 10);
-    await t.muster.withLease(
-      { name, pool: 'bench' },
-      ({ machines }) => void given.push(...machines.map(({ serverId }) => serverId)),
-    );
-  });
-  await Promise.race([served, t.until('pool/bench', ({ waitingLeases }) => waitingLeases === QUEUE.waiting, PATIENCE)]);
-  const began = performance.now();
+  const held = new Set<string>();
+  const counts = { served: 0, shared: 0 };
+  const hold = async (index: number): Promise<void> => {
+    const { ref, machines } = await t.muster.lease(`job-${index}`, { pool: 'bench' });
+    const id = machines[0]?.serverId ?? '';
+    if (held.has(id)) counts.shared++;
+    held.add(id);
+    await sleep(HOLD_MS);
+    held.delete(id);
+    await t.muster.release(ref, { discard: index % 10 === 0 });
+    if (++counts.served % 500 === 0) console.log(counts, `${seconds()} s`);
+  };
+  let began = performance.now();
   const seconds = (): number => rounded((performance.now() - began) / 1000, 0);
+  const indexes = Array.from({ length: QUEUE.total }, (_, index) => index);
+
+  const first = Promise.all(
+    indexes.slice(0, QUEUE.waiting).map((index) => sleep(index * ARRIVAL_MS).then(() => hold(index))),
+  );
+  await Promise.race([first, t.until('pool/bench', ({ waitingLeases }) => waitingLeases === QUEUE.waiting, PATIENCE)]);
+  began = performance.now();
   await t.muster.resume('pool/bench');
-  await Promise.race([served, eventually(() => given.length >= QUEUE.waiting, PATIENCE)]);
+  await first;
   const secondsForFirst1000 = seconds();
-  await served;
-  const result = { served: given.length, servers: new Set(given).size, secondsForFirst1000, secondsForAll: seconds() };
-  return { ...result, ...(await measureRuns(t)) };
+  await pLimit(QUEUE.max).map(indexes.slice(QUEUE.waiting), hold);
+  return { ...counts, secondsForFirst1000, secondsForAll: seconds(), ...(await measureRuns(t)) };
 }
 
 /** A run's input is all the state that the pool carries. */

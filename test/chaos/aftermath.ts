@@ -13,6 +13,7 @@ const RELEASED_WITHIN_MS = 10_000;
 export async function converge(stage: Stage) {
   const { story } = stage;
   story.announce('No more faults: everything must converge');
+  await stage.lettings.close(() => stage.checker.look('servers'));
   const arrive = async (subject: Subject) => {
     if (subject.deleteAsked) await subject.apply();
     if (subject.paused) await subject.signal('resume');

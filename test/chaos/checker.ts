@@ -4,6 +4,7 @@ import type { IronicNode, Server, TestCloud } from '../support/cloud.js';
 import { eventually } from '../support/eventually.js';
 import type { LoggedRequest } from '../support/fault-proxy.js';
 import { bears } from './cast.js';
+import type { Lettings } from './lettings.js';
 import { type Story, Violation } from './story.js';
 import { idOf, type Item, type Kind, KINDS, type Strangers } from './strangers.js';
 import type { Subject } from './subject.js';
@@ -22,6 +23,7 @@ export class Checker {
   constructor(
     private readonly cloud: TestCloud,
     readonly strangers: Strangers,
+    private readonly lettings: Lettings,
     private readonly story: Story,
   ) {}
 
@@ -55,6 +57,7 @@ export class Checker {
   seeWrite(request: LoggedRequest) {
     this.judge(() => {
       this.strangers.checkWrite(request);
+      this.lettings.checkWrite(request);
       this.checkErasure(request);
     });
   }
@@ -69,7 +72,8 @@ export class Checker {
 
   private checkServers(servers: Server[], begunAtMs: number) {
     const list = (some: Server[]) => some.map(({ name, id, status }) => `${name} (${id}, ${status})`).join(', ');
-    for (const server of servers) {
+    this.lettings.checkServers(servers);
+    for (const server of servers.filter(({ name }) => !this.lettings.owns(name))) {
       const subject = this.subjects.find(({ spec }) => bears(spec, server.name));
       if (!subject) throw new Violation('overshoot', `Nobody asked for ${list([server])}.`);
       const twins = servers.filter(({ name }) => name === server.name);

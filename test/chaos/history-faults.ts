@@ -9,14 +9,18 @@ import { LAG_MS, SETTLE_MS } from './timing.js';
 const BACKUP_AGE_MS = [3000, 20_000] as const;
 
 /** Each is false if there was nothing to hit. */
-export function historyFaults({ t, story, subjects }: Stage, random: Random) {
+export function historyFaults({ t, story, subjects, lettings }: Stage, random: Random) {
   async function pickWorkflow() {
     const open = (await openRuns(t.temporal).catch(() => [])).map(({ workflowId }) => workflowId).sort();
     const owned = open.flatMap((workflowId) => {
       const subject = subjects.find(
         ({ ref, spec }) => ref === workflowId || bears(spec, workflowId.split('server/')[1]),
       );
-      return subject ? [{ workflowId, subject }] : [];
+      const isLeasing =
+        workflowId.startsWith('lease/') ||
+        lettings.refs.includes(workflowId) ||
+        lettings.owns(workflowId.split('server/')[1]);
+      return subject || isLeasing ? [{ workflowId, subject }] : [];
     });
     return owned.length > 0 ? random.pick(owned) : undefined;
   }
@@ -31,6 +35,7 @@ export function historyFaults({ t, story, subjects }: Stage, random: Random) {
       // As the manual says: the workers stay down until their last creates have settled.
       await t.restore(backup, async () => {
         for (const rewind of rewinds) rewind();
+        lettings.forget();
         await story.sleep(SETTLE_MS);
       });
       story.note('Temporal is restored');
@@ -39,14 +44,14 @@ export function historyFaults({ t, story, subjects }: Stage, random: Random) {
 
     'workflow reset': async () => {
       const { workflowId, subject } = (await pickWorkflow()) ?? {};
-      if (!subject) return false;
+      if (!workflowId) return false;
       story.note(`reset ${workflowId}`);
-      subject.rewind();
+      subject?.rewind();
       const reset = await resetWorkflow(t.temporal, workflowId, (tasks) => random.pick(tasks)).then(
         () => true,
         () => false,
       );
-      subject.rewind(0);
+      subject?.rewind(0);
       return reset;
     },
 

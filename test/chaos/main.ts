@@ -27,7 +27,7 @@ const planted = options.unpatched ? undefined : plant;
 const folder = await mkdtemp(join(tmpdir(), 'muster-chaos-'));
 let passed = false;
 try {
-  await copyBuild(folder, ...(planted ? [planted.patch] : []));
+  await copyBuild(folder, ...[planted?.patch ?? []].flat());
   // The harness reads this as it is loaded.
   process.env.MUSTER_DIST = folder;
   const { soak } = await import('./soak.js');

@@ -10,7 +10,7 @@ import type { Rule } from './story.js';
 import { PATIENCE_MS } from './timing.js';
 
 export interface Plant {
-  patch: Patch;
+  patch: Patch | Patch[];
   breaks: Rule;
   scene(stage: Stage): Promise<void>;
 }
@@ -48,6 +48,22 @@ export const PLANTS: Record<string, Plant> = {
       await t.restore(backup, async () => rewind());
       await t.until(web.ref, ({ problem }) => problem, { timeoutMs: PATIENCE_MS });
       await audits(t, 3);
+    },
+  },
+
+  'double-grant': {
+    // Both the pool and the member guard against this, so it takes a bug in each.
+    patch: [
+      { file: BUNDLE, find: /member\.lease \|\| (member\.used)/g, replace: '$1' },
+      { file: BUNDLE, find: /holder && holder\.uid !== order\.released/g, replace: 'false' },
+    ],
+    breaks: 'shared',
+    async scene({ lettings, t }) {
+      await lettings.open();
+      const first = await lettings.take('first', { pool: 'once' });
+      const group = await lettings.take('group', { pool: 'once', count: 2 });
+      lettings.forget();
+      for (const { ref } of [first, group]) await t.muster.release(ref);
     },
   },
 

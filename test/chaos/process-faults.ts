@@ -51,6 +51,7 @@ export function processFaults(t: TestMuster, refs: string[], random: Random, sto
     },
     'resource terminated': terminate((id) => refs.includes(id)),
     'member terminated': terminate((id) => id.startsWith('server/') && !refs.includes(id)),
+    'lease terminated': terminate((id) => id.startsWith('lease/')),
     'ledger terminated': terminate((id) => id.startsWith('ledger/')),
     'audit terminated': terminate((id) => id.startsWith('audit/')),
   } satisfies Record<string, ProcessFault>;

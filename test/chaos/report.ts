@@ -22,16 +22,17 @@ export function summary({ story, checker, t }: Stage) {
 }
 
 /** The end of the story, as far as it bears on the failure. All of it is kept in a folder, with the workers' logs. */
-export async function tellStory({ story, t, subjects }: Stage, failure: unknown) {
+export async function tellStory({ story, t, subjects, lettings }: Stage, failure: unknown) {
   const requests = t.cloud.proxy.requests(({ method, fault }) => method !== 'GET' || Boolean(fault));
   const all = [...story.entries, ...requests.map(entryOf)].sort((a, b) => a.atMs - b.atMs);
   const line = ({ atMs, ref, text }: Entry) => `${story.clock(atMs)} ${ref ? `${ref}: ` : ''}${text}`;
 
   const ref = failure instanceof Violation ? failure.ref : undefined;
   const shown = all.filter((entry) => !entry.text.startsWith('GET') && (!ref || (entry.ref ?? ref) === ref));
-  const open = subjects.filter((subject) => (ref ? subject.ref === ref : subject.wanted));
+  const wanted = subjects.filter((subject) => subject.wanted).map((subject) => subject.ref);
+  const open = ref?.startsWith('lease/') ? [ref, ...lettings.refs] : ref ? [ref] : [...wanted, ...lettings.refs];
   const explanations = await Promise.all(
-    open.map(({ ref }) =>
+    open.map((ref) =>
       t.muster.explain(ref).then(
         ({ status, story: told }) => [
           JSON.stringify(status),

@@ -3,6 +3,7 @@ import { matches } from '../support/fault-proxy-log.js';
 import type { TestMuster } from '../support/muster.js';
 import type { Role } from './cast.js';
 import { Checker } from './checker.js';
+import { Lettings } from './lettings.js';
 import type { Story } from './story.js';
 import type { Strangers } from './strangers.js';
 import { Subject } from './subject.js';
@@ -12,6 +13,7 @@ const NO_FAULT: Fault = { name: '', run: ({ forward }) => forward() };
 /** Muster and its cloud, with the checker watching. */
 export class Stage {
   readonly checker: Checker;
+  readonly lettings: Lettings;
   pickFault: FaultPicker = () => undefined;
 
   constructor(
@@ -19,7 +21,8 @@ export class Stage {
     readonly story: Story,
     strangers: Strangers,
   ) {
-    this.checker = new Checker(t.cloud, strangers, story);
+    this.lettings = new Lettings(t.muster, story);
+    this.checker = new Checker(t.cloud, strangers, this.lettings, story);
     this.checker.watch().catch((error: unknown) => story.fail(error));
     t.cloud.proxy.on({}, (request) => this.intercept(request));
   }

@@ -15,8 +15,13 @@ const EXTRA_FOR_WRITES = 0.1;
 /** Injects exactly `total` faults while users meddle, and returns when their last requests are through. */
 export async function storm(stage: Stage, seed: number, total: number) {
   let over = false;
-  const { subjects, story } = stage;
+  const { subjects, story, lettings } = stage;
+  await lettings.open();
   await Promise.all([
+    lettings.play(
+      (stream) => new Random(seed, stream),
+      () => over,
+    ),
     inject(stage, seed, total).then(() => (over = true)),
     ...subjects.map((subject, index) => meddle(subject, new Random(seed, `user ${index}`), story, () => over)),
   ]);
@@ -25,12 +30,12 @@ export async function storm(stage: Stage, seed: number, total: number) {
 async function inject(stage: Stage, seed: number, total: number) {
   const { t, story, subjects } = stage;
   const [plan, aim, dice] = [new Random(seed, 'rounds'), new Random(seed, 'targets'), new Random(seed, 'requests')];
-  const refs = subjects.map(({ ref }) => ref);
+  const refs = [...subjects.map(({ ref }) => ref), ...stage.lettings.refs];
   const blows = { ...processFaults(t, refs, aim, story), ...historyFaults(stage, aim) };
   const kinds = Object.keys(blows) as (keyof typeof blows)[];
   const rounds = Math.min(total, Math.max(kinds.length, Math.round(total / FAULTS_A_ROUND)));
   // Every kind comes once before any comes again. Later, the cheap ones that find the most come more often.
-  const more = ['resource terminated', 'member terminated', 'workflow reset'] as const;
+  const more = ['resource terminated', 'member terminated', 'lease terminated', 'workflow reset'] as const;
   const deck = plan.shuffled(kinds);
   while (deck.length < rounds) deck.push(...plan.shuffled([...kinds, ...more, ...more]));
 

@@ -1,6 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-export type Rule = 'overshoot' | 'twin' | 'vanished' | 'stranger' | 'erased' | 'convergence' | 'leak' | 'reservation';
+export type Rule =
+  | 'overshoot'
+  | 'twin'
+  | 'vanished'
+  | 'stranger'
+  | 'erased'
+  | 'shared'
+  | 'evicted'
+  | 'partial'
+  | 'convergence'
+  | 'leak'
+  | 'reservation';
 
 /** A broken promise. Any other error is the soak's own. */
 export class Violation extends Error {

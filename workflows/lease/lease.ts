@@ -25,6 +25,8 @@ export class Lease {
   readonly story: StoryEntry[];
   /** The pools that are to be sent the lease's claim. */
   readonly unsent: Set<string>;
+  /** The pool that answered last has no room in its queue, and will say no more. */
+  isTurnedAway = false;
   /** Goes up with each change. */
   revision = 0;
   /** By pool: why it cannot serve the lease for now, and why it never can. */
@@ -110,6 +112,7 @@ export class Lease {
     if (notice.is === 'waiting') {
       this.#stalls.set(pool, notice.cause);
       this.record.queued = true;
+      this.isTurnedAway = notice.turnedAway === true;
     } else {
       this.#refusals.set(pool, notice.why);
       this.record.asked = asked.filter((other) => other !== pool);

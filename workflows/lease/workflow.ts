@@ -22,7 +22,7 @@ import { signalIfOpen } from '../runtime/signal-if-open.js';
 import { Lease } from './lease.js';
 
 /** A pool tells its leases of every change. Asking again only matters if the pool was terminated, or had no room to queue. */
-const ASK_AGAIN_MS = 5 * 60_000;
+const ASK_AGAIN_MS = { queued: 30 * 60_000, unqueued: 2 * 60_000 };
 const LOOK_AGAIN_MS = 2000;
 
 /**
@@ -144,9 +144,10 @@ function holderTeller(lease: Lease): () => Promise<void> {
 }
 
 async function waitForChange(lease: Lease, hasChanged: () => boolean): Promise<void> {
-  const { expiresAtMs = Infinity, askedAtMs = 0, asked } = lease.record;
+  const { expiresAtMs = Infinity, askedAtMs = 0, asked, queued } = lease.record;
+  const everyMs = queued && !lease.isTurnedAway ? ASK_AGAIN_MS.queued : ASK_AGAIN_MS.unqueued;
   // By the clock, so that renewals do not put it off.
-  const askAgainAtMs = Date.now() + ASK_AGAIN_MS - ((Date.now() - askedAtMs) % ASK_AGAIN_MS);
+  const askAgainAtMs = Date.now() + everyMs - ((Date.now() - askedAtMs) % everyMs);
   const asksAgain = lease.isWaiting && askAgainAtMs < expiresAtMs;
   const untilMs = asksAgain ? askAgainAtMs : expiresAtMs;
   if (untilMs === Infinity) return condition(hasChanged);

@@ -38,7 +38,7 @@ function onClaim(pool: PoolContext, claim: LeaseClaim): void {
     reason: 'PoolFull',
     message: `${ref} has ${MAX_LEASES} leases, which is all that it takes.`,
   } as const;
-  void CancellationScope.nonCancellable(() => tell(pool, claim, { is: 'waiting', cause }));
+  void CancellationScope.nonCancellable(() => tell(pool, claim, { is: 'waiting', cause, turnedAway: true }));
 }
 
 export function takeClaim(pool: PoolContext, claim: LeaseClaim): void {

@@ -84,8 +84,7 @@ export const isLeasable = (member: Member): boolean =>
   !(isLeaving(member) || member.lease || member.used || member.unproven || member.paused) &&
   member.state !== 'degraded';
 /** The next lease can have the member at once. */
-export const isIdle = (member: Member): boolean =>
-  member.state === 'ready' && isLeasable(member) && !member.released && !member.ticket;
+export const isIdle = (member: Member): boolean => member.state === 'ready' && isLeasable(member);
 
 /** Marks a member to go, and queues the order that tells it so. */
 export function dismiss(member: Member | undefined): void {
