@@ -106,10 +106,10 @@ export interface MemberReport {
   replaceable: boolean;
   problem?: Cause;
   limitedBy?: Dimension[];
-  /** For a member of a group: its hold is not granted yet. */
+  /** For a member with a purpose: its hold is not granted yet. */
   unreserved?: boolean;
-  /** For a member of a group: the group needs more than the project's whole limit. */
-  oversized?: boolean;
+  /** For a member of a group that waits for quota: how many such members the project's whole limit has room for. */
+  fitsAtMost?: number;
   createdAtMs?: number;
   /** The lease that the member knows to hold it, with what that lease needs to know of the member. */
   holder?: { lease: LeaseId; addresses: Address[] };

@@ -9,7 +9,9 @@ import {
   startChild,
   uuid4,
   workflowInfo,
+  type ChildWorkflowHandle,
   type SignalDefinition,
+  type Workflow,
 } from '@temporalio/workflow';
 import { describeEnd, objectionToTerms, termsOf, type LeaseRequest, type LeaseTerms } from '../model/lease.js';
 import { leaseRef } from '../model/ref.js';
@@ -41,30 +43,39 @@ export async function withLease<T>(options: WithLeaseOptions, body: (lease: Leas
   if (objection) throw ApplicationFailure.nonRetryable(objection, 'LeaseRefused');
 
   heard.set(ref, undefined);
-  setHandler(leaseChangedSignal, (lease) => void (heard.has(lease.ref) && heard.set(lease.ref, lease)), {
-    description: 'From a Muster lease',
-  });
+  setHandler(leaseChangedSignal, onLeaseChanged, { description: 'From a Muster lease' });
   try {
-    const uid = await CancellationScope.nonCancellable(() => startLease(terms));
+    const child = await CancellationScope.nonCancellable(() => startLease(terms));
+    const uid = leaseUidOf(child.firstExecutionRunId);
     try {
       return await hold(terms, uid, body);
     } finally {
-      await CancellationScope.nonCancellable(() => send(ref, releaseSignal, { uid, discard: options.discard }));
+      await CancellationScope.nonCancellable(async () => {
+        await send(ref, releaseSignal, { uid, discard: options.discard });
+        // The name is free again only when the lease has closed.
+        if (options.name !== undefined) await child.result().catch(() => undefined);
+      });
     }
   } finally {
     heard.delete(ref);
   }
 }
 
+function onLeaseChanged(lease: LeaseStatus): void {
+  const { ref, uid, ended } = lease;
+  if (heard.has(ref)) heard.set(ref, lease);
+  // The lease was terminated, missed its release, and has been started again.
+  else if (!ended) void CancellationScope.nonCancellable(() => send(ref, releaseSignal, { uid, discard: true }));
+}
+
 /** The lease is a child, so that Temporal releases it at once even if this workflow is terminated. */
-async function startLease(terms: LeaseTerms): Promise<string> {
+async function startLease(terms: LeaseTerms): Promise<ChildWorkflowHandle<Workflow>> {
   try {
-    const child = await startChild(WORKFLOWS.Lease.type, {
+    return await startChild(WORKFLOWS.Lease.type, {
       ...leaseStartOptions({ terms, holder: workflowInfo().workflowId }),
       parentClosePolicy: ParentClosePolicy.REQUEST_CANCEL,
       cancellationType: ChildWorkflowCancellationType.ABANDON,
     });
-    return leaseUidOf(child.firstExecutionRunId);
   } catch (error) {
     if (!(error instanceof Error) || error.name !== 'WorkflowExecutionAlreadyStartedError') throw error;
     throw ApplicationFailure.nonRetryable(

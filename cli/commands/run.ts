@@ -26,9 +26,13 @@ export function run([program = '', ...args]: string[], flags: RunFlags): Promise
     let [interrupts, stoppedBy] = [0, 'SIGINT' as NodeJS.Signals];
     const onSignal = (signal: NodeJS.Signals): void => {
       stoppedBy = signal;
-      if (!child) return waiting.abort();
+      // A second signal gives up on the release. The lease then expires.
+      const isReleasing = child ? child.exitCode !== null || child.signalCode !== null : waiting.signal.aborted;
+      if (isReleasing && interrupts > 0) process.exit(EXIT.signalBase + constants.signals[signal]);
+      if (!child) waiting.abort();
       // A terminal has sent Ctrl-C to the command too, and some programs take a second as "do not clean up".
-      if (signal !== 'SIGINT' || !process.stdin.isTTY || interrupts++ > 0) child.kill(signal);
+      else if (signal !== 'SIGINT' || !process.stdin.isTTY || interrupts > 0) child.kill(signal);
+      interrupts++;
     };
     for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
 

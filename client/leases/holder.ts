@@ -65,6 +65,7 @@ class Holder {
   readonly #stopped = new AbortController();
   readonly #lost = new AbortController();
   #lease?: LeaseStatus;
+  #renewalTimer?: NodeJS.Timeout;
   #expiryTimer?: NodeJS.Timeout;
   #isWatching = false;
 
@@ -77,9 +78,7 @@ class Holder {
 
   static async open(temporal: Temporal, name: string, options: LeaseOptions): Promise<Holder> {
     const opened = await openLease(temporal, termsOf(name, options));
-    const holder = new Holder(temporal, targetOf(leaseRef(name)), opened, options);
-    void holder.#keepRenewing();
-    return holder;
+    return new Holder(temporal, targetOf(leaseRef(name)), opened, options);
   }
 
   async untilGranted(): Promise<LeaseStatus> {
@@ -102,6 +101,7 @@ class Holder {
 
   stop(): void {
     this.#stopped.abort();
+    clearTimeout(this.#renewalTimer);
     clearTimeout(this.#expiryTimer);
   }
 
@@ -115,10 +115,16 @@ class Holder {
       } catch (error) {
         if (hasCode(error, 'NotFound')) return;
         if (!hasCode(error, 'TemporalUnavailable', 'TemporalError', 'Aborted')) throw error;
-        if (error.code === 'Aborted' || Date.now() >= giveUpAtMs) return this.options.onOutage?.(error);
+        if (error.code === 'Aborted' || Date.now() >= giveUpAtMs) return this.#warnUnreleased(error);
         await sleep(PAUSE_MS.afterFailure);
       }
     }
+  }
+
+  #warnUnreleased({ message }: Error): void {
+    const { ref } = this.target;
+    const outlook = this.#lease?.expiresAt ? `It expires at ${this.#lease.expiresAt}.` : `Run muster release ${ref}.`;
+    process.emitWarning(`${ref} was not released: ${message} ${outlook}`, 'MusterWarning');
   }
 
   readonly #revive = (run: RunInfo): Promise<boolean> => reviveIfTerminated(this.temporal, run);
@@ -131,24 +137,24 @@ class Holder {
     const lease = status as LeaseStatus;
     this.opened.uid ??= lease.uid;
     if (lease.uid !== undefined && lease.uid !== this.opened.uid) throw succeededError(lease.ref);
+    const hasNewExpiry = lease.expiresAt !== this.#lease?.expiresAt;
     this.#lease = lease;
+    if (hasNewExpiry) this.#armRenewal();
     this.options.onProgress?.(lease);
     if (lease.ended) this.#lost.abort(leaseEndedError(lease));
     else if (this.#isWatching) this.#armExpiry();
   }
 
-  async #keepRenewing(): Promise<void> {
-    const { signal } = this.#stopped;
-    // Until the lease has been read, its expiry is not known.
-    const pauseMs = (): number => (this.#lease?.uid ? (this.#expiresAtMs - Date.now()) / 3 : 0);
-    while (!signal.aborted && !this.#lost.signal.aborted) {
-      const [wasKnown, waitMs] = [this.#lease?.uid !== undefined, pauseMs()];
-      const boundedMs = Math.min(Math.max(waitMs, PAUSE_MS.shortest), PAUSE_MS.longest);
-      await sleep(boundedMs, undefined, { signal }).catch(() => undefined);
-      if (signal.aborted || !wasKnown || this.#expiresAtMs === Infinity) continue;
-      // The watch sees what comes of it, be that a new expiry or the lease's end.
-      await renewLease(this.temporal, this.target, { uid: this.opened.uid }).catch(() => undefined);
-    }
+  /** Renews when a third of the time that is left has passed, so that renewals which fail come closer together. */
+  #armRenewal(): void {
+    clearTimeout(this.#renewalTimer);
+    const leftMs = this.#expiresAtMs - Date.now();
+    if (leftMs === Infinity || this.#stopped.signal.aborted || this.#lost.signal.aborted) return;
+    // The watch sees what comes of the renewal, be that a new expiry or the lease's end.
+    const renew = (): Promise<unknown> =>
+      renewLease(this.temporal, this.target, { uid: this.opened.uid }).catch(() => undefined);
+    const pauseMs = Math.min(Math.max(leftMs / 3, PAUSE_MS.shortest), PAUSE_MS.longest);
+    this.#renewalTimer = setTimeout(() => void renew().then(() => this.#armRenewal()), pauseMs);
   }
 
   async #watch(): Promise<void> {

@@ -10,7 +10,7 @@ import { type Story, Violation } from './story.js';
 import { PATIENCE_MS, SETTLE_MS } from './timing.js';
 
 const MAX = 3;
-const HOLDERS = 3;
+const HOLDERS = 4;
 /** The first outlasts most outages. The second is for a holder that dies. */
 const TTL = { usual: '40s', doomed: '6s' };
 
@@ -124,7 +124,7 @@ export class Lettings {
       const pool = random.pick([['once'], ['again'], ['once', 'again']]);
       const terms = { pool, count: random.pick([1, 1, 2]), ttl: dies ? TTL.doomed : TTL.usual };
       const lease = await this.take(`job-${holder}-${turn}`, terms);
-      await this.story.sleep(random.between(1000, 8000));
+      await this.story.sleep(random.between(500, 4000));
       if (dies) continue;
       for (const [id, { uid }] of this.holders) if (uid === lease.uid) this.holders.delete(id);
       this.story.note('release', lease.ref);

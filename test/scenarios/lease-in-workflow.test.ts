@@ -9,12 +9,13 @@ import { closeAfterTest } from '../support/muster-hooks.js';
 import type { TestMuster } from '../support/muster.js';
 import { LONG } from '../support/pools.js';
 import { scalingPoolSpec } from '../support/specs.js';
-import { applyUntilReady, shareMuster } from '../support/suite.js';
+import { applyUntilReady, AUDITED, shareMuster } from '../support/suite.js';
+import { terminate } from '../support/temporal-runs.js';
 
 describe("withLease in a user's workflow", () => {
   let t: TestMuster;
   let workflowBundle: { code: string };
-  shareMuster((started) => (t = started));
+  shareMuster((started) => (t = started), AUDITED);
   before(async () => {
     const workflowsPath = fileURLToPath(new URL('../support/holder-workflow.ts', import.meta.url));
     workflowBundle = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
@@ -84,6 +85,28 @@ describe("withLease in a user's workflow", () => {
     const { user, held } = await hold('cancelled');
     await user.cancel();
     await assert.rejects(user.result(), ({ cause }) => cause instanceof CancelledFailure);
+    await assertReleased(held);
+  });
+
+  it('can use a name again at once', async () => {
+    const args = [{ pool: 'ci', name: 'twice' }];
+    const uids = await t.temporal.workflow.execute('holdTwice', { workflowId: 'twice', taskQueue: 'user', args });
+    assert.equal(new Set(uids).size, 2);
+    await assertReleased({ ref: 'lease/twice' });
+  });
+
+  it('leaks nothing if it ends while its lease is terminated', async () => {
+    const { user, held } = await hold('missed', { ttl: 0 });
+    await terminate(t.temporal, held.ref);
+    await user.signal('finish', 'well');
+    await user.result();
+    await eventually(() => assertReleased(held).then(() => true), LONG);
+  });
+
+  it('has its machines deleted when it is terminated, even by a pool that reuses them', async () => {
+    await applyUntilReady(t, scalingPoolSpec('reused', { max: 1, idleTimeout: '1h' }, {}, { reuse: true }));
+    const { user, held } = await hold('killed', { pool: 'reused' });
+    await user.terminate();
     await assertReleased(held);
   });
 

@@ -120,6 +120,13 @@ describe('a lease with two pools in different projects', () => {
     await untilServers(t, 1);
   });
 
+  it('takes the second when the first cannot even build its spare', async () => {
+    const { t, leaseFrom } = await startTwoPools({ quota: { instances: 0 } });
+    await t.muster.apply(scalingPoolSpec('near', { max: 8, spare: 1 }));
+    await untilProblem(t, 'pool/near', 'QuotaExceeded');
+    await leaseFrom('a', 'other');
+  });
+
   it("takes the second when the first one's Nova is down", async () => {
     const { t, leaseFrom } = await startTwoPools();
     const isNear = ({ headers }) => t.cloud.proxy.projectOfToken.get(headers['x-auth-token']) === t.cloud.projectId;

@@ -95,6 +95,16 @@ describe('leases', () => {
     await untilServers(t, 0);
   });
 
+  it('are renewed in time by withLease, also after somebody has shortened their ttl', async () => {
+    await applyUntilReady(t, scalingPoolSpec('short', { max: 1 }));
+    await t.muster.withLease({ pool: 'short' }, async (held) => {
+      const { expiresAt } = await t.muster.renew(held.ref, { ttl: '9s' });
+      await eventually(async () => (await t.muster.get(held.ref)).expiresAt! > expiresAt!);
+      await assertUntouched(t, held);
+    });
+    await untilServers(t, 0);
+  });
+
   it('leave their servers in the cloud when the pool is given up', async () => {
     await applyUntilReady(t, scalingPoolSpec('given', { max: 1 }));
     const held = await lease(t, 'held', { pool: 'given' });

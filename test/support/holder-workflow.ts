@@ -2,6 +2,11 @@
 import { ApplicationFailure, condition, defineQuery, defineSignal, setHandler } from '@temporalio/workflow';
 import { withLease } from '../../workflow-api/index.js';
 
+export async function holdTwice(options) {
+  const uidOf = async ({ uid }) => uid;
+  return [await withLease(options, uidOf), await withLease(options, uidOf)];
+}
+
 export function holdUntilTold(options) {
   let [held, outcome] = [undefined as unknown, undefined as unknown];
   setHandler(defineQuery('held'), () => held);

@@ -149,6 +149,73 @@ describe('leases', () => {
   });
 });
 
+describe('a pool that lacks quota or room', () => {
+  function worldOf(spec, quota: number) {
+    const world = new World([spec], quota, RULES);
+    const settle = () => Array.from({ length: 20 }, () => round(world));
+    settle();
+    return { world, pool: world.pools[0], settle };
+  }
+  const waitingFor = ({ servers }) =>
+    [...servers.values()].filter(({ state }) => state === 'waiting').map(({ slot, hold }) => [slot, hold.need]);
+
+  it('does not start and dismiss members over and over, in whatever order they report', () => {
+    const property = fc.property(fc.nat(2), fc.array(fc.nat(), { minLength: 200, maxLength: 200 }), (spare, picks) => {
+      const world = new World([scalingPoolSpec('ci', { max: 8, spare })], 0, RULES);
+      const [pool] = world.pools;
+      world.ask(pool, 1);
+      for (const pick of picks) {
+        pool.inbox.shift()?.();
+        pool.pass();
+        happen(world, { type: 'advance', pool: 0, pick });
+      }
+      assert.deepEqual(waitingFor(pool), [[0, 'lease']]);
+      assert.equal(world.serial, 2);
+    });
+    fc.assert(property, { ...SEEDED, numRuns: 20 });
+  });
+
+  for (const count of [5, 8]) {
+    it(`lets later leases pass a group of ${count} on a limit of 4, and keeps its min`, () => {
+      const { world, pool, settle } = worldOf(scalingPoolSpec('ci', { min: 2, max: 8 }), 4);
+      world.width = 1;
+      for (const each of [count, 2, 1]) world.ask(pool, each);
+      settle();
+      assert.deepEqual(
+        world.holding.map((lease) => lease.count),
+        [2, 1],
+      );
+      assert.equal(waitingFor(pool).length, 1);
+    });
+  }
+
+  it('asks in the name of a lease, although its own members have the width or the slot', () => {
+    const wide = worldOf(poolSpec('ci', 9), 0);
+    wide.world.ask(wide.pool, 1);
+    wide.settle();
+    assert.equal(waitingFor(wide.pool).filter(([, need]) => need === 'lease').length, 1);
+
+    const named = worldOf(scalingPoolSpec('ci', { min: 2, max: 4 }), 0);
+    named.world.ask(named.pool, 1, [0]);
+    named.settle();
+    assert.deepEqual(
+      waitingFor(named.pool).find(([slot]) => slot === 0),
+      [0, 'lease'],
+    );
+  });
+
+  it('gives up a stopped spare, after its idle timeout, for a lease that needs the room', () => {
+    const { world, pool, settle } = worldOf(scalingPoolSpec('ci', { max: 2, spare: 1, idleTimeout: '1s' }), 4);
+    Object.assign(pool.data.members[0], { state: 'degraded', reason: 'ServerStopped' });
+    world.ask(pool, 2);
+    settle();
+    assert.deepEqual(world.holding, []);
+    world.nowMs += 1000;
+    settle();
+    assert.equal(world.holding.length, 1);
+  });
+});
+
 describe('the ledger', () => {
   const hold = (id: string, owner: string, purpose: Partial<Hold> = {}): Hold => ({
     ...{ id, holder: id, owner, amounts: { cores: 2 }, graceMs: 0, granted: false },

@@ -38,6 +38,7 @@ export class World {
   readonly book = ledger.emptyBook();
   readonly everGiven = new Set<string>();
   nowMs = 0;
+  width = 4;
   serial = 0;
 
   constructor(
@@ -138,7 +139,7 @@ export class Pool {
     const { data, world } = this;
     if ('scaling' in this.spec) markIdleMembers(data.members, world.nowMs);
     const standing = standingOf(this.spec, data, world.nowMs);
-    const { purposes, remove } = world.rules.decide({ ...standing, width: 4, slotsBackingOff: new Set() });
+    const { purposes, remove } = world.rules.decide({ ...standing, width: world.width, slotsBackingOff: new Set() });
     data.quotaWanted = undefined;
     for (const slot of Object.values(remove).flat()) {
       const { released } = data.members[slot];
@@ -165,7 +166,7 @@ export class Pool {
         template,
         serial: world.serial,
         purpose,
-        unreserved: purpose?.group && true,
+        unreserved: purpose && true,
       };
       this.servers.set(slot, { id, slot, state: 'waiting', template, hold, orders: [] });
     }
@@ -243,13 +244,14 @@ export class Pool {
     server?.orders.push(() => (take(server), this.report(server)));
   }
 
-  private report({ slot, state, template, holder, answered, id, hold }: Server) {
+  private report({ slot, state, template, holder, answered, id }: Server) {
     const [isInFlight, isSick] = [state === 'waiting' || state === 'building', state === 'degraded'];
     this.inbox.push(() => {
       const member = this.data.members[slot];
       Object.assign(member, { state, template, replaceable: isSick, reason: isSick ? 'ServerGone' : undefined });
-      member.unreserved = (member.purpose?.group && state === 'waiting') || undefined;
-      member.oversized = state === 'waiting' && (hold.group?.size ?? 0) > this.world.quota;
+      member.unreserved = (member.purpose && state === 'waiting') || undefined;
+      const fitsAtMost = state === 'waiting' ? this.world.quota : undefined;
+      if (member.purpose?.group) leases.applyGroupReport(this.data, member.purpose.group.size, { state, fitsAtMost });
       if (!isInFlight) member.purpose = undefined;
       leases.applyHolderReport(this.data, member, {
         slot,

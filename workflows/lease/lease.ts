@@ -43,7 +43,8 @@ export class Lease {
     if (carried) return;
     if (record?.uid) this.#note('Started again, as its workflow was lost.');
     else this.#note(`Asked for ${describeTerms(terms)}.`);
-    if (this.record.expiresAtMs === undefined) this.#runFrom(Date.now());
+    // A user's workflow cannot start its lease again, so its renewals may have been lost meanwhile.
+    if (this.record.expiresAtMs === undefined || this.record.holder !== undefined) this.#runFrom(Date.now());
   }
 
   get status(): LeaseStatus {
@@ -91,7 +92,8 @@ export class Lease {
     const { terms, asked } = this.record;
     if (!this.isWaiting || asked.some((pool) => !this.#stalls.get(pool))) return;
     const next = terms.pools.find((pool) => !asked.includes(pool) && !this.#refusals.has(pool));
-    if (next === undefined) return asked.length > 0 ? undefined : this.refuse([...this.#refusals.values()].join(' '));
+    if (next === undefined)
+      return asked.length > 0 ? undefined : this.endAsRefused([...this.#refusals.values()].join(' '));
     if (next !== terms.pools[0]) this.#note(`Asked ${poolRef(next)}.`);
     asked.push(next);
     this.unsent.add(next);
@@ -121,7 +123,7 @@ export class Lease {
     this.#showStall();
   }
 
-  refuse(why: string): void {
+  endAsRefused(why: string): void {
     if (this.isWaiting) this.#end('refused', why, true);
   }
 

@@ -22,7 +22,7 @@ import { signalIfOpen } from '../runtime/signal-if-open.js';
 import { Lease } from './lease.js';
 
 /** A pool tells its leases of every change. Asking again only matters if the pool was terminated, or had no room to queue. */
-const ASK_AGAIN_MS = { queued: 30 * 60_000, unqueued: 2 * 60_000 };
+const ASK_AGAIN_MS = { queued: 10 * 60_000, unqueued: 2 * 60_000 };
 const LOOK_AGAIN_MS = 2000;
 
 /**
@@ -63,7 +63,8 @@ function listen(lease: Lease): { newRun: boolean; cancellation?: Error } {
   const requests: ReturnType<typeof listen> = { newRun: false };
   CancellationScope.current().cancelRequested.catch((error: Error) => {
     requests.cancellation = error;
-    lease.release();
+    // Temporal cancels the lease of a user's workflow that was terminated. That holder has not cleaned up.
+    lease.release({ discard: lease.record.holder !== undefined });
   });
   setHandler(messages.leaseNoticeSignal, (notice) => lease.hear(notice), { description: 'From a pool' });
   setHandler(messages.renewUpdate, (request?: messages.RenewRequest) => lease.renew(request ?? undefined), {
@@ -117,7 +118,7 @@ async function refuseUnknownPools(lease: Lease): Promise<void> {
   const { pools } = lease.record.terms;
   const states = await findPools(pools);
   const unknown = pools.filter((_, index) => states[index] === 'absent');
-  if (unknown.length > 0) lease.refuse(unknown.map(unknownPool).join(' '));
+  if (unknown.length > 0) lease.endAsRefused(unknown.map(unknownPool).join(' '));
 }
 
 function unknownPool(pool: string): string {
@@ -139,7 +140,9 @@ function holderTeller(lease: Lease): () => Promise<void> {
     const key = `${status.phase} ${status.problem?.reason}`;
     if (record.holder === undefined || key === told || status.phase === 'Waiting') return;
     told = key;
-    await signalIfOpen(record.holder, messages.leaseChangedSignal, status);
+    const isOpen = await signalIfOpen(record.holder, messages.leaseChangedSignal, status);
+    // A lease that was started again is no longer its holder's child, so nothing else would end it.
+    if (!isOpen) lease.release({ discard: true });
   };
 }
 

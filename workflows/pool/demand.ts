@@ -65,7 +65,7 @@ export function measureDemand(book: LeaseBook, rules: DemandRules): Demand {
   }
   const served = admitted.filter(({ heldUp }) => !heldUp);
   return {
-    machines: served.reduce((sum, { missing }) => sum + missing, leased),
+    machines: served.reduce((sum, place) => sum + roomNeededBy(place), leased),
     places,
     earmarked: new Set(served.flatMap((place) => earmarkedFor(place).map(({ slot }) => slot))),
   };
@@ -73,22 +73,27 @@ export function measureDemand(book: LeaseBook, rules: DemandRules): Demand {
   function fill(place: Place, supply: Supply): void {
     // A pool of a fixed size wants all its members anyway, so it takes their quota one by one.
     const isGroup = rules.scales && place.lease.count > 1;
-    // A group that exceeds the project's whole limit keeps asking for quota, but holds up nobody.
-    const oversized = supply.awaitingQuota.find((it) => it.oversized && it.purpose?.group?.size === place.missing);
-    const wanted = oversized ? 0 : place.missing;
-    const lacking = place.missing - Math.min(wanted, supply.idle.length + supply.building.length);
+    const { missing, lease } = place;
+    const coming = lease.oversized ? 0 : Math.min(missing, supply.idle.length + supply.building.length);
+    const lacking = missing - coming;
     if (lacking > 0 && isBehindGroup) return void (place.heldUp = 'behind');
 
-    place.idle = supply.idle.splice(0, wanted);
-    place.building = supply.building.splice(0, wanted - place.idle.length);
+    place.idle = supply.idle.splice(0, coming);
+    place.building = supply.building.splice(0, coming - place.idle.length);
     if (lacking === 0) return;
     const current = supply.awaitingQuota.filter(({ template }) => template === rules.template);
     const suitable = isGroup ? groupFor(lacking, current, reservedGroups) : singlesIn(current);
-    place.awaitingQuota = suitable.slice(0, lacking);
+    const asking = Math.min(lacking, roomNeededBy(place));
+    place.awaitingQuota = suitable.slice(0, asking);
     supply.awaitingQuota = supply.awaitingQuota.filter((member) => !place.awaitingQuota.includes(member));
-    place.toStart = membersToStart(place, book, lacking, isGroup);
-    isBehindGroup ||= isGroup && !oversized;
+    place.toStart = membersToStart(place, book, lacking, isGroup).slice(0, asking - place.awaitingQuota.length);
+    isBehindGroup ||= isGroup && !lease.oversized;
   }
+}
+
+/** A group that exceeds the project's whole limit holds up nobody. It keeps a single member asking, in case the limit is raised. */
+function roomNeededBy({ lease, missing }: Place): number {
+  return lease.oversized ? 1 : missing;
 }
 
 export function earmarkedFor({ idle, building, awaitingQuota }: Place): SlottedMember[] {
@@ -121,7 +126,7 @@ function admit(book: LeaseBook, freeRoom: number, capacity: number): Place[] {
       return wantedByName.has(slot) || (member !== undefined && (!!member.lease || takesUpRoom({ ...member, slot })));
     };
     if (lease.named?.some(isTaken)) place.heldUp = 'taken';
-    else if ((room -= missing) < 0) place.heldUp = 'full';
+    else if ((room -= roomNeededBy(place)) < 0) place.heldUp = 'full';
     for (const slot of lease.named ?? []) wantedByName.add(slot);
     return [place];
   });
@@ -137,8 +142,12 @@ function supplyOf(leasable: SlottedMember[]): Supply {
   };
 }
 
+/** A spare serves too, until it turns out that it has to wait. The ledger would then serve it last. */
 function singlesIn(awaitingQuota: SlottedMember[]): SlottedMember[] {
-  return awaitingQuota.filter(({ purpose }) => purpose?.need === 'lease' && !purpose.group);
+  return [
+    ...awaitingQuota.filter(({ purpose }) => purpose?.need === 'lease' && !purpose.group),
+    ...awaitingQuota.filter(({ purpose, state }) => purpose?.need === 'spare' && state !== 'waiting'),
+  ];
 }
 
 /**
@@ -157,7 +166,7 @@ function membersToStart(place: Place, { members }: LeaseBook, lacking: number, i
   // A group that is wider than the pool may build at once draws on the quota that its first members have reserved.
   const id = [...awaitingQuota, ...building].find(({ purpose }) => purpose?.group)?.purpose?.group?.id ?? lease.uid;
   const purpose: Purpose = { need: 'lease', group: isGroup ? { id, size: lacking } : undefined };
-  if (!lease.named) return Array.from({ length: lacking - awaitingQuota.length }, () => ({ purpose }));
+  if (!lease.named) return Array.from({ length: lacking }, () => ({ purpose }));
   const covered = new Set(earmarkedFor(place).map(({ slot }) => slot));
   return lease.named
     .filter((slot) => !covered.has(slot) && members[slot]?.lease !== lease.uid)

@@ -1,12 +1,12 @@
 // Which members a pool removes, and why. It is pure, and all of the pool's own reasons are here. None of them can take
 // a leased member, as they choose from the roster's `stock`, or from members that no lease has.
 //
-// A member also goes when a person names it (`muster scale --remove`, `muster delete server/NAME`), when the pool is
+// A member also goes when a person names it (`muster delete server/NAME` or, unless it is leased, `muster scale --remove`), when the pool is
 // deleted, when its one attempt fails, when the pool is paused before the member has created anything, and when the
 // member was restarted and finds nothing to pick up. None of those is the pool's choice, so the limits below do not apply.
 import { hasTimedOut, idleMembers } from './idle.js';
 import { awaitsQuota, isLeaving, isUnsure, pickForRemoval, type SlottedMember } from './members.js';
-import { hasTurnover, leasesAreShort, stepsAside, type Roster, type Situation } from './situation.js';
+import { freeWidth, hasTurnover, leasesAreShort, stepsAside, type Roster, type Situation } from './situation.js';
 
 export type RemovalReason =
   /** The member has been released, and is not to be reused. Or nobody knows who has had it, and it has been idle since. */
@@ -87,6 +87,8 @@ function surplusMembers(situation: Situation, roster: Roster): SlottedMember[] {
   // A member that has no server yet might as well wait with the new template, or for what is wanted now.
   const waitingInVain = stock.filter((member) => awaitsQuota(member) && waitsInVain(situation, member));
   if (waitingInVain.length > 0) return waitingInVain;
+  const inTheWay = waitingInTheWay(situation, roster);
+  if (inTheWay.length > 0) return inTheWay;
   if (outdated.length === 0) return excessOf(stock, situation, roster);
   // An outdated member becomes surplus once a new member is Ready in its place.
   const outdatedSlots = new Set(outdated.map(({ slot }) => slot));
@@ -95,9 +97,18 @@ function surplusMembers(situation: Situation, roster: Roster): SlottedMember[] {
 }
 
 /** The member is in the stock, so no lease counts on it. */
-function waitsInVain(situation: Situation, { template, purpose }: SlottedMember): boolean {
-  if (template !== situation.template || purpose?.need === 'lease') return true;
-  return purpose?.need === 'spare' && leasesAreShort(situation);
+function waitsInVain(situation: Situation, { template, purpose, state }: SlottedMember): boolean {
+  if (template !== situation.template || purpose?.group) return true;
+  return state === 'waiting' && purpose !== undefined && (purpose.need === 'lease' || leasesAreShort(situation));
+}
+
+/** The members without quota that have the slot, or use up the width, which a lease needs for a member of its own. */
+function waitingInTheWay(situation: Situation, roster: Roster): SlottedMember[] {
+  const toStart = situation.demand?.places.flatMap((place) => place.toStart) ?? [];
+  if (toStart.length === 0 || situation.width === 0) return [];
+  const waiting = roster.stock.filter(({ state, paused }) => state === 'waiting' && !paused);
+  const named = waiting.filter((member) => toStart.some(({ slot }) => slot === member.slot));
+  return named.length > 0 ? named : pickForRemoval(waiting, toStart.length - freeWidth(situation, roster));
 }
 
 /** A pool that scales keeps a member that has a server until its idle timeout, unless its room is needed. */

@@ -1,4 +1,4 @@
-// When a pool that scales lets go of members that have a server but no holder. It never goes below its `min`.
+// When a pool that scales lets go of members that have a server but no holder. It keeps `min` members that can be leased.
 import { isIdle, isLeaving, pickForRemoval, type Member, type Members, type SlottedMember } from './members.js';
 import { idleTimeoutOf, type Roster, type Situation } from './situation.js';
 
@@ -32,8 +32,10 @@ function timedOutMembers(situation: Situation, { stock, wanted }: Roster): Slott
   const ready = stock.filter(({ state }) => state === 'ready');
   const degraded = stock.filter(({ state }) => state === 'degraded');
   const overdue = (members: SlottedMember[]): SlottedMember[] => members.filter((it) => hasTimedOut(situation, it));
+  // A stopped member is never healed, and would keep a lease from its room for ever.
+  const roomIsWanted = situation.demand?.places.some(({ heldUp }) => heldUp === 'full' || heldUp === 'taken');
   return [
-    ...pickForRemoval(overdue(degraded), ready.length + degraded.length - wanted),
+    ...pickForRemoval(overdue(degraded), roomIsWanted ? Infinity : ready.length + degraded.length - wanted),
     ...pickForRemoval(overdue(ready), ready.length - wanted),
   ];
 }

@@ -8,7 +8,7 @@ import { backoffDelayMs } from '../runtime/backoff.js';
 import { avoidChoice, pickChoice } from '../server/choices.js';
 import type { Place } from './demand.js';
 import { isInFlight, type Member } from './members.js';
-import { leasesAreShort, stepsAside, type Roster, type Situation } from './situation.js';
+import { freeWidth, leasesAreShort, type Roster, type Situation } from './situation.js';
 import type { PoolContext } from './state.js';
 import { roomFor, shortfall } from './target.js';
 
@@ -26,9 +26,8 @@ export function launchWidth({ data, retries, policy }: PoolContext): number {
  * the width allow. A member that nobody has named takes the lowest free slot.
  */
 export function chooseLaunches(situation: Situation, roster: Roster): Map<number, Purpose | undefined> {
-  const { members, width, scaling, demand } = situation;
-  const inFlight = roster.staying.filter((member) => isInFlight(member) && !stepsAside(situation, member)).length;
-  const most = Math.min(roomFor(situation, roster), width - inFlight);
+  const { members, scaling, demand } = situation;
+  const most = Math.min(roomFor(situation, roster), freeWidth(situation, roster));
   const forLeases = demand?.places.flatMap(({ toStart }) => toStart) ?? [];
   const stockCount = leasesAreShort(situation) ? 0 : Math.max(0, Math.min(most, shortfall(situation, roster)));
   const forStock = Array.from({ length: stockCount }, (_, index): Place['toStart'][number] =>

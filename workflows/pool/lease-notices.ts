@@ -18,8 +18,8 @@ export interface DueNotice {
 export function dueNotices(pool: PoolContext, demand: Demand | undefined): DueNotice[] {
   const assigned = membersByLease(pool.data.members);
   const places = new Map(demand?.places.map((place) => [place.lease, place]));
-  const quota = demand?.places.some(({ awaitingQuota }) => awaitingQuota.some(({ state }) => state === 'waiting'));
-  const causeAt = (place?: Place): Cause | undefined => waitingCause(pool, place, quota === true);
+  const quota = Object.values(pool.data.members).some((member) => member.state === 'waiting' && !isLeaving(member));
+  const causeAt = (place?: Place): Cause | undefined => waitingCause(pool, place, quota);
   const due = (pool.data.leases ?? []).flatMap((lease) => {
     const news = newsFor(pool, lease, assigned.get(lease.uid) ?? [], () => causeAt(places.get(lease)));
     return news && keyOf(news) !== lease.told ? [{ lease, news }] : [];
@@ -93,7 +93,9 @@ function waitingCause(pool: PoolContext, place: Place | undefined, lacksQuota: b
   }
   const troubled = earmarkedFor(place).find(({ reason, state }) => reason && state !== 'ready');
   if (troubled) return memberCause(pool, troubled);
-  if (!lacksQuota || place.idle.length + place.building.length >= place.missing) return undefined;
+  // A member that has only just asked the ledger may well get its quota.
+  const isUnserved = place.heldUp === 'behind' || place.toStart.length > 0;
+  if (!lacksQuota || !isUnserved) return undefined;
   return { reason: 'QuotaExceeded', message: `${ref} is limited by ${data.limitedBy?.join(' and ') || 'quota'}.` };
 }
 
@@ -108,7 +110,7 @@ function takenCause(pool: PoolContext, { named = [], uid }: PoolLease): Cause {
     if (member?.reason) return memberCause(pool, { ...member, slot });
     if (!member?.unproven) continue;
     const message = `${ref} was found with no record of its holder, and is replaced after the idle timeout.`;
-    return { reason: 'MemberLeased', message, remedy: `To replace it now, run muster delete ${ref}.` };
+    return { reason: 'PoolFull', message, remedy: `To replace it now, run muster delete ${ref}.` };
   }
   return { reason: 'MemberLeased', message: 'An earlier lease waits for the same member.' };
 }

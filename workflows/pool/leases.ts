@@ -13,6 +13,8 @@ export interface PoolLease extends Pick<LeaseClaim, 'name' | 'uid' | 'count' | '
   confirmed?: Record<number, Confirmation>;
   /** The slots that the lease has been told of. Absent while the lease waits. */
   granted?: number[];
+  /** The lease needs more than the project's whole limit. */
+  oversized?: boolean;
   /** The key of the last notice that reached the lease. */
   told?: string;
   /** The lease's workflow may not be open, and is to be looked up. Meanwhile the lease keeps its members. */
@@ -152,6 +154,19 @@ function applyMissingHolder(book: LeaseBook, member: Member, { slot, serverId }:
 
 function mayBeInUse(lease: PoolLease | undefined, slot: number): boolean {
   return lease?.granted?.includes(slot) === true || lease?.confirmed?.[slot] !== undefined;
+}
+
+/** From a member that was started for a group of `size`. */
+export function applyGroupReport(
+  { leases = [] }: LeaseBook,
+  size: number,
+  { state, unreserved, fitsAtMost = Infinity }: Pick<MemberReport, 'state' | 'unreserved' | 'fitsAtMost'>,
+): void {
+  const hasQuota = (state === 'building' || state === 'ready') && !unreserved;
+  for (const lease of leases.filter(({ granted, count }) => !granted && count > 1)) {
+    if (lease.count > fitsAtMost) lease.oversized = true;
+    else if (hasQuota && lease.count <= size) lease.oversized = undefined;
+  }
 }
 
 // What a pool tells a member

@@ -4,7 +4,7 @@ import type { MemberReport } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
-import { applyHolderReport } from './leases.js';
+import { applyGroupReport, applyHolderReport } from './leases.js';
 import type { Member } from './members.js';
 import { distrustsOutdatedSpec } from './newer-members.js';
 import { addMember, noteChange, type PoolContext } from './state.js';
@@ -38,6 +38,7 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   }
   if (problem) data.memberProblems[problem.reason] = { ...problem, message: `${name}: ${problem.message}` };
   data.limitedBy = report.limitedBy ?? data.limitedBy;
+  if (member.purpose?.group) applyGroupReport(data, member.purpose.group.size, report);
   const isInFlight = state === 'building' || state === 'waiting';
   assign(member, {
     state,
@@ -48,7 +49,6 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
     blocked: problem?.needsPerson || undefined,
     purpose: isInFlight ? member.purpose : undefined,
     unreserved: (isInFlight && report.unreserved) || undefined,
-    oversized: report.oversized,
     createdAtMs: pool.policy.maxAgeMs && report.createdAtMs,
   });
   applyHolderReport(data, member, report);

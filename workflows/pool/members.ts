@@ -39,10 +39,10 @@ export interface Member extends Tenancy {
   createdAtMs?: number;
   /** Only with `scaling`: since when the member has been built and not leased. */
   idleSinceMs?: number;
-  /** Only while the member builds. The next two are from its report. */
+  /** Only while the member builds. */
   purpose?: Purpose;
+  /** A member with a purpose counts as building only once it has reported that it has its quota. */
   unreserved?: boolean;
-  oversized?: boolean;
 }
 
 /** A member's part in leases. leases.ts changes these keys. */

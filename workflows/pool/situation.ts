@@ -2,7 +2,7 @@
 import type { Policy } from '../../model/policy.js';
 import type { ScalingBounds } from '../../model/scaling.js';
 import { NO_DEMAND, type Demand } from './demand.js';
-import { isLeaving, listMembers, type Member, type Members, type SlottedMember } from './members.js';
+import { isInFlight, isLeaving, listMembers, type Member, type Members, type SlottedMember } from './members.js';
 
 /** The part of the situation that can be read without moving any backoff on, and so also in a query. */
 export type Standing = Omit<Situation, 'width' | 'slotsBackingOff' | 'pausedHoldUp'>;
@@ -86,6 +86,14 @@ export function hasTurnover({ scaling, demand }: Standing): boolean {
 export function leasesAreShort({ scaling, demand }: Situation): boolean {
   const places = (scaling && demand?.places) ?? [];
   return places.some(({ awaitingQuota, toStart }) => awaitingQuota.length + toStart.length > 0);
+}
+
+/** How many more members may be in flight. The one member of an oversized group may wait for ever, so it does not count. */
+export function freeWidth(situation: Situation, { staying }: Roster): number {
+  const oversized = situation.demand?.places.filter(({ lease }) => lease.oversized) ?? [];
+  const inFlight = staying.filter((member) => isInFlight(member) && !stepsAside(situation, member)).length;
+  const exempt = situation.width > 0 ? oversized.flatMap(({ awaitingQuota }) => awaitingQuota).length : 0;
+  return situation.width - inFlight + exempt;
 }
 
 /** A paused member keeps its slot, but holds up no other member. An order to go ends its pause. */

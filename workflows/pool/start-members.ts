@@ -31,7 +31,7 @@ export async function startMembers(
     choice: resolved.choices[0].label,
   } as const;
   const starts = [...launches].slice(0, batchSize(spec)).map(([slot, purpose]) => {
-    const added = addMember(data, slot, { ...member, purpose, unreserved: purpose?.group && true });
+    const added = addMember(data, slot, { ...member, purpose, unreserved: purpose && true });
     return startMember(pool, slot, added, resolved);
   });
   await Promise.all(starts);

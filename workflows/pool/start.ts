@@ -114,6 +114,8 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
       }
       if (consent.replace) data.rolloutTemplate = template;
       if (orderedPartOf(pool.spec) !== orderedPartOf(previous)) queueOrders(pool, 'order');
+      // A pool of a fixed size has no idle timeout to wait for.
+      if (!('scaling' in pool.spec)) for (const member of Object.values(data.members)) member.used ||= member.unproven;
       // The pool keeps its members' ages only while it has a use for them.
       if (pool.spec.policy?.maxAge && !previous.policy?.maxAge) queueOrders(pool, 'retry');
       if (consent.adopt) onRetry();

@@ -1,4 +1,4 @@
-import { exceedsWholeLimit, type Dimension, type Shortage } from '../../model/quota.js';
+import type { Dimension, Shortage } from '../../model/quota.js';
 import type { Hold } from '../../protocol/ledger.js';
 import type { ReservationState } from './state.js';
 
@@ -19,8 +19,8 @@ export class Reservation {
     return this.#state.limitedBy;
   }
 
-  get oversized(): boolean | undefined {
-    return this.#state.oversized;
+  get fitsAtMost(): number | undefined {
+    return this.#state.fitsAtMost;
   }
 
   /** Records the hold unless there is one already, and gives the recorded hold. */
@@ -30,10 +30,12 @@ export class Reservation {
 
   setShortages(shortages: readonly Shortage[] | undefined): void {
     this.#state.limitedBy = shortages?.map(({ dimension }) => dimension);
-    this.#state.oversized = (this.hold?.group && shortages?.some(exceedsWholeLimit)) || undefined;
+    const { group, amounts = {} } = this.hold ?? {};
+    const fits = shortages?.map(({ dimension, limit }) => Math.floor((limit ?? Infinity) / (amounts[dimension] ?? 1)));
+    this.#state.fitsAtMost = group && fits?.length ? Math.min(...fits) : undefined;
   }
 
   close(): void {
-    this.#state.hold = this.#state.limitedBy = this.#state.oversized = undefined;
+    this.#state.hold = this.#state.limitedBy = this.#state.fitsAtMost = undefined;
   }
 }

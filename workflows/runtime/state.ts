@@ -50,8 +50,8 @@ export interface ReservationState {
   hold?: Hold;
   /** The quotas that the hold is waiting for. */
   limitedBy?: Dimension[];
-  /** The hold's group needs more than the whole limit. */
-  oversized?: boolean;
+  /** While the hold of a group waits: how many such machines the project's whole limit has room for. */
+  fitsAtMost?: number;
 }
 
 /** A workflow's second argument. */

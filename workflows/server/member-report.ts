@@ -19,8 +19,8 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
     paused: server.intent.paused,
     replaceable: data.unhealthy?.replaceable ?? false,
     limitedBy: server.reservation.limitedBy,
-    unreserved: (member?.purpose?.group && !isReserved) || undefined,
-    oversized: server.reservation.oversized,
+    unreserved: (member?.purpose && !isReserved) || undefined,
+    fitsAtMost: server.reservation.fitsAtMost,
     createdAtMs: attempt?.foundCreatedAtMs ?? attempt?.created.server?.createdAtMs,
     holder: holder && { lease: holder, addresses: attempt?.addresses ?? [] },
     serverId: attempt?.created.server?.id,
@@ -37,10 +37,10 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
 
 /** A member sends a report whenever this key changes. So adding to the key needs a patch, unless old histories never change what is added. */
 export function reportKey(report: MemberReport): string {
-  const { state, template, paused, replaceable, problem, failure, foundNewerAtMs, unreserved, oversized, answered } =
+  const { state, template, paused, replaceable, problem, failure, foundNewerAtMs, unreserved, fitsAtMost, answered } =
     report;
   const reasons = [problem?.reason, problem?.needsPerson, failure?.reason];
-  return [state, template, paused, replaceable, ...reasons, foundNewerAtMs, unreserved, oversized, answered].join();
+  return [state, template, paused, replaceable, ...reasons, foundNewerAtMs, unreserved, fitsAtMost, answered].join();
 }
 
 export function memberStateOf({ intent, progress, data }: ServerContext): MemberState {
