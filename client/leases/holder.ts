@@ -84,7 +84,11 @@ class Holder {
   async untilGranted(): Promise<LeaseStatus> {
     const { signal, timeoutMs, onOutage, detach } = this.options;
     const status = await waitFor(this.temporal, this.target, {
-      ...{ signal, timeoutMs, onOutage, runId: this.opened.runId, revive: this.#revive },
+      signal,
+      timeoutMs,
+      onOutage,
+      runId: this.opened.runId,
+      revive: this.#revive,
       onProgress: (seen) => this.#see(seen),
       isEnough: (seen) => seen.phase === 'Degraded' || (detach === true && (seen as LeaseStatus).queued === true),
     });

@@ -6,7 +6,7 @@ import * as workflows from '../../workflows/index.js';
 import { ROOT } from '../support/muster-process.js';
 import { pathsOf, stepsOf } from './paths.js';
 import { failuresOf, replay } from './replay.js';
-import { loadHistories, type Recorded, RECORDINGS, typeOf } from './store.js';
+import { loadHistories, type Recorded, RECORDINGS, typeOf, USERS_TYPES } from './store.js';
 
 /** What the first group of `pattern` matches, anywhere in the workflows and what they import. */
 async function namesInSource(pattern: RegExp) {
@@ -28,14 +28,14 @@ describe('recorded histories', () => {
       new Set(runs.filter(({ history }) => history.events!.some(has)).map(typeOf));
     const resources = ['maintainPool', 'provisionHost', 'provisionServer'];
 
-    assert.deepEqual(new Set(runs.map(typeOf)), new Set(Object.keys(workflows)));
+    assert.deepEqual(new Set(runs.map(typeOf)), new Set([...Object.keys(workflows), ...USERS_TYPES]));
     assert.deepEqual(
       typesWith((event) => event.workflowExecutionSignaledEventAttributes?.signalName === 'pause'),
       new Set(resources),
     );
     assert.deepEqual(
       typesWith((event) => event.workflowExecutionContinuedAsNewEventAttributes),
-      new Set([...resources, 'keepLedger', 'auditScope']),
+      new Set([...resources, 'keepLedger', 'auditScope', 'holdLease']),
     );
     assert.deepEqual(
       typesWith((event) => String(event.userMetadata?.summary?.data).includes('Back off')),

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { DIST } from '../support/muster-process.js';
 import { firstChangedInput } from './inputs.js';
-import { loadHistories, type Recorded, RECORDINGS, typeOf } from './store.js';
+import { loadHistories, type Recorded, RECORDINGS, typeOf, USERS_TYPES } from './store.js';
 
 /** A change that breaks a replay at all breaks one of the first few. */
 const RUNS_FOR_A_CHANGE = 15;
@@ -26,18 +26,20 @@ async function replay(code: string, runs: Recorded[]) {
 
 const logger = new DefaultLogger('ERROR', () => {});
 Runtime.install({ logger, telemetryOptions: { logging: { filter: 'off', forward: {} } } });
-const { code } = await bundleWorkflowCode({
-  workflowsPath: join(DIST, 'workflows', 'index.js'),
-  workflowInterceptorModules: [
-    join(DIST, 'workflows', 'interceptors.js'),
-    fileURLToPath(new URL('capture-inputs.ts', import.meta.url)),
-  ],
-  logger,
-});
+const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+async function bundle(workflowsPath: string, ...interceptors: string[]) {
+  const workflowInterceptorModules = [...interceptors, beside('capture-inputs.ts')];
+  return (await bundleWorkflowCode({ workflowsPath, workflowInterceptorModules, logger })).code;
+}
+const code = await bundle(join(DIST, 'workflows', 'index.js'), join(DIST, 'workflows', 'interceptors.js'));
 
 const [folder = RECORDINGS, changes = '[]'] = process.argv.slice(2);
 const runs = await loadHistories(folder);
-const outcomes = [await replay(code, runs)];
+const [users, own] = [true, false].map((isUsers) =>
+  runs.filter((run) => USERS_TYPES.includes(typeOf(run)) === isUsers),
+);
+const outcomes = [await replay(code, own)];
+if (users.length > 0) outcomes[0].push(...(await replay(await bundle(beside('../support/holder-workflow.ts')), users)));
 const servers = runs.filter((run) => typeOf(run) === 'provisionServer').slice(0, RUNS_FOR_A_CHANGE);
 for (const [from, to] of JSON.parse(changes)) {
   if (!code.includes(from)) throw new Error(`The bundle has no ${from}`);

@@ -7,6 +7,9 @@ import { historyFromJSON, historyToJSON, type History } from '@temporalio/common
 /** A folder for each recording, and in it a file for each workflow type. Released ones are never changed or removed. */
 export const RECORDINGS = fileURLToPath(new URL('histories', import.meta.url));
 
+/** Those of test/support/holder-workflow.ts. `openstack-muster/workflow` runs in users' workflows, so those must replay too. */
+export const USERS_TYPES = ['holdTwice', 'holdUntilTold'];
+
 export interface Recorded {
   workflowId: string;
   history: History;
@@ -18,7 +21,9 @@ export const typeOf = ({ history }: Recorded) =>
 export async function writeHistories(file: string, runs: Recorded[]) {
   const plain = runs.map(({ workflowId, history }) => ({ workflowId, history: JSON.parse(historyToJSON(history)) }));
   await mkdir(dirname(file), { recursive: true });
-  await writeFile(file, gzipSync(JSON.stringify(plain)), { flag: 'wx' });
+  // A stack trace has the paths of the machine that made the recording.
+  const text = JSON.stringify(plain, (key, value) => (key === 'stackTrace' ? undefined : value));
+  await writeFile(file, gzipSync(text), { flag: 'wx' });
 }
 
 export async function saveRecording(name: string, runs: Recorded[]) {

@@ -17,7 +17,7 @@ import { noteChange, type PoolContext } from './state.js';
 
 /** With 10,000 members, this many leases still fit into the state that a pool carries. */
 const MAX_LEASES = 4000;
-const SIGNALS_AT_ONCE = 100;
+const SIGNALS_AT_ONCE = 50;
 const LOOKUPS_AT_ONCE = 100;
 const LOOK_AGAIN_MS = 5000;
 
@@ -65,16 +65,12 @@ async function serveLeases(pool: PoolContext): Promise<never> {
     await condition(() => data.leases !== undefined && (data.deskIsDue === true || seen !== viewOfPool()));
     [data.deskIsDue, seen] = [false, viewOfPool()];
     const demand = assignIdleMembers(pool);
-    const sends = [
-      ...queuedHolderOrders(data).map(
-        ({ slot, order }) =>
-          () =>
-            sendHolderOrder(pool, slot, order),
-      ),
-      ...dueNotices(pool, demand).map((notice) => () => sendNotice(pool, notice)),
-    ];
-    if (sends.length > SIGNALS_AT_ONCE) data.deskIsDue = true;
-    await Promise.all(sends.slice(0, SIGNALS_AT_ONCE).map((send) => send()));
+    const [orders, notices] = [queuedHolderOrders(data), dueNotices(pool, demand)];
+    if (Math.max(orders.length, notices.length) > SIGNALS_AT_ONCE) data.deskIsDue = true;
+    await Promise.all([
+      ...orders.slice(0, SIGNALS_AT_ONCE).map(({ slot, order }) => sendHolderOrder(pool, slot, order)),
+      ...notices.slice(0, SIGNALS_AT_ONCE).map((notice) => sendNotice(pool, notice)),
+    ]);
   }
 }
 

@@ -6,7 +6,7 @@ import type { Address } from '../../model/status.js';
 import type { LeaseClaim, LeaseId } from '../../protocol/lease.js';
 import { ticketOf, type HolderOrder, type MemberReport } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
-import { isLeaving, isUnsure, listMembers, type Member, type Members, type SlottedMember } from './members.js';
+import { dismiss, isLeaving, isUnsure, listMembers, type Member, type Members, type SlottedMember } from './members.js';
 
 export interface PoolLease extends Pick<LeaseClaim, 'name' | 'uid' | 'count' | 'named' | 'askedAtMs' | 'ttlMs'> {
   /** By slot, from each member's confirmation until the lease has been told. */
@@ -144,7 +144,9 @@ export function applyHolderReport(book: LeaseBook, member: Member, report: Holde
 }
 
 /** The member has declined its lease, or has been freed, or has a new workflow that knows of no holder. */
-function applyMissingHolder(book: LeaseBook, member: Member, { slot, serverId }: HolderReport): void {
+function applyMissingHolder(book: LeaseBook, member: Member, { slot, serverId, state }: HolderReport): void {
+  // An order to go that overtook the change of holder may have been refused.
+  if (member.released && member.dismissed && state !== 'leaving') dismiss(member);
   member.released = undefined;
   if (!member.lease || (member.claimedServer && serverId === undefined)) return;
   const isOtherServer = member.claimedServer !== undefined && member.claimedServer !== serverId;

@@ -9,7 +9,7 @@ export function describeServer({ data, spec, intent }: ServerContext): { status:
   const { attempt, member, discovered, unhealthy, namesakes, holder } = data;
   const status = {
     pool: member?.pool,
-    lease: holder && leaseRef(holder.name),
+    lease: holder && !intent.ending ? leaseRef(holder.name) : undefined,
     serverId: attempt?.created.server?.id,
     addresses: attempt?.addresses,
     volumeId: attempt?.created.volume?.id,
