@@ -14,6 +14,7 @@ export async function converge(stage: Stage) {
   const { story } = stage;
   story.announce('No more faults: everything must converge');
   await stage.lettings.close(() => stage.checker.look('servers'));
+  story.announce('The leases have ended, and their pools are deleted');
   const arrive = async (subject: Subject) => {
     if (subject.deleteAsked) await subject.apply();
     if (subject.paused) await subject.signal('resume');

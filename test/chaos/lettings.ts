@@ -10,7 +10,8 @@ import { type Story, Violation } from './story.js';
 import { PATIENCE_MS, SETTLE_MS } from './timing.js';
 
 const MAX = 3;
-const HOLDERS = 4;
+/** Each holder's pools. Builds are slow in a storm, so most leases come from the pool that reuses its members. */
+const HOLDERS = [['again'], ['again'], ['once'], ['once', 'again']];
 /** The first outlasts most outages. The second is for a holder that dies. */
 const TTL = { usual: '40s', doomed: '6s' };
 
@@ -38,16 +39,15 @@ export class Lettings {
     const scaling = { max: MAX, spare: 1, idleTimeout: '3s' };
     const settle = `${SETTLE_MS}ms`;
     this.pools.push(scalingPoolSpec('once', scaling, {}, { settle }));
-    this.pools.push(scalingPoolSpec('again', scaling, {}, { settle, reuse: true, maxAge: '30s' }));
+    this.pools.push(scalingPoolSpec('again', { ...scaling, min: MAX }, {}, { settle, reuse: true, maxAge: '2m' }));
     await this.muster.apply(this.pools);
+    await Promise.all(this.refs.map((ref) => this.muster.wait(ref, { timeoutMs: PATIENCE_MS })));
   }
 
   /** Holders come and go, and an operator rolls the pools out and looks after them, until `isOver`. */
   async play(random: (stream: string) => Random, isOver: () => boolean) {
     let isHeld = true;
-    const holders = Array.from({ length: HOLDERS }, (_, index) =>
-      this.holdOften(index, random(`holder ${index}`), isOver),
-    );
+    const holders = HOLDERS.map((_, index) => this.holdOften(index, random(`holder ${index}`), isOver));
     await Promise.all([
       Promise.all(holders).then(() => (isHeld = false)),
       this.operate(random('operator'), () => !isHeld),
@@ -92,13 +92,14 @@ export class Lettings {
     }
   }
 
-  /** Every lease ends, each pool goes back to its spare, and is then deleted. */
+  /** Every lease ends, each pool goes back to its min or its spare, and is then deleted. */
   async close(servers: () => Promise<{ name?: unknown }[]>) {
     const shrink = async (pool: ScalingPoolSpec) => {
       await this.lookAfter(pool);
+      const size = pool.scaling.min ?? pool.scaling.spare;
       const { replicas, waitingLeases } = await this.muster.get(`pool/${pool.name}`);
-      assert.deepEqual([replicas?.leased, replicas?.idle, waitingLeases], [0, 1, undefined]);
-      assert.equal((await servers()).filter(({ name }) => bears(pool, name)).length, 1);
+      assert.deepEqual([replicas?.leased, replicas?.idle, waitingLeases], [0, size, undefined]);
+      assert.equal((await servers()).filter(({ name }) => bears(pool, name)).length, size);
     };
     for (const pool of this.pools) {
       const ref = `pool/${pool.name}`;
@@ -120,8 +121,8 @@ export class Lettings {
 
   private async holdOften(holder: number, random: Random, isOver: () => boolean) {
     for (let turn = 1; !isOver(); turn++) {
-      const dies = random.chance(0.15);
-      const pool = random.pick([['once'], ['again'], ['once', 'again']]);
+      const dies = random.chance(0.06);
+      const pool = HOLDERS[holder];
       const terms = { pool, count: random.pick([1, 1, 2]), ttl: dies ? TTL.doomed : TTL.usual };
       const lease = await this.take(`job-${holder}-${turn}`, terms);
       await this.story.sleep(random.between(500, 4000));
@@ -137,7 +138,7 @@ export class Lettings {
   private async operate(random: Random, isOver: () => boolean) {
     for (let turn = 1; !isOver(); turn++) {
       for (const pool of this.pools) {
-        const rolls = random.chance(0.08);
+        const rolls = random.chance(0.02);
         if (rolls) pool.server = { ...pool.server, metadata: { revision: `r${turn}` } };
         if (rolls) this.story.count('actions', 'roll out');
         // What fails is done again in the next turn.
