@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { MusterError } from './errors.js';
+import { QUERY_CAME_TOO_EARLY } from '../protocol/messages.js';
+import { hasCode, MusterError } from './errors.js';
 import { START_WORKER, toMusterError, wentUnanswered } from './temporal-errors.js';
 
 /** For calls that Temporal answers by itself. */
@@ -64,6 +65,8 @@ export class Temporal {
       this.answeredAtMs = Date.now();
       return answer;
     } catch (cause) {
+      if (hasCode(cause, 'TemporalError') && cause.message.includes(QUERY_CAME_TOO_EARLY))
+        return this.askWorker(taskQueue, request);
       if (!wentUnanswered(cause)) throw cause;
       // Throws if Temporal itself has stopped answering.
       await this.hasWorker(taskQueue);

@@ -1,0 +1,30 @@
+import assert from 'node:assert/strict';
+import { eventually } from '../support/eventually.js';
+import { startMuster } from '../support/muster.js';
+import { scalingPoolSpec } from '../support/specs.js';
+import { applyUntilReady } from '../support/suite.js';
+
+describe('a query that loads a run whose next task is due', () => {
+  it("does not make that task run by an earlier task's clock", async () => {
+    const t = await startMuster({ processes: true, workerOptions: { auditInterval: '1h' } });
+    await applyUntilReady(t, scalingPoolSpec('ci', { max: 1 }));
+    const pool = t.temporal.workflow.getHandle('pool/ci');
+    await t.worker.stop();
+    // Without its sticky queue, the query waits in the queue that the next worker polls, ahead of the signal's task.
+    await t.temporal.workflowService.resetStickyTaskQueue({
+      namespace: t.namespace,
+      execution: { workflowId: 'pool/ci' },
+    });
+    const early = t.temporal.withDeadline(Date.now() + 60_000, () => pool.query('status')).catch(() => undefined);
+    await t.muster.list();
+    const pausedAfterMs = Date.now();
+    await t.muster.pause('pool/ci');
+    await t.startWorker();
+    await early;
+
+    const paused = await eventually(async () =>
+      (await t.muster.explain('pool/ci')).story.find(({ text }) => text === 'Paused.'),
+    );
+    assert.ok(Date.parse(paused.at) >= pausedAfterMs, `It was paused at ${paused.at}, before it was asked to be.`);
+  });
+});
