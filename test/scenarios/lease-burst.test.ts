@@ -26,7 +26,7 @@ describe(`${LEASES} short leases from ${CALLERS} callers, on a pool with a max o
         given.push(...serverIds(held));
         assert.ok((await cloudIds(t)).includes(serverIds(held)[0]), `${name} was given a server that is not there`);
         // The first holders stay until the pool is full, so that its max is put to the test.
-        await eventually(() => cloud.peak >= 8, LONG);
+        await eventually(async () => (await cloud.look()) >= 8, LONG);
         await eventually(() => release(t, held.ref).then(() => true), LONG);
       }
     };

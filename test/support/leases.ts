@@ -41,14 +41,21 @@ export function untilServers(t: TestMuster, count: number) {
 
 /** Reads the cloud after each create, which is the only thing that adds a server. Gives the most that it has held. */
 export function watchPeak(t: TestMuster) {
-  const seen = { peak: 0 };
+  const seen = {
+    peak: 0,
+    /** A real Nova may leave a server out of a list in its first moments, so a test that expects a peak looks again. */
+    async look() {
+      const { size } = new Set(await cloudIds(t));
+      return (seen.peak = Math.max(seen.peak, size));
+    },
+  };
   t.cloud.proxy.on(
     { service: 'compute', method: 'POST', path: '/servers' },
     {
       name: 'count the servers',
       async run({ forward }) {
         const reply = await forward();
-        seen.peak = Math.max(seen.peak, new Set(await cloudIds(t)).size);
+        await seen.look();
         return reply;
       },
     },

@@ -51,7 +51,9 @@ export async function startFleet(t: TestMuster, muster, prefix: string, sizeGb: 
     async states() {
       const statuses = await Promise.all(refs.map((each) => t.until(each, () => true)));
       return statuses.map(({ ref, phase, paused, problem, failures, serverId, nodeUuid, replicas }) => {
-        return { ref, phase, paused, reason: problem?.reason, failures, serverId, nodeUuid, replicas };
+        // The first release has no leases, and does not give these two counts.
+        const counts = replicas && { leased: 0, idle: replicas.ready, ...replicas };
+        return { ref, phase, paused, reason: problem?.reason, failures, serverId, nodeUuid, replicas: counts };
       });
     },
 
