@@ -1,11 +1,6 @@
-import {
-  Client,
-  Connection,
-  defaultGrpcRetryOptions,
-  makeGrpcRetryInterceptor,
-  type ConnectionOptions,
-} from '@temporalio/client';
+import { Client, type ConnectionOptions } from '@temporalio/client';
 import { messageOf } from '../common/errors.js';
+import { openConnection } from '../common/temporal-connection.js';
 import { readTemporalSettings } from '../common/temporal-settings.js';
 import { MusterError } from './errors.js';
 
@@ -20,16 +15,16 @@ export interface ConnectOptions extends Pick<ConnectionOptions, 'address' | 'api
 export function createClient(options: ConnectOptions): Client {
   try {
     const { connection: configured, namespace } = readTemporalSettings(process.env, options.profile);
-    const connection = Connection.lazy({
+    const target = {
       address: options.address ?? configured.address,
       apiKey: options.apiKey ?? configured.apiKey,
       tls: options.tls ?? configured.tls,
       metadata: configured.metadata,
-      // The default of ten tries would take half a minute to say that nothing listens, and then not say why.
-      interceptors: [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: 4 }))],
       // A wait should notice soon that Temporal is back.
       channelArgs: { 'grpc.max_reconnect_backoff_ms': 2000 },
-    });
+    };
+    // The default of ten tries would take half a minute to say that nothing listens, and then not say why.
+    const connection = openConnection(target, { maxAttempts: 4 });
     return new Client({ connection, namespace: options.namespace ?? namespace });
   } catch (cause) {
     const message = `The settings for Temporal cannot be used: ${messageOf(cause)}`;

@@ -13,6 +13,7 @@ const NO_POLLER_DEADLINE_MS = 2500;
 /** An idle worker renews its poll every minute. */
 const POLLER_FRESH_MS = 75_000;
 const POLLERS_CACHED_MS = 2000;
+const MAX_EARLY_QUERIES = 50;
 const WORKFLOW_TASK_QUEUE = 1;
 
 /** Makes all of the client's calls to Temporal. Every call has a deadline, and fails with a MusterError. */
@@ -58,15 +59,15 @@ export class Temporal {
   }
 
   /** A query or update, which a worker on `taskQueue` has to answer. */
-  async askWorker<T>(taskQueue: string, request: (client: Client) => Promise<T>): Promise<T> {
+  async askWorker<T>(taskQueue: string, request: (client: Client) => Promise<T>, repeats = 0): Promise<T> {
     const listed = await this.hasWorker(taskQueue);
     try {
       const answer = await this.call(request, listed ? ANSWER_DEADLINE_MS : NO_POLLER_DEADLINE_MS);
       this.answeredAtMs = Date.now();
       return answer;
     } catch (cause) {
-      if (hasCode(cause, 'TemporalError') && cause.message.includes(QUERY_CAME_TOO_EARLY))
-        return this.askWorker(taskQueue, request);
+      const cameTooEarly = hasCode(cause, 'TemporalError') && cause.message.includes(QUERY_CAME_TOO_EARLY);
+      if (cameTooEarly && repeats < MAX_EARLY_QUERIES) return this.askWorker(taskQueue, request, repeats + 1);
       if (!wentUnanswered(cause)) throw cause;
       // Throws if Temporal itself has stopped answering.
       await this.hasWorker(taskQueue);

@@ -4,6 +4,7 @@ import { NativeConnection } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { describeConnectionError, GRPC, messageOf } from '../common/errors.js';
 import { StartupError } from '../common/startup-error.js';
+import { openConnection } from '../common/temporal-connection.js';
 import { readTemporalSettings, type TemporalSettings } from '../common/temporal-settings.js';
 import type { Settings } from './options.js';
 
@@ -40,7 +41,7 @@ export async function connectToTemporal(settings: Settings, log: Logger): Promis
     const { namespaceInfo } = await retryUntilTimeout(describe, settings.connectTimeoutMs, () =>
       log.info({ address, namespace }, 'Waiting for Temporal'),
     );
-    const connection = Connection.lazy(target);
+    const connection = openConnection(target);
     return {
       address,
       namespace,

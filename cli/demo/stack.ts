@@ -1,9 +1,10 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Client, Connection } from '@temporalio/client';
+import { Client } from '@temporalio/client';
 import { Muster } from '../../client/index.js';
 import { freePort } from '../../common/ports.js';
+import { openConnection } from '../../common/temporal-connection.js';
 import { startDevServer, type DevServer } from '../../dev-server/index.js';
 import type { Simulator } from '../../simulator/index.js';
 import type { DemoFlags } from '../service/flags.js';
@@ -47,7 +48,7 @@ export async function startDemoStack(flags: DemoFlags, defer: Lifetime['defer'])
   const worker = await spawn();
 
   // Not Muster.connect, which would take up the TLS settings of the user's own Temporal.
-  const connection = await Connection.connect({ address: temporal.address });
+  const connection = openConnection({ address: temporal.address });
   const muster = new Muster(new Client({ connection }));
   defer(() => muster.close().then(() => connection.close()));
   const stack = {

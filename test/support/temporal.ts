@@ -3,7 +3,8 @@ import { cp, mkdtemp, rm } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Client, Connection } from '@temporalio/client';
+import { Client } from '@temporalio/client';
+import { openConnection } from '../../common/temporal-connection.js';
 import { startDevServer, type DevServer, type DevServerOptions } from '../../dev-server/index.js';
 import { eventually } from './eventually.js';
 import { tempFolder } from './temp-folder.js';
@@ -49,7 +50,7 @@ export class TestTemporal {
   async newNamespace() {
     const namespace = `test-${randomBytes(4).toString('hex')}`;
     const channelArgs = { 'grpc.initial_reconnect_backoff_ms': 100, 'grpc.max_reconnect_backoff_ms': 500 };
-    const connection = await Connection.connect({ address: this.server.address, channelArgs });
+    const connection = openConnection({ address: this.server.address, channelArgs });
     await connection.workflowService.registerNamespace({
       namespace,
       workflowExecutionRetentionPeriod: { seconds: 86_400 as never },
