@@ -10,6 +10,9 @@ const MIN_DELAY_MS = 50;
 /** A large state is written less often, so that at most about a tenth of the time is spent on writing. */
 const DELAY_TO_WRITE_TIME_RATIO = 10;
 
+/** Tables that a file of this version may lack, as they were added after it was released. */
+const LATER_TABLES = ['routers'];
+
 const envelope = z.object({ version: z.number(), state: z.record(z.string(), z.unknown()) });
 
 export function readState(path: string): State | undefined {
@@ -18,7 +21,7 @@ export function readState(path: string): State | undefined {
     const { version, state } = envelope.parse(JSON.parse(readFileSync(path, 'utf8')));
     if (version !== VERSION) throw new Error(`it has version ${version}, and this simulator reads version ${VERSION}`);
     const parts = Object.entries(emptyState()).map(([name, empty]) => {
-      if (!(name in state)) throw new Error(`it has no ${name}`);
+      if (!(name in state) && !LATER_TABLES.includes(name)) throw new Error(`it has no ${name}`);
       return [name, empty instanceof Map ? new Map(state[name] as [string, unknown][]) : state[name]];
     });
     return Object.fromEntries(parts) as State;

@@ -2,7 +2,7 @@ import type { Volume } from './cinder/records.js';
 import type { Image } from './glance/records.js';
 import type { BaremetalPort, BaremetalNode } from './ironic/records.js';
 import type { ApplicationCredential, Project, Token, User } from './keystone/records.js';
-import type { FloatingIp, Network, Port, SecurityGroup, Subnet } from './neutron/records.js';
+import type { FloatingIp, Network, Port, Router, SecurityGroup, Subnet } from './neutron/records.js';
 import type { Flavor, Keypair, Server, ServerGroup } from './nova/records.js';
 
 export type JobKind =
@@ -10,6 +10,7 @@ export type JobKind =
   | 'place-server'
   | 'spawn-server'
   | 'power-server'
+  | 'finish-change'
   | 'destroy-server'
   | 'fill-volume'
   | 'destroy-volume'
@@ -37,6 +38,7 @@ export interface Tables {
   networks: Map<string, Network>;
   subnets: Map<string, Subnet>;
   ports: Map<string, Port>;
+  routers: Map<string, Router>;
   securityGroups: Map<string, SecurityGroup>;
   floatingIps: Map<string, FloatingIp>;
   volumes: Map<string, Volume>;
@@ -70,6 +72,7 @@ export function emptyState(): State {
     networks: new Map(),
     subnets: new Map(),
     ports: new Map(),
+    routers: new Map(),
     securityGroups: new Map(),
     floatingIps: new Map(),
     volumes: new Map(),

@@ -12,11 +12,17 @@ import { beginVolumeDelete, storeVolume, volumeQuotas, volumeUsage } from './vol
 
 const DELETABLE = ['available', 'error', 'error_restoring', 'error_extending', 'error_managing'];
 
+const DEFAULT_TYPE = { id: 'defa0170-0000-4000-8000-000000000001', name: '__DEFAULT__', is_public: true };
+
 const text = z.string().max(255);
 const labels = z
   .object({ name: text.nullable(), description: text.nullable(), metadata: z.record(text, text) })
   .partial();
-const newVolume = labels.extend({ size: z.coerce.number().int().min(1), imageRef: z.string().nullish() });
+const newVolume = labels.extend({
+  size: z.coerce.number().int().min(1),
+  imageRef: z.string().nullish(),
+  volume_type: z.string().nullish(),
+});
 const statusReset = z.object({ 'os-reset_status': z.object({ status: z.string() }) });
 
 function view(volume: Volume): { id: string } & Record<string, unknown> {
@@ -32,7 +38,7 @@ function view(volume: Volume): { id: string } & Record<string, unknown> {
     user_id: volume.userId,
     'os-vol-tenant-attr:tenant_id': volume.projectId,
     availability_zone: 'nova',
-    volume_type: '__DEFAULT__',
+    volume_type: DEFAULT_TYPE.name,
     bootable: String(filled),
     multiattach: false,
     created_at: timestamp(volume.createdAt, '.000000'),
@@ -84,7 +90,9 @@ function list(call: Call, viewOf: (volume: object) => object): Reply {
 }
 
 function create({ cloud, caller, body }: Call): Reply {
-  const { size, imageRef, ...given } = parse(z.object({ volume: newVolume }), body).volume;
+  const { size, imageRef, volume_type: type, ...given } = parse(z.object({ volume: newVolume }), body).volume;
+  if (type && type !== DEFAULT_TYPE.id && type !== DEFAULT_TYPE.name)
+    refuse(404, `Volume type with name ${type} could not be found.`);
   const image = imageRef ? visibleImage(cloud.state, caller, imageRef) : undefined;
   if (imageRef && !image) refuse(400, 'Invalid image identifier or unable to access requested image.');
   if (image && image.status !== 'active') refuse(400, `Invalid input received: Image ${image.id} is not active.`);
@@ -92,6 +100,13 @@ function create({ cloud, caller, body }: Call): Reply {
     refuse(
       400,
       `Invalid input received: Volume size ${size}GB cannot be smaller than the image minDisk size ${image.min_disk}GB.`,
+    );
+  }
+  const virtualGb = Math.ceil((image?.virtual_size ?? 0) / 2 ** 30);
+  if (size < virtualGb) {
+    refuse(
+      400,
+      `Image ${imageRef} is unacceptable: Image virtual size is ${virtualGb}GB and doesn't fit in a volume of size ${size}GB.`,
     );
   }
   const { projectId, userId } = caller;
@@ -123,6 +138,7 @@ const routes: Routes = {
     beginVolumeDelete(call.cloud, volume);
     return ACCEPTED;
   },
+  'GET /types': () => ok({ volume_types: [DEFAULT_TYPE] }),
   'GET /os-availability-zone': () =>
     ok({ availabilityZoneInfo: [{ zoneName: 'nova', zoneState: { available: true } }] }),
   'GET /limits': ({ state, caller }) => {

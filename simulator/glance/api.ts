@@ -6,7 +6,7 @@ import { byId, matching, paginate } from '../http/lists.js';
 import { created, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { isAdmin, mayManage } from '../keystone/records.js';
 import { where } from '../state.js';
-import { storeImage, visibleImage } from './images.js';
+import { storeImage, virtualSizeOf, visibleImage } from './images.js';
 import type { Image } from './records.js';
 
 const DEFAULT_PAGE_SIZE = 25;
@@ -51,19 +51,25 @@ function readFields(call: Call, input: unknown): Partial<Image> {
   return fields;
 }
 
+function view({ members, ...image }: Image): object {
+  return image;
+}
+
 function list({ state, caller, query }: Call): Reply {
   const filters = new URLSearchParams(query);
   filters.set('os_hidden', String(isTrue(query.get('os_hidden'))));
   if (query.get('visibility') === 'all') filters.delete('visibility');
+  const wantedStatus = query.get('member_status') ?? 'accepted';
   const listed = where(
     state.images,
     (image) =>
       visibleImage(state, caller, image.id) !== undefined &&
       (image.visibility !== 'community' || query.has('visibility') || image.owner === caller.projectId) &&
+      (wantedStatus === 'all' || (image.members?.[caller.projectId] ?? wantedStatus) === wantedStatus) &&
       query.getAll('tag').every((tag) => image.tags.includes(tag)),
   );
   const { rows, nextQuery } = paginate(query, matching(filters, listed).reverse(), byId, DEFAULT_PAGE_SIZE);
-  return ok({ images: rows, first: '/v2/images', ...(nextQuery && { next: `/v2/images?${nextQuery}` }) });
+  return ok({ images: rows.map(view), first: '/v2/images', ...(nextQuery && { next: `/v2/images?${nextQuery}` }) });
 }
 
 function setActivation(call: Call, id: string, status: Image['status']): Reply {
@@ -87,7 +93,7 @@ export const glanceApi: Api = {
   },
   routes: {
     'GET /v2/images': list,
-    'GET /v2/images/:id': (call, id) => ok(find(call, id)),
+    'GET /v2/images/:id': (call, id) => ok(view(find(call, id))),
     'POST /v2/images': (call) => {
       const fields = readFields(call, call.body);
       if (call.state.images.has(fields.id ?? '')) refuse(409, `Image with identifier ${fields.id} already exists!`);
@@ -95,7 +101,7 @@ export const glanceApi: Api = {
     },
     'PATCH /v2/images/:id': (call, id) => {
       const fields = Object.fromEntries(parse(imagePatch, call.body).map(({ path, value }) => [path.slice(1), value]));
-      return ok(updateImage(call, findOwn(call, id), readFields(call, fields)));
+      return ok(view(updateImage(call, findOwn(call, id), readFields(call, fields))));
     },
     'PUT /v2/images/:id/file': (call, id) => {
       const image = findOwn(call, id);
@@ -105,8 +111,24 @@ export const glanceApi: Api = {
       if (!image.disk_format || !image.container_format) {
         refuse(400, 'Properties disk_format, container_format must be set prior to saving data.');
       }
-      updateImage(call, image, { status: 'active', size: call.body.length });
+      updateImage(call, image, {
+        status: 'active',
+        size: call.body.length,
+        virtual_size: virtualSizeOf(image, call.body),
+      });
       return NO_CONTENT;
+    },
+    'POST /v2/images/:id/members': (call, id) => {
+      const { member } = parse(z.object({ member: z.string() }), call.body);
+      (findOwn(call, id).members ??= {})[member] = 'pending';
+      return ok({ image_id: id, member_id: member, status: 'pending' });
+    },
+    'PUT /v2/images/:id/members/:member': (call, id, member) => {
+      const { status } = parse(z.object({ status: z.enum(['pending', 'accepted', 'rejected']) }), call.body);
+      const { members } = find(call, id);
+      if (!members?.[member] || !mayManage(call.caller, member)) refuse(404, `Image member ${member} not found.`);
+      members[member] = status;
+      return ok({ image_id: id, member_id: member, status });
     },
     'POST /v2/images/:id/actions/deactivate': (call, id) => setActivation(call, id, 'deactivated'),
     'POST /v2/images/:id/actions/reactivate': (call, id) => setActivation(call, id, 'active'),

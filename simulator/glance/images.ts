@@ -28,5 +28,14 @@ export function storeImage(cloud: Cloud, fields: Partial<Image> & Pick<Image, 'o
 export function visibleImage(state: State, caller: Caller, id: string): Image | undefined {
   const image = state.images.get(id);
   if (!image) return undefined;
-  return ['public', 'community'].includes(image.visibility) || mayManage(caller, image.owner) ? image : undefined;
+  const isMember = image.visibility === 'shared' && image.members?.[caller.projectId] !== undefined;
+  return ['public', 'community'].includes(image.visibility) || isMember || mayManage(caller, image.owner)
+    ? image
+    : undefined;
+}
+
+/** Glance reads the size of the unpacked disk from the data as it is uploaded. */
+export function virtualSizeOf({ disk_format }: Image, data: Buffer): number {
+  const isQcow2 = disk_format === 'qcow2' && data.length >= 32 && data.toString('latin1', 0, 4) === 'QFI\xfb';
+  return isQcow2 ? Number(data.readBigUInt64BE(24)) : data.length;
 }

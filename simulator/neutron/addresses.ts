@@ -18,8 +18,9 @@ function hostRange({ cidr }: Subnet): { first: number; count: number } {
   return { first: toNumber(base) + FIRST_HOST, count: 2 ** (32 - Number(prefix)) - FIRST_HOST - 1 };
 }
 
+/** The simulator hands out only IPv4 addresses. */
 function subnetsOf(state: State, network: Network): Subnet[] {
-  return network.subnets.flatMap((id) => state.subnets.get(id) ?? []);
+  return network.subnets.flatMap((id) => state.subnets.get(id) ?? []).filter(({ ip_version }) => ip_version === 4);
 }
 
 function take(subnet: Subnet, address: string): FixedIp {

@@ -6,6 +6,7 @@ import { floatingIps } from './floating-ips.js';
 import { networks, subnets } from './networks.js';
 import { ports } from './ports.js';
 import { quotaRoutes } from './quota.js';
+import { routerInterfaceRoutes, routers } from './routers.js';
 import { securityGroups } from './security-groups.js';
 
 export const neutronApi: Api = {
@@ -24,6 +25,8 @@ export const neutronApi: Api = {
     ...collectionRoutes(ports),
     ...collectionRoutes(securityGroups),
     ...collectionRoutes(floatingIps),
+    ...collectionRoutes(routers),
+    ...routerInterfaceRoutes,
     ...quotaRoutes,
   },
 };

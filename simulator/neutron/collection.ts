@@ -18,6 +18,8 @@ export interface Collection<Row extends Resource> {
   /** The start of the resource's error types, which end in a word such as `NotFound`. */
   errorPrefix: string;
   isShared?(state: State, row: Row): boolean;
+  /** Fields that the API works out from other records. */
+  derived?(state: State, row: Row): object;
   beforeList?(call: Call): void;
   create(call: Call, base: Resource, fields: unknown): Row;
   update?(call: Call, row: Row, fields: unknown): void;
@@ -45,14 +47,14 @@ export function findVisible<Row extends Resource>(call: Call, collection: Collec
   return refuse(404, `${collection.label} ${id} could not be found.`, `${collection.errorPrefix}NotFound`);
 }
 
-function view({ query }: Call, row: Resource & { internal?: unknown }): object {
-  const { internal, ...shown } = row;
-  return query.has('fields') ? pick(shown, query.getAll('fields')) : shown;
-}
-
 export function collectionRoutes<Row extends Resource>(collection: Collection<Row>): Routes {
   const { kind } = collection;
   const path = `/v2.0/${kind.replace('_', '-')}s`;
+
+  const view = ({ query, state }: Call, row: Row & { internal?: unknown }): object => {
+    const { internal, ...shown } = { ...row, ...collection.derived?.(state, row) };
+    return query.has('fields') ? pick(shown, query.getAll('fields')) : shown;
+  };
 
   const readFields = (call: Call): z.infer<typeof commonFields> =>
     parse(commonFields, parse(z.record(z.string(), z.unknown()), call.body)[kind]);

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { pick } from '../formats.js';
 import type { Call } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { insert, where } from '../state.js';
@@ -7,6 +8,7 @@ import { findVisible, type Collection } from './collection.js';
 import { networks } from './networks.js';
 import { ports } from './ports.js';
 import type { FloatingIp } from './records.js';
+import { isRouted } from './routers.js';
 
 const target = z.object({ port_id: z.guid().nullish() });
 
@@ -22,7 +24,7 @@ function bindingTo(call: Call, portId: string | null | undefined, id: string, ne
       `Bad floatingip request: Cannot add floating IP to port ${portId} that has no fixed IPv4 addresses.`,
       'BadRequest',
     );
-  if (!call.state.subnets.get(fixed.subnet_id)?.internal.routed) {
+  if (!isRouted(call.state, fixed.subnet_id, networkId)) {
     refuse(
       404,
       `External network ${networkId} is not reachable from subnet ${fixed.subnet_id}.  Therefore, cannot associate Port ${portId} with a Floating IP.`,
@@ -43,6 +45,10 @@ export const floatingIps: Collection<FloatingIp> = {
   kind: 'floatingip',
   label: 'Floating IP',
   errorPrefix: 'FloatingIP',
+  derived(state, { port_id }) {
+    const port = state.ports.get(port_id ?? '');
+    return { port_details: port ? pick(port, ['network_id', 'mac_address', 'device_id', 'device_owner']) : null };
+  },
   create(call, base, input) {
     const { floating_network_id, port_id } = parse(target.extend({ floating_network_id: z.guid() }), input);
     const network = findVisible(call, networks, floating_network_id);

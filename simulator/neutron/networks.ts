@@ -9,12 +9,13 @@ const networkFields = z.object({
   name: z.string().default(''),
   shared: z.boolean().default(false),
   'router:external': z.boolean().default(false),
+  port_security_enabled: z.boolean().default(true),
 });
 const subnetFields = z.object({
   name: z.string().default(''),
   network_id: z.guid(),
-  ip_version: z.literal(4),
-  cidr: z.cidrv4(),
+  ip_version: z.literal([4, 6]),
+  cidr: z.union([z.cidrv4(), z.cidrv6()]),
 });
 
 export function storeNetwork(state: State, base: Resource, fields: z.input<typeof networkFields>): Network {
@@ -24,7 +25,14 @@ export function storeNetwork(state: State, base: Resource, fields: z.input<typeo
 export function storeSubnet(state: State, base: Resource, network: Network, name: string, cidr: string): Subnet {
   network.subnets.push(base.id);
   const internal = { routed: false, cursor: 0, taken: {} };
-  return insert(state.subnets, { ...base, name, network_id: network.id, ip_version: 4, cidr, internal });
+  return insert(state.subnets, {
+    ...base,
+    name,
+    network_id: network.id,
+    ip_version: cidr.includes(':') ? 6 : 4,
+    cidr,
+    internal,
+  });
 }
 
 export const networks: Collection<Network> = {

@@ -11,6 +11,7 @@ const TABLES = {
   network: 'networks',
   subnet: 'subnets',
   port: 'ports',
+  router: 'routers',
   security_group: 'securityGroups',
   floatingip: 'floatingIps',
 } as const;
@@ -20,6 +21,7 @@ export const networkQuotas = new Quotas<Kind>('neutron', {
   network: 100,
   subnet: 100,
   port: 500,
+  router: 10,
   security_group: 10,
   floatingip: 50,
 });

@@ -13,13 +13,15 @@ export interface Network extends Resource {
   status: 'ACTIVE';
   shared: boolean;
   'router:external': boolean;
+  /** Absent from a state file of the first release. */
+  port_security_enabled?: boolean;
   subnets: string[];
 }
 
 export interface Subnet extends Resource {
   name: string;
   network_id: string;
-  ip_version: 4;
+  ip_version: 4 | 6;
   cidr: string;
   /** The simulator's own data, which the API does not show. */
   internal: { routed: boolean; cursor: number; taken: Record<string, true> };
@@ -39,6 +41,11 @@ export interface Port extends Resource {
   device_id: string;
   device_owner: string;
   security_groups: string[];
+}
+
+export interface Router extends Resource {
+  name: string;
+  external_gateway_info: { network_id: string } | null;
 }
 
 export interface SecurityGroup extends Resource {

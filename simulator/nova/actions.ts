@@ -2,8 +2,10 @@ import { z } from 'zod';
 import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { ACCEPTED, NO_CONTENT, ok, type Reply } from '../http/reply.js';
+import { where } from '../state.js';
 import { findServer, findUnlocked, requireAdmin } from './access.js';
 import { metadataSchema, tagsSchema } from './create-schema.js';
+import { bootableImage } from './create-storage.js';
 import { updateServer } from './lifecycle.js';
 import { requireMetadataRoom } from './quota.js';
 import type { Server, VmState } from './records.js';
@@ -28,7 +30,44 @@ function beginPowerChange({ cloud }: Call, server: Server, taskState: Server['ta
   cloud.schedule('power-server', server.id, cloud.timing.deleteMs);
 }
 
-const ACTIONS: Record<string, (call: Call, id: string, argument: unknown) => void> = {
+function beginChange({ cloud }: Call, server: Server, fields: Partial<Server>): void {
+  updateServer(cloud, server, fields);
+  cloud.schedule('finish-change', server.id, cloud.timing.bootMs);
+}
+
+function changeSecurityGroups(call: Call, id: string, argument: unknown, add: boolean): void {
+  const { name } = parse(z.object({ name: z.string() }), argument);
+  const { projectId } = findServer(call, id);
+  const [group] = where(
+    call.state.securityGroups,
+    (it) => it.project_id === projectId && [it.id, it.name].includes(name),
+  );
+  if (!group) refuse(404, `Security group ${name} is not found for project ${projectId}`);
+  for (const port of where(call.state.ports, ({ device_id }) => device_id === id)) {
+    port.security_groups = [...port.security_groups.filter((other) => other !== group.id), ...(add ? [group.id] : [])];
+  }
+}
+
+const ACTIONS: Record<string, (call: Call, id: string, argument: unknown) => Reply | void> = {
+  rebuild: (call, id, argument) => {
+    const { imageRef } = parse(z.object({ imageRef: z.string() }), argument);
+    const server = findIdle(call, id, 'rebuild', [...STABLE_STATES, 'error']);
+    const image = bootableImage(call, imageRef, 'Cannot find image for rebuild');
+    beginChange(call, server, { imageId: image.id, taskState: 'rebuilding' });
+    return { status: 202, body: { server: serverViewer(call, 'get')(server) } };
+  },
+  resize: (call, id, argument) => {
+    const { flavorRef } = parse(z.object({ flavorRef: z.string() }), argument);
+    const flavor = call.state.flavors.get(flavorRef) ?? refuse(400, 'Invalid flavorRef provided.');
+    const server = findIdle(call, id, 'resize', STABLE_STATES);
+    beginChange(call, server, { flavor: structuredClone(flavor), taskState: 'resize_prep' });
+  },
+  confirmResize: (call, id) => {
+    updateServer(call.cloud, findIdle(call, id, 'confirmResize', ['resized']), { vmState: 'active' });
+    return NO_CONTENT;
+  },
+  addSecurityGroup: (call, id, argument) => changeSecurityGroups(call, id, argument, true),
+  removeSecurityGroup: (call, id, argument) => changeSecurityGroups(call, id, argument, false),
   'os-resetState': (call, id, argument) => {
     requireAdmin(call, 'os-admin-actions:reset_state');
     const { state } = parse(z.object({ state: z.enum(['active', 'error']) }), argument);
@@ -67,8 +106,7 @@ export const actionRoutes: Routes = {
   'POST /v2.1/servers/:id/action': (call, id) => {
     const [name = '', argument] = Object.entries(parse(z.looseObject({}), call.body))[0] ?? [];
     if (!Object.hasOwn(ACTIONS, name)) refuse(400, `There is no such action: ${name}`);
-    ACTIONS[name]?.(call, id, argument);
-    return ACCEPTED;
+    return ACTIONS[name]?.(call, id, argument) ?? ACCEPTED;
   },
 
   'PUT /v2.1/servers/:id': (call, id) => {

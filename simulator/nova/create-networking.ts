@@ -68,7 +68,8 @@ function onNetwork(call: Call, id: string | undefined, address?: string): Nic {
     refuse(400, `Network ${id} could not be found.`);
   }
   if (network.subnets.length === 0) refuse(400, `Network ${id} requires a subnet in order to boot instances on.`);
-  return { networkId: id, address, userMade: false };
+  const forbidden = network['router:external'] && !network.shared && !isAdmin(call.caller);
+  return { networkId: id, address, userMade: false, forbidden };
 }
 
 function onPort({ state, caller }: Call, id: string): Nic {

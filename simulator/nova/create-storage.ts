@@ -2,7 +2,7 @@ import { visibleImage } from '../glance/images.js';
 import type { Image } from '../glance/records.js';
 import type { Call } from '../http/api.js';
 import { refuse } from '../http/errors.js';
-import { mayManage } from '../keystone/records.js';
+import { isAdmin, mayManage } from '../keystone/records.js';
 import { acceptedToken } from '../keystone/tokens.js';
 import { requireRunning } from './access.js';
 import type { ServerRequest } from './create-schema.js';
@@ -10,7 +10,7 @@ import type { Disk, Flavor } from './records.js';
 
 type Mapping = ServerRequest['block_device_mapping_v2'][number];
 
-function bootableImage(call: Call, id: string, whenMissing: string): Image {
+export function bootableImage(call: Call, id: string, whenMissing: string): Image {
   requireRunning(call, 'glance');
   if (!acceptedToken(call, 'glance')) refuse(400, `Not authorized for image ${id}.`);
   const image = visibleImage(call.state, call.caller, id) ?? refuse(400, whenMissing);
@@ -29,6 +29,8 @@ export function checkImage(call: Call, request: ServerRequest, flavor: Flavor): 
   }
   const image = bootableImage(call, request.imageRef, 'Can not find requested image');
   if (image.min_ram > flavor.ram) refuse(400, "Flavor's memory is too small for requested image.");
+  if (flavor.disk === 0 && !isAdmin(call.caller))
+    refuse(403, 'Only volume-backed servers are allowed for flavors with zero disk.');
   if (flavor.disk > 0 && image.min_disk > flavor.disk) {
     const bytes = (gb: number): number => gb * 2 ** 30;
     refuse(

@@ -4,7 +4,7 @@ import { parse, refuse } from '../http/errors.js';
 import type { Reply } from '../http/reply.js';
 import { exceeds } from '../quotas.js';
 import { insert, where } from '../state.js';
-import { forbid } from './access.js';
+import { forbid, requireAdmin } from './access.js';
 import { resolveNics, resolveSecurityGroups } from './create-networking.js';
 import { createSchema, microversionError } from './create-schema.js';
 import { checkImage, resolveDisks } from './create-storage.js';
@@ -22,7 +22,9 @@ export function createServer(call: Call): Reply {
   if (versionError)
     refuse(400, `Invalid input for field/attribute server. Value: ${JSON.stringify(request)}. ${versionError}`);
   if (!projectId) forbid('servers:create');
-  if ((request.availability_zone ?? ZONE) !== ZONE) refuse(400, 'The requested availability zone is not available');
+  if (request.availability_zone?.includes(':')) requireAdmin(call, 'servers:create:forced_host');
+  if ((request.availability_zone?.split(':')[0] ?? ZONE) !== ZONE)
+    refuse(400, 'The requested availability zone is not available');
 
   const flavor = state.flavors.get(request.flavorRef) ?? refuse(400, `Flavor ${request.flavorRef} could not be found.`);
   checkImage(call, request, flavor);
@@ -52,6 +54,7 @@ export function createServer(call: Call): Reply {
     configDrive: request.config_drive,
     groupId: hints?.group,
     securityGroupIds,
+    namesSecurityGroups: request.security_groups.some(({ name }) => name !== 'default'),
     nics,
     disks,
     stage: 'request',

@@ -7,7 +7,7 @@ import { newResource } from '../neutron/new-resource.js';
 import type { ServiceName } from '../services.js';
 import { insert, where } from '../state.js';
 import { overQuota } from './quota.js';
-import { ZONE, type Server } from './records.js';
+import { ZONE, type Nic, type Server } from './records.js';
 import { dropUnusedUserData } from './user-data.js';
 
 /** How long a server stays in the `request` stage: this share of its boot time, up to the maximum below. */
@@ -71,6 +71,13 @@ function hasHost({ state }: Cloud, { flavor, groupId }: Server): boolean {
 function spawn(cloud: Cloud, server: Server): void {
   const plannedFault = cloud.state.buildFailures.shift();
   if (plannedFault !== undefined) return fail(cloud, server, 500, plannedFault);
+  const lacksPortSecurity = ({ networkId, userMade }: Nic): boolean =>
+    !userMade && cloud.state.networks.get(networkId)?.port_security_enabled === false;
+  if (server.namesSecurityGroups && server.nics.some(lacksPortSecurity)) {
+    // Nova tries the other hosts, and its fault does not say why they failed.
+    const message = `Exhausted all hosts available for retrying build failures for instance ${server.id}.`;
+    return fail(cloud, server, 500, `Exceeded maximum number of retries. ${message}`);
+  }
   try {
     plugNics(cloud, server);
     attachDisks(cloud, server);
@@ -86,10 +93,14 @@ function plugNics(cloud: Cloud, server: Server): void {
   const { state } = cloud;
   for (const nic of server.nics) {
     const network = state.networks.get(nic.networkId);
-    if (!network || cloud.isStopped('neutron')) refuse(500, 'Failed to allocate the network(s), not rescheduling.');
+    if (!network || nic.forbidden || cloud.isStopped('neutron'))
+      refuse(500, 'Failed to allocate the network(s), not rescheduling.');
     if (!nic.userMade) {
       requireRoom(state, server.projectId, 'port');
-      const choices = { address: nic.address, groupIds: server.securityGroupIds };
+      const choices = {
+        address: nic.address,
+        groupIds: network.port_security_enabled === false ? [] : server.securityGroupIds,
+      };
       nic.portId = storePort(cloud, newResource(cloud, server.projectId), network, choices).id;
     }
     const port = state.ports.get(nic.portId ?? '');
@@ -141,6 +152,10 @@ function switchPower(cloud: Cloud, server: Server): void {
   updateServer(cloud, server, { vmState: server.taskState === 'powering-on' ? 'active' : 'stopped', taskState: null });
 }
 
+function finishChange(cloud: Cloud, server: Server): void {
+  updateServer(cloud, server, { vmState: server.taskState === 'resize_prep' ? 'resized' : 'active', taskState: null });
+}
+
 function job(needs: ServiceName, step: (cloud: Cloud, server: Server) => void): JobRunner {
   return {
     needs,
@@ -156,5 +171,6 @@ export const serverJobs = {
   'place-server': job('nova-conductor', place),
   'spawn-server': job('nova-compute', spawn),
   'power-server': job('nova-compute', switchPower),
+  'finish-change': job('nova-compute', finishChange),
   'destroy-server': job('nova-compute', destroy),
 };

@@ -30,6 +30,8 @@ export interface Nic {
   address?: string;
   portId?: string;
   userMade: boolean;
+  /** Policy forbids the port. Nova finds that out only on the host. */
+  forbidden?: boolean;
 }
 
 /** An existing volume, or a volume to create during the build. */
@@ -40,7 +42,7 @@ export interface Disk {
   deleteOnTermination: boolean;
 }
 
-export type VmState = 'building' | 'active' | 'stopped' | 'error' | 'deleted';
+export type VmState = 'building' | 'active' | 'stopped' | 'resized' | 'error' | 'deleted';
 
 export interface Server {
   id: string;
@@ -60,12 +62,14 @@ export interface Server {
   configDrive: boolean;
   groupId?: string;
   securityGroupIds: string[];
+  namesSecurityGroups?: boolean;
   nics: Nic[];
   disks: Disk[];
   /** At `request`, only the API knows the server, and it uses no quota. A server that gets no host stays `recorded`. */
   stage: 'request' | 'recorded' | 'placed';
   vmState: VmState;
-  taskState: 'scheduling' | 'spawning' | 'deleting' | 'powering-off' | 'powering-on' | null;
+  taskState:
+    'scheduling' | 'spawning' | 'deleting' | 'powering-off' | 'powering-on' | 'rebuilding' | 'resize_prep' | null;
   lockedBy?: 'owner' | 'admin';
   fault?: { code: number; message: string; at: number; listed: boolean };
   bootMs: number;

@@ -8,13 +8,15 @@ const STATUSES: Record<VmState, string> = {
   building: 'BUILD',
   active: 'ACTIVE',
   stopped: 'SHUTOFF',
+  resized: 'VERIFY_RESIZE',
   error: 'ERROR',
   deleted: 'DELETED',
 };
 const POWER_STATES: Partial<Record<VmState, number>> = { active: 1, stopped: 4 };
 
 export function statusOf(server: Server): string {
-  return STATUSES[server.vmState];
+  if (server.taskState === 'rebuilding') return 'REBUILD';
+  return server.taskState === 'resize_prep' ? 'RESIZE' : STATUSES[server.vmState];
 }
 
 export function serverLinks({ root }: Call, { id }: Server): object[] {
@@ -36,6 +38,7 @@ export function serverViewer(call: Call, shownIn: 'list' | 'get'): (server: Serv
     const placed = server.stage === 'placed';
     const showFault = fault && ['error', 'deleted'].includes(server.vmState) && (fault.listed || shownIn === 'get');
     const addresses = addressesOf(state, server, floatingByPort);
+    const groupIds = server.nics.flatMap(({ portId = '' }) => state.ports.get(portId)?.security_groups ?? []);
     return {
       id,
       name: server.name,
@@ -59,8 +62,8 @@ export function serverViewer(call: Call, shownIn: 'list' | 'get'): (server: Serv
       'os-extended-volumes:volumes_attached': server.disks
         .filter((disk) => disk.volumeId)
         .map((disk) => ({ id: disk.volumeId, delete_on_termination: disk.deleteOnTermination })),
-      ...(Object.keys(addresses).length > 0 && {
-        security_groups: server.securityGroupIds.map((group) => ({ name: state.securityGroups.get(group)?.name })),
+      ...(groupIds.length > 0 && {
+        security_groups: groupIds.map((group) => ({ name: state.securityGroups.get(group)?.name })),
       }),
       ...(showFault && {
         fault: {

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { generateKeyPairSync } from 'node:crypto';
 import { randomHex, type Who } from './cloud-accounts.js';
 import { CloudContents, type IronicNode } from './cloud-contents.js';
@@ -6,7 +7,18 @@ import { eventually } from './eventually.js';
 
 /** -1 is unlimited. */
 export type Quota = Partial<
-  Record<'cores' | 'instances' | 'ramMb' | 'ports' | 'floatingIps' | 'volumes' | 'gigabytes', number>
+  Record<
+    | 'cores'
+    | 'instances'
+    | 'ramMb'
+    | 'ports'
+    | 'floatingIps'
+    | 'volumes'
+    | 'gigabytes'
+    | 'groupMembers'
+    | 'metadataItems',
+    number
+  >
 >;
 
 /** The id of the seeded `lab-image`. */
@@ -27,7 +39,17 @@ export class CloudArrangement extends CloudContents {
   }
 
   /** Changes only the limits given. */
-  async setQuota({ cores, instances, ramMb, ports, floatingIps, volumes, gigabytes }: Quota) {
+  async setQuota({
+    cores,
+    instances,
+    ramMb,
+    ports,
+    floatingIps,
+    volumes,
+    gigabytes,
+    groupMembers,
+    metadataItems,
+  }: Quota) {
     const put = async (service: Service, path: string, key: string, limits: object) => {
       if (Object.values(limits).every((limit) => limit === undefined)) return;
       await this.session('root').call(service, 'PUT', `${path}/${this.projectId}`, { [key]: limits });
@@ -35,19 +57,66 @@ export class CloudArrangement extends CloudContents {
     // Nova takes a limit below the present usage only by force.
     const force = (cores ?? instances ?? ramMb) === undefined ? undefined : true;
     await Promise.all([
-      put('compute', '/os-quota-sets', 'quota_set', { cores, instances, ram: ramMb, force }),
+      put('compute', '/os-quota-sets', 'quota_set', {
+        cores,
+        instances,
+        ram: ramMb,
+        server_group_members: groupMembers,
+        metadata_items: metadataItems,
+        force,
+      }),
       put('network', '/quotas', 'quota', { port: ports, floatingip: floatingIps }),
       put('volume', '/os-quota-sets', 'quota_set', { volumes, gigabytes }),
     ]);
   }
 
   /** Uploads an image that only this project sees, and gives its id. `fields` are Glance's, such as `os_hidden`. */
-  async addImage(name: string, fields: object = {}) {
-    const session = this.session('test');
+  async addImage(name: string, fields: object = {}, { as = 'test' as Who, data = Buffer.alloc(1024) } = {}) {
+    const session = this.session(as);
     const image = { name, disk_format: 'raw', container_format: 'bare', visibility: 'private', ...fields };
     const { id } = await session.call<{ id: string }>('image', 'POST', '/images', image);
-    await session.call('image', 'PUT', `/images/${id}/file`, Buffer.alloc(1024));
+    await session.call('image', 'PUT', `/images/${id}/file`, data);
     return id;
+  }
+
+  /** A small file whose header says that it unpacks to this size. */
+  addSparseImage(name: string, virtualGb: number) {
+    const data = Buffer.alloc(1024);
+    data.write('QFI\xfb\0\0\0\x03', 'latin1');
+    data.writeBigUInt64BE(BigInt(virtualGb) << 30n, 24);
+    return this.addImage(name, { disk_format: 'qcow2' }, { data });
+  }
+
+  /** As an image's owner publishes a new version: the name passes from the image `id` to a new one, whose id it gives. */
+  async repointImage(name: string, id: string) {
+    const rename = [{ op: 'replace', path: '/name', value: `${name}-old` }];
+    const headers = { 'content-type': 'application/openstack-images-v2.1-json-patch' };
+    assert.equal((await this.request('test', 'image', 'PATCH', `/images/${id}`, rename, headers)).status, 200);
+    return this.addImage(name);
+  }
+
+  /** The project's own network, with Neutron's `fields`, and with a subnet unless `cidr` is null. */
+  async addNetwork(name: string, fields: object = {}, cidr: string | null = '10.9.0.0/24') {
+    const session = this.session('test');
+    const { id } = await session.create('network', '/networks', 'network', { name, ...fields });
+    const subnet = cidr && { network_id: id, cidr, ip_version: cidr.includes(':') ? 6 : 4 };
+    return { id, subnetId: subnet ? (await session.create('network', '/subnets', 'subnet', subnet)).id : '' };
+  }
+
+  /** Joins the subnet to the external network `public`. */
+  async addRouter(subnetId: string) {
+    const session = this.session('test');
+    const [external] = await session.list('network', '/networks?name=public', 'networks');
+    const fields = { external_gateway_info: { network_id: external.id } };
+    const { id } = await session.create('network', '/routers', 'router', fields);
+    await session.call('network', 'PUT', `/routers/${id}/add_router_interface`, { subnet_id: subnetId });
+  }
+
+  /** Flavors are global, so this gives a unique name. On the lab the flavor stays, and is too big for others to pick. */
+  async addDisklessFlavor() {
+    const name = this.unique('diskless');
+    await this.session('root').create('compute', '/flavors', 'flavor', { id: name, name, vcpus: 9, ram: 512, disk: 0 });
+    return name;
   }
 
   async deleteImage(id: string) {

@@ -59,9 +59,14 @@ async function sweepProject(cloud: CloudContents, who: Who) {
     );
 
   await drainOwn('compute', 'servers', `/detail?all_tenants=1&${project}`);
+  await drainOwn('network', 'floatingips', `?${project}`);
+  const interfaces = await listOwn('network', `/ports?${project}&device_owner=network:router_interface`, 'ports');
+  await limit.map(interfaces, ({ id, device_id }) =>
+    root.call('network', 'PUT', `/routers/${device_id}/remove_router_interface`, { port_id: id }),
+  );
   await Promise.all([
     drainOwn('compute', 'os-server-groups', '?all_projects=1', 'server_groups'),
-    drainOwn('network', 'floatingips', `?${project}`),
+    drainOwn('network', 'routers', `?${project}`),
     drainOwn('network', 'ports', `?${project}`),
     drainOwn('image', 'images', `?owner=${projectId}`),
     drainOwn('image', 'images', `?owner=${projectId}&os_hidden=true`),
