@@ -27,11 +27,26 @@ export interface Server {
   projectId?: string;
   createdAt?: string;
   volumeIds: string[];
+  /** Absent for a server that boots from a volume. */
+  imageId?: string;
+  /** Before microversion 2.47 Nova shows only the id, and from then on all but the id. */
+  flavor: Partial<Omit<Flavor, 'disabled'>>;
+  /** Names, each once and in order. */
+  securityGroups: string[];
+  zone?: string;
+  keyName?: string;
+  /** Absent before microversion 2.26. */
+  tags?: string[];
   /** Nova could not reach the server's cell. The empty name and metadata then say nothing about the server's owner. */
   partial: boolean;
 }
 
 const address = z.object({ addr: z.string(), version: orElse(z.number(), 4), 'OS-EXT-IPS:type': optionalText });
+
+const size = orElse(z.coerce.number(), undefined);
+const flavorOfServer = z
+  .object({ id: optionalText, original_name: optionalText, vcpus: size, ram: size, disk: size })
+  .transform((raw) => ({ id: raw.id, name: raw.original_name, cores: raw.vcpus, ramMb: raw.ram, diskGb: raw.disk }));
 
 export const serverSchema: z.ZodType<Server> = z
   .object({
@@ -46,6 +61,12 @@ export const serverSchema: z.ZodType<Server> = z
     tenant_id: optionalText,
     created: optionalTime,
     'os-extended-volumes:volumes_attached': listOf(z.object({ id: z.string() })),
+    image: z.union([z.string().transform(() => undefined), z.object({ id: optionalText })]).nullish(),
+    flavor: flavorOfServer.nullish(),
+    security_groups: listOf(z.object({ name: text })),
+    'OS-EXT-AZ:availability_zone': optionalText,
+    key_name: optionalText,
+    tags: z.array(z.string()).nullish(),
   })
   .transform(({ fault, ...raw }) => ({
     id: raw.id,
@@ -65,6 +86,12 @@ export const serverSchema: z.ZodType<Server> = z
     projectId: raw.tenant_id,
     createdAt: raw.created,
     volumeIds: raw['os-extended-volumes:volumes_attached'].map((volume) => volume.id),
+    imageId: raw.image?.id,
+    flavor: raw.flavor ?? {},
+    securityGroups: [...new Set(raw.security_groups.map(({ name }) => name))].sort(),
+    zone: raw['OS-EXT-AZ:availability_zone'],
+    keyName: raw.key_name,
+    tags: raw.tags?.toSorted(),
     partial: raw.status === 'UNKNOWN' && raw.name === undefined,
   }));
 
@@ -115,9 +142,21 @@ export interface ServerGroup {
   id: string;
   name: string;
   policy?: string;
+  memberCount: number;
 }
 
 export const serverGroupSchema: z.ZodType<ServerGroup> = z
   // Microversion 2.64 turned the list of policies into a single policy.
-  .object({ id: z.string(), name: text, policy: optionalText, policies: listOf(z.string()) })
-  .transform(({ id, name, policy, policies }) => ({ id, name, policy: policy ?? policies[0] }));
+  .object({
+    id: z.string(),
+    name: text,
+    policy: optionalText,
+    policies: listOf(z.string()),
+    members: listOf(z.string()),
+  })
+  .transform(({ id, name, policy, policies, members }) => ({
+    id,
+    name,
+    policy: policy ?? policies[0],
+    memberCount: members.length,
+  }));

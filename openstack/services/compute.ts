@@ -123,6 +123,12 @@ export class Compute {
     };
   }
 
+  /** The limits on one server and on one server group. Null is unlimited. */
+  async sizeLimits(): Promise<Record<'metadataItems' | 'serverGroupMembers', number | null>> {
+    const pick = await this.api.read({ method: 'GET', path: '/limits' }, absoluteLimits);
+    return { metadataItems: pick('maxServerMeta').limit, serverGroupMembers: pick('maxServerGroupMembers').limit };
+  }
+
   async listFlavors(): Promise<Flavor[]> {
     return this.api.list('/flavors/detail', 'flavors', flavorSchema);
   }

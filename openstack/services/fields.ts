@@ -56,7 +56,7 @@ export function quota(limit: number, used: number): Quota {
 export const absoluteLimits = z
   .object({ limits: z.object({ absolute: z.record(z.string(), z.coerce.number()) }) })
   .transform(({ limits: { absolute } }) => {
-    return (limit: string, used: string) => quota(absolute[limit] ?? -1, absolute[used] ?? 0);
+    return (limit: string, used = '') => quota(absolute[limit] ?? -1, absolute[used] ?? 0);
   });
 
 export function looksLikeUuid(value: string): boolean {

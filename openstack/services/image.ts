@@ -12,11 +12,26 @@ export interface Image {
   minDisk: number;
   /** In MB. */
   minRam: number;
+  /** The image's own size once it is unpacked, as far as Glance knows it. */
+  sizeGb: number;
 }
 
 const imageSchema: z.ZodType<Image> = z
-  .object({ id: z.string(), name: text, status: z.string(), min_disk: count, min_ram: count })
-  .transform(({ min_disk, min_ram, ...image }) => ({ ...image, minDisk: min_disk, minRam: min_ram }));
+  .object({
+    id: z.string(),
+    name: text,
+    status: z.string(),
+    min_disk: count,
+    min_ram: count,
+    size: count,
+    virtual_size: count,
+  })
+  .transform(({ min_disk, min_ram, size, virtual_size, ...image }) => ({
+    ...image,
+    minDisk: min_disk,
+    minRam: min_ram,
+    sizeGb: Math.ceil(Math.max(size, virtual_size) / 2 ** 30),
+  }));
 
 /** Glance. */
 export class Images {
@@ -25,11 +40,19 @@ export class Images {
   /** The image with this id, or else all images of this exact name. Hidden and community images need the id. */
   async findImages(nameOrId: string): Promise<Image[]> {
     const image = looksLikeUuid(nameOrId) ? await this.byId(nameOrId) : undefined;
-    if (image) return [image];
+    return image ? [image] : this.named(nameOrId);
+  }
+
+  /** Also the images that need their id: hidden, of the community, or shared with the project and not yet accepted. */
+  async findUnlistedImages(name: string): Promise<Image[]> {
+    const all = { visibility: 'all', member_status: 'all' };
+    return (await Promise.all([this.named(name, all), this.named(name, { ...all, os_hidden: 'true' })])).flat();
+  }
+
+  private async named(name: string, filters: Record<string, string> = {}): Promise<Image[]> {
     // Glance takes whatever comes before a colon for an operator.
-    const name = nameOrId.includes(':') ? `eq:${nameOrId}` : nameOrId;
-    const images = await this.api.list('/images', 'images', imageSchema, { name });
-    return images.filter((candidate) => candidate.name === nameOrId);
+    const query = { name: name.includes(':') ? `eq:${name}` : name, ...filters };
+    return (await this.api.list('/images', 'images', imageSchema, query)).filter((image) => image.name === name);
   }
 
   private async byId(id: string): Promise<Image | undefined> {

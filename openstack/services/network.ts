@@ -2,13 +2,16 @@ import { z } from 'zod';
 import { HttpError } from '../errors.js';
 import type { Api } from '../http/api.js';
 import { path } from '../http/url.js';
-import { count, flag, listOf, looksLikeUuid, optionalText, quota, text, type Quota } from './fields.js';
+import { count, flag, listOf, looksLikeUuid, optionalText, orElse, quota, text, type Quota } from './fields.js';
 
 export interface Network {
   id: string;
   name: string;
   status: string;
   external: boolean;
+  shared: boolean;
+  portSecurity: boolean;
+  projectId?: string;
   subnetIds: string[];
 }
 
@@ -22,6 +25,7 @@ export interface Port {
   id: string;
   networkId: string;
   deviceId?: string;
+  deviceOwner?: string;
   status: string;
   macAddress: string;
   fixedIps: string[];
@@ -32,6 +36,9 @@ export interface FloatingIp {
   address: string;
   networkId: string;
   portId?: string;
+  fixedAddress?: string;
+  /** The server that has the port. Absent on a cloud without the `fip-port-details` extension. */
+  deviceId?: string;
   status: string;
   description: string;
   projectId?: string;
@@ -41,9 +48,33 @@ export type NetworkLimits = Record<'ports' | 'floatingIps', Quota>;
 
 const owned = z.object({ id: z.string(), project_id: optionalText, tenant_id: optionalText });
 
-const networkSchema: z.ZodType<Network> = z
-  .object({ id: z.string(), name: text, status: text, 'router:external': flag, subnets: listOf(z.string()) })
-  .transform(({ 'router:external': external, subnets, ...network }) => ({ ...network, external, subnetIds: subnets }));
+const networkSchema: z.ZodType<Network> = owned
+  .extend({
+    name: text,
+    status: text,
+    'router:external': flag,
+    shared: flag,
+    port_security_enabled: orElse(z.boolean(), true),
+    subnets: listOf(z.string()),
+  })
+  .transform((raw) => ({
+    id: raw.id,
+    name: raw.name,
+    status: raw.status,
+    external: raw['router:external'],
+    shared: raw.shared,
+    portSecurity: raw.port_security_enabled,
+    projectId: raw.project_id ?? raw.tenant_id,
+    subnetIds: raw.subnets,
+  }));
+
+const subnetSchema = z
+  .object({ network_id: z.string(), ip_version: count })
+  .transform((raw) => ({ networkId: raw.network_id, ipVersion: raw.ip_version }));
+
+const routerSchema = z
+  .object({ id: z.string(), external_gateway_info: z.object({ network_id: optionalText }).nullish() })
+  .transform((raw) => ({ id: raw.id, gatewayNetworkId: raw.external_gateway_info?.network_id }));
 
 const securityGroupSchema: z.ZodType<SecurityGroup> = owned
   .extend({ name: text })
@@ -54,6 +85,7 @@ const portSchema: z.ZodType<Port> = z
     id: z.string(),
     network_id: z.string(),
     device_id: optionalText,
+    device_owner: optionalText,
     status: text,
     mac_address: text,
     fixed_ips: listOf(z.object({ ip_address: z.string() })),
@@ -62,6 +94,7 @@ const portSchema: z.ZodType<Port> = z
     id: raw.id,
     networkId: raw.network_id,
     deviceId: raw.device_id,
+    deviceOwner: raw.device_owner,
     status: raw.status,
     macAddress: raw.mac_address,
     fixedIps: raw.fixed_ips.map((ip) => ip.ip_address),
@@ -72,6 +105,8 @@ const floatingIpSchema: z.ZodType<FloatingIp> = owned
     floating_ip_address: z.string(),
     floating_network_id: text,
     port_id: optionalText,
+    fixed_ip_address: optionalText,
+    port_details: z.object({ device_id: optionalText }).nullish(),
     status: text,
     description: text,
   })
@@ -80,6 +115,8 @@ const floatingIpSchema: z.ZodType<FloatingIp> = owned
     address: raw.floating_ip_address,
     networkId: raw.floating_network_id,
     portId: raw.port_id,
+    fixedAddress: raw.fixed_ip_address,
+    deviceId: raw.port_details?.device_id,
     status: raw.status,
     description: raw.description,
     projectId: raw.project_id ?? raw.tenant_id,
@@ -123,6 +160,22 @@ export class Networking {
     return ports.filter((port) => port.deviceId === deviceId);
   }
 
+  /** Only the owner of a network sees the ports that other projects have on it. */
+  async listPortsOn(networkId: string): Promise<Port[]> {
+    const ports = await this.api.list('/ports', 'ports', portSchema, { network_id: networkId });
+    return ports.filter((port) => port.networkId === networkId);
+  }
+
+  /** Empty for an external network that is not shared, whose subnets a member cannot see. */
+  async listSubnets(networkId: string): Promise<{ ipVersion: number }[]> {
+    const subnets = await this.api.list('/subnets', 'subnets', subnetSchema, { network_id: networkId });
+    return subnets.filter((subnet) => subnet.networkId === networkId);
+  }
+
+  listRouters(): Promise<{ id: string; gatewayNetworkId?: string }[]> {
+    return this.api.list('/routers', 'routers', routerSchema);
+  }
+
   /** Allocates and binds in one call, so that nobody else can take the address in between. */
   async createFloatingIp(ip: { networkId: string; portId: string; description: string }): Promise<FloatingIp> {
     const floatingip = { floating_network_id: ip.networkId, port_id: ip.portId, description: ip.description };
@@ -141,8 +194,11 @@ export class Networking {
     return this.api.find(path`/floatingips/${id}`, oneFloatingIp);
   }
 
-  async updateFloatingIp(id: string, { description }: { description: string }): Promise<FloatingIp> {
-    const body = { floatingip: { description } };
+  async updateFloatingIp(
+    id: string,
+    changes: Partial<Pick<FloatingIp, 'description' | 'portId'>>,
+  ): Promise<FloatingIp> {
+    const body = { floatingip: { description: changes.description, port_id: changes.portId } };
     return this.api.read({ method: 'PUT', path: path`/floatingips/${id}`, body }, oneFloatingIp);
   }
 

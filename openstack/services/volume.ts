@@ -9,6 +9,10 @@ export interface Volume {
   name: string;
   status: string;
   sizeGb: number;
+  /** The name of its volume type. */
+  type?: string;
+  /** The image that it was filled from. */
+  imageId?: string;
   description: string;
   metadata: Record<string, string>;
   /** The servers that the volume is attached to. */
@@ -34,14 +38,18 @@ const volumeSchema: z.ZodType<Volume> = z
     name: text,
     status: z.string(),
     size: count,
+    volume_type: optionalText,
+    volume_image_metadata: z.object({ image_id: optionalText }).nullish(),
     description: text,
     metadata,
     attachments: listOf(z.object({ server_id: optionalText })),
     created_at: optionalTime,
   })
-  .transform(({ size, attachments, created_at, ...volume }) => ({
+  .transform(({ size, volume_type, volume_image_metadata, attachments, created_at, ...volume }) => ({
     ...volume,
     sizeGb: size,
+    type: volume_type,
+    imageId: volume_image_metadata?.image_id,
     serverIds: attachments.flatMap((attachment) => attachment.server_id ?? []),
     createdAt: created_at,
   }));
@@ -83,6 +91,10 @@ export class Volumes {
   /** Starts the deletion; false if the volume was gone. Cinder answers 400 for an attached, busy or deleting volume. */
   async deleteVolume(id: string): Promise<boolean> {
     return (await this.api.remove(path`/volumes/${id}`)) !== undefined;
+  }
+
+  async listTypes(): Promise<{ id: string; name: string }[]> {
+    return this.api.list('/types', 'volume_types', z.object({ id: z.string(), name: text }));
   }
 
   async listAvailabilityZones(): Promise<Zone[]> {
