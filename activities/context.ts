@@ -19,6 +19,8 @@ export interface ActivityOptions {
   registries?: Record<string, Registry>;
   onRequest?: (event: RequestEvent) => void;
   onQuota?: (scope: string, cloud: string, usage: Usage, reserved: Amounts) => void;
+  /** Called with the scopes that have an open workflow. */
+  onScopesInUse?: (scopes: string[]) => void;
   onWarning?: (text: string) => void;
 }
 

@@ -23,11 +23,11 @@ import { readQuota } from './reports/quota.js';
 import { adoptResource, deleteOwned, findOwned, removeStamp } from './server/ownership.js';
 import type { CreateOutcome } from './server/send-once.js';
 import { awaitBootVolume, createBootVolume } from './server/steps/boot-volume.js';
-import { createFloatingIp, readFloatingIp } from './server/steps/floating-ip.js';
+import { createFloatingIp, readFloatingIp, reattachFloatingIp } from './server/steps/floating-ip.js';
 import { pollForFault } from './server/steps/poll-for-fault.js';
 import { awaitTcpPort } from './server/steps/readiness.js';
 import { abandonRegistration, deregisterNode, registerNode } from './server/steps/register-node.js';
-import { resolveNames } from './server/steps/resolve-names.js';
+import { findImageId, resolveNames } from './server/steps/resolve-names.js';
 import { createServer, readServer } from './server/steps/server.js';
 import { WorkerSlotShares } from './support/worker-slot-shares.js';
 import { wrapActivity } from './support/wrap-activity.js';
@@ -43,6 +43,7 @@ export type { QuotaSnapshot } from './quota/snapshot.js';
 export type { RegistryCall } from './registries/driver.js';
 export type { Machine, Registry } from './registries/registry.js';
 export type { HostFacts, PlanFacts, SpecFacts } from './reports/plan.js';
+export type { Expectation, Inspection } from './server/inspect.js';
 export { CREATE_OVERDUE_MS, type CreateOutcome } from './server/send-once.js';
 
 /**
@@ -54,6 +55,7 @@ const ACTIVITIES = {
 
   // A server's steps
   resolveNames,
+  findImageId,
   reserveQuota,
   releaseQuota,
   createBootVolume,
@@ -63,6 +65,7 @@ const ACTIVITIES = {
   readServer,
   createFloatingIp,
   readFloatingIp,
+  reattachFloatingIp,
   awaitTcpPort,
   registerNode,
   deregisterNode,

@@ -8,7 +8,7 @@ import { applyUpdate, refreshSignal, scaleUpdate, type ApplyOutcome } from '../p
 import { initialSearchAttributes } from '../protocol/search-attributes.js';
 import { WORKFLOWS } from '../protocol/workflows.js';
 import { findNameClash } from './clashes.js';
-import { detailsOf, hasCode, MusterError, type Applied } from './errors.js';
+import { hasCode, leaseEndedError, MusterError, type Applied } from './errors.js';
 import { openRefs } from './list.js';
 import { targetOf, type Target } from './refs.js';
 import { queryStatus, readStatus } from './status.js';
@@ -140,11 +140,7 @@ async function sendIfOpen<T>(temporal: Temporal, target: Target, send: () => Pro
     const status = await readStatus(temporal, target);
     // A pool may have filled the slot again since.
     if (status.phase !== 'Deleted') return send();
-    throw new MusterError(
-      'Deleted',
-      `${target.ref} was deleted.`,
-      'Apply its spec to create it again.',
-      detailsOf(status),
-    );
+    if (status.kind === 'Lease') throw leaseEndedError(status);
+    throw new MusterError('Deleted', `${target.ref} was deleted.`, 'Apply its spec to create it again.', { status });
   }
 }

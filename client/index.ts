@@ -27,6 +27,7 @@ export type {
 } from '../model/spec.js';
 export type {
   Address,
+  Drift,
   Explanation,
   LeasedMachine,
   LeaseEnd,

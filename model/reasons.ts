@@ -43,6 +43,10 @@ export const REASONS = {
   KeyPairNotFound: failedAttempt("Create the key pair as the worker's user, or apply a spec that names another."),
   SecurityGroupNotFound: failedAttempt('Create the security group, or apply a spec that names another.'),
   ServerGroupNotFound: failedAttempt('Create the server group, or apply a spec that names another.'),
+  VolumeTypeNotFound: addedLater(
+    'VolumeFailed',
+    failedAttempt('Set server.bootVolume.type to a type that the cloud offers, or leave it out.'),
+  ),
   ZoneNotFound: failedAttempt('Apply a spec with a zone that the cloud offers.'),
   AmbiguousName: blockedAttempt('Name the one that you mean by its id.'),
   InvalidRequest: blockedAttempt('Correct what the cloud objects to, and apply the spec again.'),
@@ -55,6 +59,10 @@ export const REASONS = {
   BuildTimeout: failedAttempt("Raise policy.buildTimeout if builds are this slow here, or ask the cloud's operator."),
   VolumeFailed: failedAttempt("Check the volume's size and type against the image, or ask the cloud's operator."),
   AddressFailed: failedAttempt("Check that a router joins the server's first network to the external one."),
+  AddressLost: addedLater(
+    'AddressFailed',
+    failedAttempt('Nothing to do: Muster gives the same server a floating IP again.'),
+  ),
   ReadinessTimeout: failedAttempt("Check the server's console log, and that its security groups let the worker in."),
   ServerError: failedAttempt(
     'Repair the server, or delete it and apply again. A pool replaces it after unhealthyAfter.',
@@ -135,6 +143,12 @@ export interface Cause extends Omit<Diagnosis, 'remedy'> {
   /** These two override what the reason says. */
   repeat?: 'call' | 'attempt';
   needsPerson?: boolean;
+  /** The same spec would fail in the same way, at the cost of a server. No attempt follows until a person asks for one. */
+  doomed?: true;
+  /** The server's group has no room for one more, so an outdated member has to go before its replacement is built. */
+  groupIsFull?: true;
+  /** Only the floating IP failed, and is tried again on the same server. */
+  sparesServer?: true;
 }
 
 /** The part of a cause that users see. */

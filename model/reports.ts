@@ -1,5 +1,6 @@
 import type { Dimension, QuotaLine } from './quota.js';
 import type { Diagnosis } from './reasons.js';
+import type { Drift } from './status.js';
 import type { ResourceKind } from './template.js';
 
 export type QuotaReport = Record<'cores' | 'ramMb' | 'instances', QuotaLine> &
@@ -47,7 +48,13 @@ export interface PlanItem {
   resolved: { key: string; name: string; id: string }[];
   /** How many of the wanted servers there would be room for. */
   fit?: { wanted: number; fits: number; limitedBy: Dimension[] };
+  /** The server group whose limit on members leaves room for fewer than are wanted. */
+  limitedByServerGroup?: string;
   notes: string[];
+  /** What will fail unless the cloud's policy, or something that Muster cannot see, allows it. */
+  warnings?: string[];
+  /** How the first few drifted servers differ from the spec. An apply changes none of it. */
+  drift?: (Drift & { ref: string })[];
   problem?: Diagnosis;
 }
 

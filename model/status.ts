@@ -29,6 +29,16 @@ export interface ReplicaCounts {
   leased?: number;
   /** Ready members that the next lease could have. */
   idle?: number;
+  /** While there are any: the members that were changed behind Muster's back. */
+  drifted?: number;
+}
+
+/** One way in which a server differs from its spec. Muster shows it, and changes nothing. */
+export interface Drift {
+  /** A key of the spec's `server`, or `name`. */
+  key: string;
+  wanted: string;
+  found: string;
 }
 
 /** Something that is still there after its owner has ended. */
@@ -64,6 +74,8 @@ export interface Status {
   serverId?: string;
   addresses?: Address[];
   volumeId?: string;
+  /** As of the last audit. */
+  drift?: Drift[];
   nodeUuid?: string;
   /** Hosts only, as Ironic last reported them. */
   provisionState?: string;

@@ -5,6 +5,10 @@ import type { ServerTemplate } from './spec.js';
 // An `address` is a floating IP.
 export type ResourceKind = 'server' | 'volume' | 'address';
 
+export function isResourceKind(kind: string): kind is ResourceKind {
+  return ['server', 'volume', 'address'].includes(kind);
+}
+
 export function resourceKindsOf({ bootVolume, floatingIp }: ServerTemplate): ResourceKind[] {
   return ['server', ...(bootVolume ? ['volume' as const] : []), ...(floatingIp ? ['address' as const] : [])];
 }

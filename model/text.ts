@@ -5,3 +5,9 @@ export const CONTROLS = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 export function withoutControls(text: string): string {
   return text.replace(CONTROLS, '');
 }
+
+/** "a, b and 3 more". */
+export function nameSome(names: readonly string[], most = 5): string {
+  const more = names.length > most ? ` and ${names.length - most} more` : '';
+  return `${names.slice(0, most).join(', ')}${more}`;
+}

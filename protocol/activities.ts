@@ -7,6 +7,7 @@ export const ACTIVITY_NAMES = {
 
   // A server's steps
   resolveNames: 'resolveServer',
+  findImageId: 'findImageId',
   reserveQuota: 'reserve',
   releaseQuota: 'release',
   createBootVolume: 'createVolume',
@@ -16,6 +17,7 @@ export const ACTIVITY_NAMES = {
   readServer: 'readServer',
   createFloatingIp: 'createAddress',
   readFloatingIp: 'readAddress',
+  reattachFloatingIp: 'reattachAddress',
   awaitTcpPort: 'awaitPort',
   registerNode: 'register',
   deregisterNode: 'deregister',

@@ -1,4 +1,5 @@
 // What an audit and the workflows that it watches say to each other.
+import type { Leftover } from '../model/status.js';
 import type { ResourceKind } from '../model/template.js';
 import { query, signal } from './define.js';
 import type { LeaseId } from './lease.js';
@@ -29,6 +30,15 @@ export interface Nudge {
   leases?: string[];
   /** To a pool with idle members: leases in its project wait for the quota of this many machines. */
   quotaWanted?: number;
+  /** To a pool: its image's name stands for `now`, and no longer for the `id` that the pool gave. */
+  image?: NamedImage & { now: string };
+  /** To a pool: the ids of leftovers that are gone. */
+  gone?: string[];
+}
+
+export interface NamedImage {
+  name: string;
+  id?: string;
 }
 
 export interface TakenSlots {
@@ -41,6 +51,8 @@ export interface TakenSlots {
 /** From the audit to a server, pool or host. The audit only points; the owner reads again and decides. */
 export const nudgeSignal = signal<[Nudge?]>('nudge');
 
+export type LeftoverId = Pick<Leftover, 'kind' | 'id'>;
+
 /** What a pool believes. */
 export interface PoolSlots {
   running: number[];
@@ -49,6 +61,9 @@ export interface PoolSlots {
   leases?: LeaseId[];
   /** How many idle members the pool could give up. */
   spare?: number;
+  /** Absent while no member has said which image it has. */
+  image?: NamedImage;
+  leftovers?: LeftoverId[];
 }
 
 /** A pool has no answer until it has listed the cloud once. */

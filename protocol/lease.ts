@@ -2,7 +2,7 @@
 import type { LeaseTerms } from '../model/lease.js';
 import type { Cause } from '../model/reasons.js';
 import { leaseRef, parseMemberName } from '../model/ref.js';
-import type { LeasedMachine, LeaseEnd, LeaseStatus, Problem } from '../model/status.js';
+import type { Address, LeasedMachine, LeaseEnd, LeaseStatus, Problem } from '../model/status.js';
 import { signal, update } from './define.js';
 
 export interface LeaseId {
@@ -60,8 +60,8 @@ export type LeaseNews =
   /** With a cause, the pool cannot serve the lease for now, so the lease asks its next pool too. */
   | { is: 'waiting'; cause?: Cause; turnedAway?: boolean }
   | { is: 'granted'; grant: Grant }
-  /** After the grant: what is wrong with a machine, or that nothing is any more. */
-  | { is: 'holding'; cause?: Cause }
+  /** After the grant: what is wrong with a machine, or that nothing is any more, and by slot any new addresses. */
+  | { is: 'holding'; cause?: Cause; addresses?: Record<number, Address[]> }
   /** The pool will never serve the lease. */
   | { is: 'refused'; why: string }
   | { is: 'revoked'; why: string };

@@ -101,6 +101,12 @@ export interface MemberReport {
   conditions?: Condition[];
   /** The fingerprint of the template that the member's server has. */
   template: string;
+  /** The key of the image that the member's server was built from, once the server is built. */
+  image?: string;
+  /** The server differs from its spec. */
+  drifted?: true;
+  /** How many times the server's addresses have changed since it was built. */
+  addressChanges?: number;
   paused: boolean;
   /** The server is gone, or has been in ERROR for longer than `unhealthyAfter`. */
   replaceable: boolean;

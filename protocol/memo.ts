@@ -21,6 +21,8 @@ export interface ServerMemo {
   ids: Partial<Record<ResourceKind, string | null>>;
   /** What the workflow believes to be wrong with its server. */
   health?: Reason;
+  /** The key of the last sighting. */
+  seen?: string;
   /** The attempts that made other servers of this name, which the workflow has reported and leaves alone. */
   reported?: string[];
 }

@@ -60,6 +60,10 @@ export interface CurrentPlacement {
   outdated: number;
   /** The placed machines that leases hold, and that no apply takes away. */
   leased?: number;
+  /** By the key of an image: how many of the machines with the spec's template were built from it. */
+  images?: Record<string, number>;
+  /** The references of those that have drifted. */
+  drifted?: string[];
   /** The outdated machines would be built again. */
   replaces: boolean;
   /** Until when each flavor and zone that failed is avoided. */

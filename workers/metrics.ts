@@ -4,6 +4,7 @@ import type { Amounts, Dimension, Usage } from '../model/quota.js';
 import { ALL_KINDS } from '../model/ref.js';
 import type { Phase } from '../model/status.js';
 import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
+import { EndingGauge } from './ending-gauge.js';
 import { poolGauges } from './pool-metrics.js';
 
 export const HISTOGRAM_BUCKETS = {
@@ -37,6 +38,7 @@ interface ApiRequest {
 export interface Metrics {
   onRequest: (request: ApiRequest) => void;
   onQuota: (scope: string, cloud: string, usage: Usage, reserved: Amounts) => void;
+  onScopesInUse: (scopes: string[]) => void;
   /** Counts resources by phase. Never fails: the other metrics matter most when Temporal is down. */
   readTemporal: (client: Client, reachable: boolean) => Promise<void>;
 }
@@ -50,11 +52,13 @@ export function createMetrics(meter: MetricMeter): Metrics {
   const readPools = poolGauges(meter);
   const temporalUp = gauge('muster_temporal_up', 'Whether Temporal answered for this scrape');
   const visibilityUp = gauge('muster_visibility_up', "Whether Temporal's lists answered for this scrape");
+  const quotaGauge = (name: string, description: string) =>
+    new EndingGauge<{ scope: string; cloud: string }>(meter, name, description);
   const quota = {
-    limit: gauge('muster_quota_limit', "The project's limit; infinite if it has none"),
-    used: gauge('muster_quota_used', 'What the cloud counts as used'),
-    reserved: gauge('muster_quota_reserved', 'Held for servers that the cloud may not count yet'),
-    readAt: gauge('muster_quota_read_timestamp_seconds', 'When this worker last read the quota'),
+    limit: quotaGauge('muster_quota_limit', "The project's limit; infinite if it has none"),
+    used: quotaGauge('muster_quota_used', 'What the cloud counts as used'),
+    reserved: quotaGauge('muster_quota_reserved', 'Held for servers that the cloud may not count yet'),
+    readAt: quotaGauge('muster_quota_read_timestamp_seconds', 'When this worker last read the quota'),
   };
 
   return {
@@ -63,6 +67,8 @@ export function createMetrics(meter: MetricMeter): Metrics {
       latency.record(durationMs / 1000, { cloud, service });
     },
     onQuota(scope, cloud, usage, reserved) {
+      // Two entries of clouds.yaml may lead to one project, and only one of them is read from time to time.
+      for (const each of Object.values(quota)) each.end((tags) => tags.scope === scope && tags.cloud !== cloud);
       quota.readAt.set(Date.now() / 1000, { scope, cloud });
       for (const [resource, { limit, used }] of Object.entries(usage)) {
         const tags = { scope, cloud, resource };
@@ -70,6 +76,9 @@ export function createMetrics(meter: MetricMeter): Metrics {
         quota.used.set(used, tags);
         quota.reserved.set(reserved[resource as Dimension] ?? 0, tags);
       }
+    },
+    onScopesInUse(scopes) {
+      for (const each of Object.values(quota)) each.end(({ scope }) => !scopes.includes(scope));
     },
     async readTemporal(client, reachable) {
       temporalUp.set(Number(reachable));

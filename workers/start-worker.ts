@@ -4,6 +4,7 @@ import { buildActivities, ensureAudits } from '../activities/index.js';
 import { StartupError } from '../common/startup-error.js';
 import { connectToTemporal, type TemporalConnection } from './connection.js';
 import { runUntilDrained } from './drain.js';
+import { withoutEndedSeries } from './ending-gauge.js';
 import { serveEndpoints, type Probes } from './endpoints.js';
 import { createLogger } from './logging.js';
 import { createMetrics, type Metrics } from './metrics.js';
@@ -62,6 +63,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
       registries: options.registries,
       onRequest: metrics.onRequest,
       onQuota: metrics.onQuota,
+      onScopesInUse: metrics.onScopesInUse,
       onWarning: (text) => log.warn(text),
     });
     closers.unshift(() => activities.close());
@@ -110,7 +112,7 @@ function probes(
     async metrics() {
       if (!metricsUrl) throw new Error("Temporal's runtime was set up before this worker, and exports its metrics.");
       await metrics.readTemporal(temporal.client, await temporal.isReachable());
-      return (await fetch(metricsUrl)).text();
+      return withoutEndedSeries(await (await fetch(metricsUrl)).text());
     },
   };
 }

@@ -8,22 +8,23 @@ import type { StampedResource } from '../../protocol/stamp.js';
 import { ledgerId } from '../../protocol/workflows.js';
 import { describeRun, type Run } from '../temporal/runs.js';
 import type { AddressedNudge } from './findings.js';
+import type { Listing } from './listing.js';
 
 const QUERY_TIMEOUT_MS = 5000;
 /** The next round finds the remaining slots again. */
 const MAX_DESCRIBED = 500;
 
-/** Compares each pool's slots with the open workflows and the stamps, in both directions. */
+/** Compares each pool's slots with the open workflows and the stamps, in both directions. `listings` are by the cloud's name. */
 export async function comparePools(
   client: Client,
   scope: string,
   open: Run[],
-  ownerless: StampedResource[],
+  { ownerless, listings }: { ownerless: StampedResource[]; listings: ReadonlyMap<string, Listing> },
 ): Promise<AddressedNudge[]> {
   const pools = open.filter(({ ref }) => parseRef(ref)?.kind === 'Pool');
   const openLeases = new Set(open.map(({ memo }) => memo.lease?.uid));
   let quotaWanted = await quotaWantedByLeases(client, scope, open);
-  const nudges = pools.map(async ({ ref, pool = '' }) => {
+  const nudges = pools.map(async ({ ref, pool = '', memo }) => {
     // A pool that is too busy to answer is asked again in the next round.
     const believed = await ask(client, ref, slotsQuery);
     if (!believed) return [];
@@ -39,10 +40,23 @@ export async function comparePools(
       stamped: slotsOf(stamped),
     });
     const leases = await findClosedLeases(client, believed, openLeases);
-    const nudge = { ...aboutSlots, ...(leases.length > 0 && { leases }), ...(spare > 0 && { quotaWanted: spare }) };
-    return aboutSlots || leases.length + spare > 0 ? [{ ref, nudge }] : [];
+    const listing = listings.get(memo.pin?.cloud ?? '');
+    const nudge = {
+      ...aboutSlots,
+      ...(leases.length > 0 && { leases }),
+      ...(spare > 0 && { quotaWanted: spare }),
+      ...(listing && (await compareWithCloud(listing, believed))),
+    };
+    return aboutSlots || Object.keys(nudge).length > 0 ? [{ ref, nudge }] : [];
   });
   return (await Promise.all(nudges)).flat();
+}
+
+/** What cannot be read now is left to the next round, so that Glance's outage hides no lost member. */
+async function compareWithCloud(listing: Listing, { image, leftovers = [] }: PoolSlots): Promise<Nudge> {
+  const now = image && image.name !== image.id ? await listing.imageId(image.name).catch(() => undefined) : undefined;
+  const gone = await listing.findGone(leftovers).catch(() => []);
+  return { ...(image && now && now !== image.id && { image: { ...image, now } }), ...(gone.length > 0 && { gone }) };
 }
 
 /** How many machines leases lack the quota for. Pools give up idle members for those. */

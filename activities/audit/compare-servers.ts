@@ -1,19 +1,23 @@
 // The audit of a project: compares the stamps with the open workflows in both directions, and remembers nothing.
 import { log } from '@temporalio/activity';
 import { parseRef, refOf } from '../../model/ref.js';
-import type { Cloud } from '../../openstack/index.js';
+import type { Cloud, FloatingIp, Server, Volume } from '../../openstack/index.js';
 import type { LostCreate, Nudge } from '../../protocol/audit.js';
 import type { ServerMemo } from '../../protocol/memo.js';
 import type { Pin } from '../../protocol/pin.js';
+import { sightingKey } from '../../protocol/sighting.js';
 import { isLiveServer, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import { asStampedServer, listAllServers } from '../nova/list.js';
+import { asStampedServer } from '../nova/list.js';
 import { diagnoseServer } from '../server/health.js';
-import { listStamped, OPTIONAL_KINDS } from '../server/kinds.js';
 import { beginDelete } from '../server/ownership.js';
+import { indexByServer, showsFloatingIp, sightingOf } from '../server/sighting.js';
+import { asStampedVolume } from '../server/steps/boot-volume.js';
+import { asStampedFloatingIp } from '../server/steps/floating-ip.js';
 import { Failure } from '../support/failures.js';
 import { describeRun, type Run } from '../temporal/runs.js';
 import type { AddressedNudge } from './findings.js';
+import type { Listing } from './listing.js';
 
 export interface Comparison {
   nudges: AddressedNudge[];
@@ -25,24 +29,41 @@ export interface Comparison {
 export async function compareServers(
   context: ActivityContext,
   pin: Pin,
-  { runs, open, lostCreates }: { runs: Run[]; open: ReadonlySet<string>; lostCreates: LostCreate[] },
+  {
+    listing,
+    runs,
+    open,
+    lostCreates,
+  }: { listing: Listing; runs: Run[]; open: ReadonlySet<string>; lostCreates: LostCreate[] },
 ): Promise<Comparison> {
-  const cloud = await context.open(pin);
+  const { cloud } = listing;
   const usedKinds = new Set([
     ...runs.flatMap(({ memo }) => Object.keys(memo.owns?.ids ?? {})),
     ...lostCreates.map(({ kind }) => kind),
   ]);
-  const otherKinds = OPTIONAL_KINDS.filter((kind) => usedKinds.has(kind));
-  const [servers, volumesAndIps] = await Promise.all([listAllServers(cloud), listStamped(cloud, otherKinds)]);
+  const servers = await listing.servers();
+  const byId = new Map(servers.map((server) => [server.id, server]));
+  const ours = runs.flatMap(({ memo }) => byId.get(memo.owns?.ids.server ?? '') ?? []);
+  const [volumes, floatingIps] = await Promise.all([
+    usedKinds.has('volume') ? listing.volumes() : [],
+    usedKinds.has('address') || ours.some(showsFloatingIp) ? listing.floatingIps() : [],
+  ]);
+  const volumesAndIps = [...volumes.map(asStampedVolume), ...floatingIps.map(asStampedFloatingIp)].flatMap(
+    (it) => it ?? [],
+  );
+  const sightingKeyOf = sightingsAmong(volumes, floatingIps);
   const stampedServers = servers.flatMap((server) => asStampedServer(server) ?? []);
   const attemptsWithServer = new Set(stampedServers.map(({ stamp }) => stamp.attempt));
 
   const nudges = new Map<string, Nudge>();
-  const byId = new Map(servers.map((server) => [server.id, server]));
   for (const { ref, pool, memo } of runs) {
     const id = memo.owns?.ids.server;
     const owner = { installation: pin.installation, pool, server: parseRef(ref)?.name ?? '' };
-    if (id && diagnoseServer(id, byId.get(id), owner)?.reason !== memo.owns?.health) nudges.set(ref, {});
+    const server = byId.get(id ?? '');
+    const health = id ? diagnoseServer(id, server, owner)?.reason : undefined;
+    if (id && health !== memo.owns?.health) nudges.set(ref, {});
+    if (server && memo.owns && health !== 'ForeignOwner' && sightingKeyOf(server, memo.owns) !== memo.owns.seen)
+      nudges.set(ref, {});
     if (memo.owns?.reported?.some((attempt) => !attemptsWithServer.has(attempt))) nudges.set(ref, { strays: true });
   }
 
@@ -62,6 +83,18 @@ export async function compareServers(
     if (!open.has(ref) && (kind === 'server' || !attemptsWithServer.has(stamp.attempt))) ownerless.push(resource);
   }
   return { nudges: [...nudges].map(([ref, nudge]) => ({ ref, nudge })), ownerless };
+}
+
+/** Gives a function that works out the key which a server's workflow would put in its memo, if it read the server now. */
+function sightingsAmong(volumes: Volume[], floatingIps: FloatingIp[]): (server: Server, owns: ServerMemo) => string {
+  const volumesById = new Map(volumes.map((volume) => [volume.id, volume]));
+  const ipsById = new Map(floatingIps.map((ip) => [ip.id, ip]));
+  const boundTo = indexByServer(floatingIps);
+  return (server, { ids }) => {
+    const own = ids.address ? { floatingIp: ipsById.get(ids.address) } : undefined;
+    const bound = own || showsFloatingIp(server) ? boundTo(server) : [];
+    return sightingKey(sightingOf(server, { volume: volumesById.get(ids.volume ?? ''), bound, own }));
+  };
 }
 
 /** The nudge for a cloud resource that has the owner's stamp, but is not in the owner's memo. */

@@ -13,6 +13,7 @@ import { compareNodes } from './compare-nodes.js';
 import { comparePools } from './compare-pools.js';
 import { compareServers } from './compare-servers.js';
 import type { AddressedNudge, Findings } from './findings.js';
+import { Listing } from './listing.js';
 
 /** Temporal allows 2,000 signals in flight. The next round finds the remaining nudges again. */
 const MAX_NUDGES = 500;
@@ -31,6 +32,7 @@ export async function findDrift(context: ActivityContext, request: DriftRequest)
   const open = await listRuns(client, attributeIs('scope', scope), OPEN);
   const refs = new Set(open.map(({ ref }) => ref));
   const [nudges, ownerless, unread]: [AddressedNudge[], StampedResource[], string[]] = [[], [], []];
+  const listings = new Map<string, Listing>();
   let problem: Cause | undefined;
   // Each clouds.yaml entry is read separately, as one entry can be broken while another works.
   const pins = [...open.flatMap(({ memo }) => memo.pin ?? []), ...lostCreates.map(({ pin }) => pin)];
@@ -39,9 +41,13 @@ export async function findDrift(context: ActivityContext, request: DriftRequest)
     const runs = open.filter(({ memo }) => keyOf(memo.pin) === key);
     try {
       const lost = lostCreates.filter((lostCreate) => keyOf(lostCreate.pin) === key);
-      const found = isIronicScope(scope)
-        ? { nudges: await compareNodes(context, pin, runs), ownerless: [] }
-        : await compareServers(context, pin, { runs, open: refs, lostCreates: lost });
+      if (isIronicScope(scope)) {
+        nudges.push(...(await compareNodes(context, pin, runs)));
+        continue;
+      }
+      const listing = new Listing(await context.open(pin));
+      const found = await compareServers(context, pin, { listing, runs, open: refs, lostCreates: lost });
+      listings.set(pin.cloud, listing);
       nudges.push(...found.nudges);
       ownerless.push(...found.ownerless);
     } catch (error) {
@@ -56,7 +62,10 @@ export async function findDrift(context: ActivityContext, request: DriftRequest)
   const heeded = nudges.filter(({ ref }) => !paused.has(ref));
   return {
     watching: open.length,
-    nudges: [...(await comparePools(client, scope, open, ownerless)), ...sliceFromRandomStart(heeded, MAX_NUDGES)],
+    nudges: [
+      ...(await comparePools(client, scope, open, { ownerless, listings })),
+      ...sliceFromRandomStart(heeded, MAX_NUDGES),
+    ],
     problem,
     unread,
     intervalMs: context.options.auditIntervalMs,

@@ -1,10 +1,11 @@
 // Which slots are already taken, in the cloud and in Temporal, before a pool's workflow acts.
 import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
 import type { Leftover } from '../../model/status.js';
-import type { TakenSlots } from '../../protocol/audit.js';
+import type { LeftoverId, TakenSlots } from '../../protocol/audit.js';
 import type { LeaseClaim } from '../../protocol/lease.js';
 import type { Pin } from '../../protocol/pin.js';
 import { madeAfter, type StampedResource } from '../../protocol/stamp.js';
+import { Listing } from '../audit/listing.js';
 import type { ActivityContext } from '../context.js';
 import { claimsAmong } from '../pool/leases.js';
 import { activityNow } from '../support/clock.js';
@@ -25,9 +26,14 @@ export interface PoolDiscovery extends TakenSlots {
   foreign: StampedResource[];
   /** The leases that wait for the pool or hold its members. */
   claims?: LeaseClaim[];
+  /** The ids of those of the pool's leftovers that are gone. */
+  gone?: string[];
 }
 
-export async function discoverPool(context: ActivityContext, request: DiscoveryRequest): Promise<PoolDiscovery> {
+export async function discoverPool(
+  context: ActivityContext,
+  request: DiscoveryRequest & { leftovers?: LeftoverId[] },
+): Promise<PoolDiscovery> {
   const { client } = context;
   const pool = request.name;
   // Waits until Temporal's index shows this run. By then the index shows the members of an earlier run too.
@@ -55,6 +61,7 @@ export async function discoverPool(context: ActivityContext, request: DiscoveryR
     foreignSlots: slotsOf(foreign.map(({ stamp }) => stamp.server)),
     foreign: foreign.slice(0, 2),
     claims: request.deleteAskedAtMs ? undefined : await claimsAmong(context, pool, listed.flat()),
+    gone: request.leftovers && (await new Listing(await context.open(pin)).findGone(request.leftovers)),
   };
 }
 

@@ -3,6 +3,7 @@ import type { Memo } from '../../protocol/memo.js';
 import type { Pin } from '../../protocol/pin.js';
 import { quoted, SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
 import type { ActivityContext } from '../context.js';
+import { isIronicScope } from '../host/pin.js';
 import { outgoing } from '../support/outgoing.js';
 import { OPEN } from '../temporal/runs.js';
 import { optionalDimensions, readQuotaSnapshot } from './snapshot.js';
@@ -12,7 +13,10 @@ import { optionalDimensions, readQuotaSnapshot } from './snapshot.js';
  * soon out of date.
  */
 export async function refreshQuotas(context: ActivityContext): Promise<void> {
-  const readings = (await projectsInUse(context.client)).map(async (pin) => {
+  const pins = await scopesInUse(context.client);
+  context.options.onScopesInUse?.(pins.map(({ scope }) => scope));
+  const projects = pins.filter(({ scope }) => !isIronicScope(scope));
+  const readings = projects.map(async (pin) => {
     const { usage, reserved } = await readQuotaSnapshot(
       context,
       pin,
@@ -24,10 +28,10 @@ export async function refreshQuotas(context: ActivityContext): Promise<void> {
   if (failed) throw new Error((await outgoing({ fault: String(failed.reason) }, context.secrets)).fault);
 }
 
-/** One workflow of each project is enough, so each query leaves out the projects that are already known. */
-async function projectsInUse(client: Client): Promise<Pin[]> {
+/** One workflow of each scope is enough, so each query leaves out the scopes that are already known. */
+async function scopesInUse(client: Client): Promise<Pin[]> {
   const { scope, kind } = SEARCH_ATTRIBUTES;
-  const conditions = [OPEN, `${kind.name} IS NOT NULL`, `${scope.name} STARTS_WITH 'project/'`];
+  const conditions = [OPEN, `${kind.name} IS NOT NULL`, `${scope.name} IS NOT NULL`, `${kind.name} != 'Lease'`];
   const pins: Pin[] = [];
   for (;;) {
     let pin: Pin | undefined;

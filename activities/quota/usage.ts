@@ -23,7 +23,20 @@ export async function readUsage(context: ActivityContext, request: UsageRequest)
     ? await readHostUsage(context, pin, holders)
     : await readProjectUsage(await context.open(pin), dimensions);
   context.options.onQuota?.(pin.scope, pin.cloud, usage, reserved);
-  return usage;
+  return enforcedUsage(usage);
+}
+
+/**
+ * Under unified limits, Nova gives 0 for cores or RAM that have no registered limit, and since 2025.1 does not enforce
+ * that. It cannot be told from a real limit of 0, so the create is sent and Nova decides.
+ */
+export function doubtfulLimits(usage: Usage): Dimension[] {
+  return usage.instances?.limit === 0 ? [] : (['cores', 'ramMb'] as const).filter((key) => usage[key]?.limit === 0);
+}
+
+export function enforcedUsage(usage: Usage): Usage {
+  const lifted = doubtfulLimits(usage).map((key) => [key, { ...usage[key], limit: null }]);
+  return { ...usage, ...(Object.fromEntries(lifted) as Usage) };
 }
 
 /** Asks Nova, and only those other services that count one of the dimensions. */

@@ -1,15 +1,17 @@
 // For `muster plan`: gathers the facts that the plan is worked out from. Changes nothing.
 import pLimit from 'p-limit';
 import type { Consent } from '../../model/consent.js';
-import { entriesOf, type Amounts } from '../../model/quota.js';
+import { entriesOf, type Amounts, type Dimension } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
+import type { PlanItem } from '../../model/reports.js';
 import type { HostSpec, PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
 import { resourceKindsOf } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { Deployment, NodeObservation } from '../../protocol/host.js';
-import { previewQuery, specQuery, type Preview } from '../../protocol/messages.js';
+import { previewQuery, specQuery, statusQuery, type Preview } from '../../protocol/messages.js';
 import type { Pin } from '../../protocol/pin.js';
+import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { quoted } from '../../protocol/search-attributes.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
@@ -19,12 +21,15 @@ import { readEarlierHostRun } from '../host/earlier-run.js';
 import { findHostNode } from '../host/observe.js';
 import { openIronic } from '../host/pin.js';
 import { readQuotaSnapshot, type QuotaSnapshot } from '../quota/snapshot.js';
-import { resolveTemplate, type Resolution } from '../server/resolve-template.js';
-import { resolveAndCheck } from '../server/steps/resolve-names.js';
+import { doubtfulLimits, enforcedUsage } from '../quota/usage.js';
+import { findAndCheck } from '../server/steps/resolve-names.js';
 import { classify, Failure } from '../support/failures.js';
+import { resolutionOf, resolveTemplate, type Resolution } from '../template/resolve.js';
+import { findWarnings } from '../template/warnings.js';
 import { describeRun, listMemberRuns, listRuns, TERMINATED, type Run } from '../temporal/runs.js';
 
 const SPECS_AT_ONCE = 10;
+const DRIFTED_SHOWN = 5;
 
 export type HostFacts = NodeObservation & { deployed?: Deployment };
 
@@ -40,6 +45,10 @@ export interface SpecFacts {
   foreign?: StampedResource[];
   /** The quota that each server of the applied spec takes, if that spec has another template. */
   formerAmounts?: Amounts;
+  /** Set if the spec has a server group with a limit. `hasFormer`: the servers of the applied spec are in it too. */
+  serverGroup?: { id: string; name: string; free: number; hasFormer: boolean };
+  warnings?: string[];
+  drift?: PlanItem['drift'];
   host?: HostFacts;
   problem?: Cause;
 }
@@ -48,7 +57,7 @@ export interface PlanFacts {
   /** In the order of the specs. */
   specs: SpecFacts[];
   /** The quota of each scope. */
-  rooms: Record<string, QuotaSnapshot | { problem: Cause }>;
+  rooms: Record<string, (QuotaSnapshot & { doubtful?: Dimension[] }) | { problem: Cause }>;
 }
 
 export async function gatherPlanFacts(context: ActivityContext, specs: Spec[], consent: Consent): Promise<PlanFacts> {
@@ -60,7 +69,12 @@ export async function gatherPlanFacts(context: ActivityContext, specs: Spec[], c
     const dimensions = choices.flatMap(({ amounts }) => entriesOf(amounts).map(([dimension]) => dimension));
     rooms[scope] = await readQuotaSnapshot(context, pin, dimensions).then(
       // `reserved` already sums up the granted holds, of which there may be thousands.
-      (snapshot) => ({ ...snapshot, holds: snapshot.holds.filter(({ granted }) => !granted) }),
+      (snapshot) => ({
+        ...snapshot,
+        holds: snapshot.holds.filter(({ granted }) => !granted),
+        usage: enforcedUsage(snapshot.usage),
+        doubtful: doubtfulLimits(snapshot.usage),
+      }),
       (error: unknown) => ({ problem: classify(error) }),
     );
   }
@@ -110,8 +124,25 @@ async function gatherServerFacts(
     serverId = servers[0]?.id;
   }
   const server = spec.kind === 'Server' && { name: spec.name, serverId };
-  facts.resolution = await resolveAndCheck(context, { pin, template: spec.server, adopt, ...server });
-  if (facts.preview?.standing?.outdated) facts.formerAmounts = await formerAmounts(context, pin, spec);
+  const { outdated, drifted = [] } = facts.preview?.standing ?? {};
+  facts.drift = await readDrift(context, drifted.slice(0, DRIFTED_SHOWN));
+  const found = await findAndCheck(context, { pin, template: spec.server, adopt, ...server });
+  facts.resolution = resolutionOf(spec.server, found);
+  const former = outdated ? await resolveFormer(context, pin, spec) : undefined;
+  facts.formerAmounts = former?.choices[0].amounts;
+
+  const cloud = await context.open(pin);
+  facts.warnings = await findWarnings(cloud, spec.server, found);
+  const { serverGroup: group } = found;
+  const limit = group ? (await cloud.compute.sizeLimits()).serverGroupMembers : null;
+  if (!group || limit === null) return;
+  const hasFormer = !former || former.serverGroupId === group.id;
+  facts.serverGroup = { id: group.id, name: group.name, free: limit - group.memberCount, hasFormer };
+}
+
+async function readDrift({ client }: ActivityContext, refs: string[]): Promise<PlanItem['drift']> {
+  const statuses = await Promise.all(refs.map((ref) => client.workflow.getHandle(ref).query(statusQuery)));
+  return statuses.flatMap(({ ref, drift = [] }) => drift.map((each) => ({ ref, ...each })));
 }
 
 function terminatedRunsOf({ client }: ActivityContext, spec: ServerSpec | PoolSpec): Promise<Run[]> {
@@ -119,18 +150,18 @@ function terminatedRunsOf({ client }: ActivityContext, spec: ServerSpec | PoolSp
   return listRuns(client, `WorkflowId = ${quoted(refOf(spec))}`, TERMINATED);
 }
 
-async function formerAmounts(
+async function resolveFormer(
   context: ActivityContext,
   pin: Pin,
   spec: ServerSpec | PoolSpec,
-): Promise<Amounts | undefined> {
+): Promise<ResolvedTemplate | undefined> {
   const former = await context.client.workflow.getHandle(refOf(spec)).query(specQuery);
   if (former.kind === 'Host' || templateFingerprint(former.server) === templateFingerprint(spec.server))
     return undefined;
   try {
     // The old image is often gone by now, and takes no quota.
     const template = { ...former.server, image: spec.server.image };
-    return (await resolveTemplate(await context.open(pin), template)).plan.choices[0].amounts;
+    return (await resolveTemplate(await context.open(pin), template)).plan;
   } catch (error) {
     if (error instanceof Failure) return undefined;
     throw error;

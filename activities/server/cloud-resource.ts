@@ -1,6 +1,7 @@
 // What servers, volumes and floating IPs have in common, so that all are listed, deleted and stamped in the same way.
 import type { Cloud } from '../../openstack/index.js';
 import type { Stamp, StampedResource } from '../../protocol/stamp.js';
+import { Failure } from '../support/failures.js';
 
 export interface CloudResourceDriver {
   /** Every resource of this kind with any installation's stamp, from a complete list that began after this call. */
@@ -31,6 +32,13 @@ export interface Deletion {
   pauseMs: number;
 }
 
-export function describeState({ status, taskState }: ResourceState): string {
+export function describeState({ status, taskState }: Pick<ResourceState, 'status' | 'taskState'>): string {
   return taskState ? `${status}, ${taskState}` : status;
+}
+
+/** Waiting longer would be of no use, so the workflow shows this and sends the delete again after a backoff. */
+export function ineffectiveDelete(message: string, fault?: string): Failure {
+  const remedy =
+    "Muster sends it again. If this lasts, ask the cloud's operator, or leave it behind with muster delete --keep.";
+  return new Failure('DeleteStuck', message, { remedy, fault });
 }

@@ -4,8 +4,18 @@ import type { Address } from '../../model/status.js';
 import type { Server } from '../../openstack/index.js';
 import { isSameOwner, stampFromMetadata, type Owner } from '../../protocol/stamp.js';
 import { isBeingDeleted } from '../nova/list.js';
+import type { Advice } from './explain.js';
+import type { Inspection } from './inspect.js';
 
-const STOPPED = new Set(['SHUTOFF', 'SUSPENDED', 'PAUSED', 'SHELVED', 'SHELVED_OFFLOADED', 'RESCUE']);
+/** Each status of a server that does not run, and the verb of `openstack server` that ends it. */
+const STOPPED: Record<string, string> = {
+  SHUTOFF: 'start',
+  SUSPENDED: 'resume',
+  PAUSED: 'unpause',
+  SHELVED: 'unshelve',
+  SHELVED_OFFLOADED: 'unshelve',
+  RESCUE: 'unrescue',
+};
 const OVER_QUOTA = 413;
 
 export interface ServerView {
@@ -16,6 +26,11 @@ export interface ServerView {
   trouble?: Cause;
   /** Nova checks the quota again after scheduling, and that check failed the server. */
   overQuota?: boolean;
+  /** For a build that has failed. */
+  advice?: Advice;
+  /** For a build that has succeeded: the digest of its first sighting. */
+  digest?: string;
+  inspection?: Inspection;
 }
 
 /** What is wrong with a server that should be running, if anything. */
@@ -35,9 +50,9 @@ export function diagnoseServer(id: string, server: Server | undefined, owner: Ow
   }
   if (server.status === 'ERROR')
     return { reason: 'ServerError', message: `Server ${id} is in ERROR.`, fault: server.fault?.message };
-  return STOPPED.has(server.status)
-    ? { reason: 'ServerStopped', message: `Server ${id} is ${server.status}.` }
-    : undefined;
+  const verb = STOPPED[server.status];
+  const remedy = `Start it again with: openstack server ${verb} ${id}. Muster leaves it as it is.`;
+  return verb ? { reason: 'ServerStopped', message: `Server ${id} is ${server.status}.`, remedy } : undefined;
 }
 
 export function serverViewOf(id: string, server: Server | undefined, owner: Owner): ServerView {

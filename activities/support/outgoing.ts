@@ -3,7 +3,7 @@ import { isReason, withReasonDefaults, type Cause } from '../../model/reasons.js
 import type { Secrets } from './secrets.js';
 
 /** The keys under which a cloud's or a registry's words can leave an activity. */
-const TEXT_KEYS = new Set(['message', 'fault', 'note', 'detail', 'lastError']);
+const TEXT_KEYS = new Set(['message', 'fault', 'note', 'detail', 'lastError', 'found']);
 /** A text is repeated in statuses, stories and signals, and Temporal takes no payload over 2 MB. */
 const LONGEST_TEXT = 2000;
 

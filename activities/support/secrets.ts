@@ -28,6 +28,7 @@ export class Secrets {
   async userData(userData: UserData | undefined): Promise<string | Buffer | undefined> {
     if (userData === undefined || typeof userData === 'string') return userData;
     if ('secret' in userData) return this.bytes(userData);
+    if ('base64' in userData) return Buffer.from(userData.base64, 'base64');
     throw new Failure('InvalidRequest', 'userData names a file, which only muster apply and the SDK can read.');
   }
 

@@ -1,4 +1,4 @@
-import type { Listed, Problem, ReplicaCounts } from '../../client/index.js';
+import type { Drift, Listed, Problem, ReplicaCounts } from '../../client/index.js';
 import { formatDuration } from '../../model/duration.js';
 import type { AnyStatus, LeaseStatus } from '../../model/status.js';
 import type { Colors } from './terminal.js';
@@ -46,7 +46,10 @@ export function detailOf(status: StatusOrListed): string {
   if (replicas) return describeReplicas(replicas, status.waitingLeases);
   if (phase !== 'Ready') return step;
   const holder = status.lease && `held by ${status.lease}`;
-  return [...addresses.map(({ address }) => address), provisionState, powerState, holder].filter(Boolean).join(', ');
+  const drift = status.drift && `drifted in ${status.drift.map(({ key }) => key).join(' and ')}`;
+  return [...addresses.map(({ address }) => address), provisionState, powerState, holder, drift]
+    .filter(Boolean)
+    .join(', ');
 }
 
 function detailOfLease({ ended, machines, count, pools, expiresAt }: LeaseStatus): string {
@@ -55,6 +58,10 @@ function detailOfLease({ ended, machines, count, pools, expiresAt }: LeaseStatus
   const names =
     machines.length > NAMES_SHOWN ? `${machines.length} machines` : machines.map(({ name }) => name).join(', ');
   return `${names}; ${expiresAt ? `expires ${fromNow(expiresAt)}` : 'never expires'}`;
+}
+
+export function describeDrift({ key, wanted, found }: Drift): string {
+  return `${key} is ${found}, but the spec has ${wanted}`;
 }
 
 export function describeProblem({ reason, message, fault }: Problem): string {

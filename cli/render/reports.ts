@@ -1,4 +1,5 @@
 import type { DoctorReport, OrphanReport, PlanItem, PlanReport, QuotaReport } from '../../client/index.js';
+import { describeDrift } from './phrases.js';
 import { indent, table } from './table.js';
 import { colorsFor } from './terminal.js';
 
@@ -42,21 +43,32 @@ export function renderPlan({ items }: PlanReport): string[] {
 
 function describeAction(item: PlanItem): string {
   if (item.action === 'refused') return colors.red('refused');
-  if (item.action === 'none') return 'no change';
+  if (item.action === 'none') return item.drift ? colors.yellow('drifted') : 'no change';
   const counts = (['create', 'replace', 'delete'] as const).flatMap((verb) =>
     item[verb] > 0 ? `${item[verb]} to ${verb}` : [],
   );
   return counts.length > 0 ? counts.join(', ') : item.action;
 }
 
-function planDetails({ resolved, fit, notes, problem }: PlanItem): string[] {
+function planDetails({
+  resolved,
+  fit,
+  limitedByServerGroup: group,
+  notes,
+  warnings = [],
+  drift = [],
+  problem,
+}: PlanItem): string[] {
   const lines = [
     ...table(resolved.map(({ key, name, id }) => [colors.dim(key), name, id === name ? '' : id])),
     ...notes,
+    ...drift.map((each) => `${colors.yellow('Drift')} of ${each.ref}: ${describeDrift(each)}`),
+    ...warnings.map((warning) => `${colors.yellow('Warning')}: ${warning}`),
   ];
   if (fit) {
     const room = `${fit.fits} of ${fit.wanted} fit`;
-    lines.push(fit.fits < fit.wanted ? colors.yellow(`${room}, limited by ${fit.limitedBy.join(' and ')}`) : room);
+    const limits = [...fit.limitedBy, ...(group ? [`the size of server group ${group}`] : [])];
+    lines.push(fit.fits < fit.wanted ? colors.yellow(`${room}, limited by ${limits.join(' and ')}`) : room);
   }
   if (problem) lines.push(`${colors.red(problem.reason)}: ${problem.message}`, problem.remedy);
   return lines;

@@ -1,13 +1,13 @@
 import type { Explanation, LeaseExplanation, LeaseStatus, Listed } from '../../client/index.js';
 import type { AnyStatus } from '../../model/status.js';
-import { ago, describeReplicas, detailOf, fromNow, phaseOf } from './phrases.js';
+import { ago, describeDrift, describeReplicas, detailOf, fromNow, phaseOf } from './phrases.js';
 import { indent, table } from './table.js';
 import { colorsFor } from './terminal.js';
 
 const colors = colorsFor(process.stdout);
 
 export function renderStatus(status: AnyStatus): string[] {
-  const { problem, replicas, addresses = [] } = status;
+  const { problem, replicas, addresses = [], drift = [] } = status;
   const failures = Object.entries(status.failures).map(([reason, count]) => `${reason} ${count}`);
   const facts: [string, string | undefined][] = [
     ['Cloud', status.cloud],
@@ -19,6 +19,7 @@ export function renderStatus(status: AnyStatus): string[] {
     ['Server', status.serverId],
     ...addresses.map(({ address, network, type }): [string, string] => ['Address', `${address} (${network}, ${type})`]),
     ['Volume', status.volumeId],
+    ...drift.map((each): [string, string] => [colors.yellow('Drift'), describeDrift(each)]),
     ['Node', status.nodeUuid],
     ['State', [status.provisionState, status.powerState].filter(Boolean).join(', ')],
     ['Failures', failures.join(', ')],

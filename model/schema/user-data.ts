@@ -14,7 +14,13 @@ const text = z
     `must be at most ${MAX_USER_DATA_BYTES} bytes, which is all that Nova takes`,
   );
 
-const path = z.string().min(1).describe('A path from the spec file. Its text is sent inline.');
+const base64 = z
+  .base64('must be base64, on one line')
+  .min(1)
+  .max((MAX_USER_DATA_BYTES / 3) * 4, `must hold at most ${MAX_USER_DATA_BYTES} bytes, which is all that Nova takes`)
+  .describe('Bytes that are not text, such as a gzipped file.');
+
+const path = z.string().min(1).describe('A path from the spec file. Its content is sent inline.');
 
 const template = text
   .superRefine((value, context) => {
@@ -35,6 +41,7 @@ export const serverUserData = z
     z.strictObject({ file: path }),
     z.strictObject({ template }),
     z.strictObject({ templateFile: path }),
+    z.strictObject({ base64 }),
     secretRef,
   ])
   .describe(DESCRIPTION);

@@ -148,8 +148,8 @@ for (const { commit, recordings } of RELEASES) {
         replace: "Added: { ...failedAttempt('Mend it.'), sentAs: 'ImageNotFound' }, $&",
       });
       const raise = {
-        file: 'activities/server/resolve-template.js',
-        find: /(name, )['"]ImageNotFound['"]/g,
+        file: 'activities/template/names.js',
+        find: /(['"]image['"],\s*)['"]ImageNotFound['"]/g,
         replace: "$1'Added'",
       };
       const next = await patchedBuild(raise, addReason('model/reasons.js'), addReason(BUNDLE));

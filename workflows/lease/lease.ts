@@ -2,7 +2,7 @@ import { log, metricMeter, workflowInfo } from '@temporalio/workflow';
 import { formatDuration } from '../../model/duration.js';
 import { describeTerms, type LeaseTerms } from '../../model/lease.js';
 import { describeCause, type Cause } from '../../model/reasons.js';
-import { poolRef } from '../../model/ref.js';
+import { parseMemberName, poolRef } from '../../model/ref.js';
 import type { LeaseEnd, LeaseStatus, StoryEntry } from '../../model/status.js';
 import type { LeaseStart } from '../../protocol/lease-start.js';
 import {
@@ -105,8 +105,12 @@ export class Lease {
     const { grant, ended, asked } = this.record;
     if (uid !== this.record.uid || ended) return;
     this.revision++;
-    if (notice.is === 'revoked' && grant?.pool === pool) return this.#end('revoked', notice.why, true);
-    if (notice.is === 'holding' && grant?.pool === pool) return this.#setProblem(notice.cause);
+    if (notice.is === 'revoked' && grant?.pool === pool) return this.#end('revoked', notice.why);
+    if (notice.is === 'holding' && grant?.pool === pool) {
+      for (const machine of grant.machines)
+        machine.addresses = notice.addresses?.[parseMemberName(machine.name)?.slot ?? -1] ?? machine.addresses;
+      return this.#setProblem(notice.cause);
+    }
     // The pool is behind the times.
     if (grant || notice.is === 'holding' || !asked.includes(pool)) return void this.unsent.add(pool);
 
@@ -124,7 +128,7 @@ export class Lease {
   }
 
   endAsRefused(why: string): void {
-    if (this.isWaiting) this.#end('refused', why, true);
+    if (this.isWaiting) this.#end('refused', why);
   }
 
   #accept(grant: Grant): void {
@@ -160,7 +164,8 @@ export class Lease {
     if (text && !this.story.some((entry) => entry.text === text)) this.#note(text, cause.reason);
   }
 
-  #end(ended: LeaseEnd, message: string, isProblem = false): void {
+  #end(ended: LeaseEnd, message: string): void {
+    const isProblem = ended === 'refused' || ended === 'revoked';
     const remedy =
       ended === 'refused' ? 'Ask for what the pool can give, or change the pool.' : 'Lease from another pool.';
     const problem = isProblem ? toProblem({ reason: 'PoolUnavailable', message, remedy }) : undefined;

@@ -11,6 +11,7 @@ import { objectionToTerms, objectionToTtl, type LeaseTerms } from '../../model/l
 import { leaseRef, poolRef } from '../../model/ref.js';
 import type { LeaseStatus } from '../../model/status.js';
 import type { LeaseStart } from '../../protocol/lease-start.js';
+import { fingerprint } from '../../protocol/fingerprint.js';
 import * as messages from '../../protocol/lease.js';
 import { deleteSignal, leaseExplainQuery, leaseStatusQuery, refreshSignal } from '../../protocol/messages.js';
 import { localThenRegular } from '../runtime/activities.js';
@@ -132,12 +133,12 @@ function findPools(pools: string[]): Promise<('open' | 'terminated' | 'absent')[
   );
 }
 
-/** Gives a function that signals a user's workflow if its lease has changed in phase or problem. */
+/** Gives a function that signals a user's workflow if its lease has changed in phase, problem or addresses. */
 function holderTeller(lease: Lease): () => Promise<void> {
   let told: string | undefined;
   return async () => {
     const { status, record } = lease;
-    const key = `${status.phase} ${status.problem?.reason}`;
+    const key = fingerprint([status.phase, status.problem?.reason, status.machines]);
     if (record.holder === undefined || key === told || status.phase === 'Waiting') return;
     told = key;
     const isOpen = await signalIfOpen(record.holder, messages.leaseChangedSignal, status);

@@ -60,5 +60,10 @@ function quotaCause(shortages: readonly Shortage[]): Cause {
       ? `${dimension} (needs ${needed}, but the whole limit is ${limit})`
       : `${dimension} (needs ${needed}; ${used} used and ${reserved} reserved of ${limit})`;
   });
-  return { reason: 'QuotaExceeded', message: `Waiting for quota, limited by ${lines.join(', ')}.` };
+  const cause: Cause = { reason: 'QuotaExceeded', message: `Waiting for quota, limited by ${lines.join(', ')}.` };
+  if (!shortages.some(exceedsWholeLimit)) return cause;
+  return {
+    ...cause,
+    remedy: 'Raise the quota, or apply a spec that needs less. Deleting other things will not make room.',
+  };
 }

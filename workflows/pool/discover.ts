@@ -24,6 +24,7 @@ export async function discoverMembers(pool: PoolContext): Promise<boolean> {
   if (discovery.reset && !data.discovered && members.length > 0 && distrustsOutdatedSpec()) {
     for (const member of members) member.newerThanHistory = true;
   }
+  progress.dropLeftovers(discovery.gone ?? []);
   // Only the last discovery of a delete lists the newer servers, so that none is listed twice.
   if (count === 0) for (const leftover of discovery.newer ?? []) progress.addLeftover(leftover);
   if (count > 0 && !intent.ending) progress.addEvent(`Found ${count} members from before.`);
@@ -42,6 +43,13 @@ function listCloudFor(pool: PoolContext): (activities: Activities) => Promise<Po
     const { spec, data, intent, knownPin: pin } = pool;
     const deleteAskedAtMs = data.discovered ? intent.endingAskedAtMs : undefined;
     const kinds = resourceKindsOf(spec.server);
-    return activities.discoverPool({ cloud: spec.cloud, pin, name: spec.name, kinds, deleteAskedAtMs });
+    return activities.discoverPool({
+      cloud: spec.cloud,
+      pin,
+      name: spec.name,
+      kinds,
+      deleteAskedAtMs,
+      leftovers: pool.progress.checkableLeftovers,
+    });
   };
 }

@@ -5,8 +5,10 @@ import type { Purpose } from '../../protocol/ledger.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { assign } from '../runtime/assign.js';
 import { backoffDelayMs } from '../runtime/backoff.js';
-import { avoidChoice, pickChoice } from '../server/choices.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
+import { avoidChoice, NEXT_CHOICE_DELAY_MS, pickChoice } from '../server/choices.js';
 import type { Place } from './demand.js';
+import { expireResolution } from './image.js';
 import { isInFlight, type Member } from './members.js';
 import { freeWidth, leasesAreShort, type Roster, type Situation } from './situation.js';
 import type { PoolContext } from './state.js';
@@ -53,7 +55,7 @@ export function halveWidth(width: number, inFlight: number): number {
 
 // Choices
 
-export function freshResolvedTemplate({ data: { resolution: resolution } }: PoolContext): ResolvedTemplate | undefined {
+export function freshResolvedTemplate({ data: { resolution } }: PoolContext): ResolvedTemplate | undefined {
   return resolution && Date.now() < resolution.freshUntilMs ? resolution.resolved : undefined;
 }
 
@@ -63,6 +65,7 @@ export async function resolveNames(pool: PoolContext): Promise<void> {
     activities.resolveNames({ pin: pool.pin, template }),
   );
   if (!resolved || template !== pool.spec.server) return;
+  pool.data.imageId = resolved.imageId;
   pool.data.resolution = { resolved, freshUntilMs: Date.now() + RESOLUTION_LIFE_MS };
 }
 
@@ -73,7 +76,14 @@ export function withOneChoice({ data }: PoolContext, resolved: ResolvedTemplate)
 
 /** What the pool has learned of one template does not hold for the next. */
 export function forgetTemplate({ data }: PoolContext): void {
-  assign(data, { resolution: undefined, width: undefined, avoided: {}, batch: data.batch + 1 });
+  assign(data, {
+    resolution: undefined,
+    imageId: undefined,
+    groupIsFull: undefined,
+    width: undefined,
+    avoided: {},
+    batch: data.batch + 1,
+  });
 }
 
 // Backoff
@@ -97,10 +107,20 @@ export function recordLaunchFailure(pool: PoolContext, member: Member, cause: Ca
   if (!stillWanted) return progress.addEvent(describeCause(cause), cause.reason);
   data.width = halveWidth(data.width ?? Infinity, Object.values(data.members).filter(isInFlight).length);
   const delayMs = avoidChoice(data.avoided, data.resolution?.resolved, member.choice, cause, Date.now());
-  if (data.resolution) data.resolution.freshUntilMs = 0;
+  expireResolution(pool);
+  const deletesFirstNow =
+    cause.groupIsFull && !data.groupIsFull && pool.policy.maxUnavailable > 0 && data.rolloutTemplate;
+  if (cause.groupIsFull && patchedInFormat2('heed-advice')) data.groupIsFull = true;
   if (member.batch !== data.batch) return progress.addEvent(describeCause(cause), cause.reason);
   data.batch++;
-  pool.retries.recordFailedAttempt(cause, { delayMs });
+  // A Ready member shows that the template can work.
+  const isProven = Object.values(data.members).some(
+    ({ state, template }) => state === 'ready' && template === member.template,
+  );
+  pool.retries.recordFailedAttempt(isProven ? { ...cause, doomed: undefined } : cause, {
+    delayMs: deletesFirstNow && data.groupIsFull ? NEXT_CHOICE_DELAY_MS : delayMs,
+    relayed: true,
+  });
 }
 
 /** A slot whose replacements keep failing waits longer each time. A slot whose member has lasted starts afresh. */

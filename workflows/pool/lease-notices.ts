@@ -1,5 +1,5 @@
 // What a pool has to tell each of its leases. It is worked out from the state, so a notice can always be sent again.
-import type { Cause } from '../../model/reasons.js';
+import { diagnose, type Cause } from '../../model/reasons.js';
 import { leaseRef, memberName, memberRef } from '../../model/ref.js';
 import { capacityOf } from '../../model/scaling.js';
 import { fingerprint } from '../../protocol/fingerprint.js';
@@ -30,7 +30,8 @@ export function dueNotices(pool: PoolContext, demand: Demand | undefined): DueNo
 /** A lease hears of a problem once, and not again for each member or attempt that has it. */
 export function keyOf(news: LeaseNews): string {
   const cause = 'cause' in news ? news.cause : undefined;
-  return cause ? `${news.is} ${cause.reason} ${cause.fault ? fingerprint(cause.fault).slice(-4) : ''}` : news.is;
+  const key = cause ? `${news.is} ${cause.reason} ${cause.fault ? fingerprint(cause.fault).slice(-4) : ''}` : news.is;
+  return news.is === 'holding' && news.addresses ? `${key} ${fingerprint(news.addresses)}` : key;
 }
 
 function newsFor(
@@ -43,7 +44,7 @@ function newsFor(
   if (intent.ending === 'keep') return { is: 'revoked', why: `${ref} was given up with --keep. Its servers remain.` };
   if (data.revokesLeases) return { is: 'revoked', why: `${ref} was deleted with --force.` };
   if (lease.inDoubt) return undefined;
-  if (lease.granted) return { is: 'holding', cause: troubleOf(pool, lease, lease.granted) };
+  if (lease.granted) return { is: 'holding', cause: troubleOf(pool, lease, lease.granted), addresses: lease.addresses };
   if (assigned.length >= lease.count) {
     const grant = grantOf(pool, lease, assigned);
     return grant && { is: 'granted', grant };
@@ -83,10 +84,7 @@ function waitingCause(pool: PoolContext, place: Place | undefined, lacksQuota: b
   if (place?.heldUp === 'taken') return takenCause(pool, place.lease);
   const isFailing = retries.failedAttempts > 0 || retries.failedCall || pool.shownPhase === 'Blocked';
   const problem = isFailing && pool.shownProblem;
-  if (problem) {
-    const { reason, message, remedy, fault, requestId } = problem;
-    return { reason, message: `${ref}: ${message}`, remedy, fault, requestId };
-  }
+  if (problem) return { ...diagnose(problem), message: `${ref}: ${problem.message}` };
   if (!place) return undefined;
   if (place.heldUp === 'full') {
     return { reason: 'PoolFull', message: `${ref} has ${capacityOf(spec)} members at most, and too few are free.` };
@@ -122,7 +120,10 @@ function troubleOf(pool: PoolContext, lease: PoolLease, slots: number[]): Cause 
     if (member?.lease !== lease.uid || isLeaving(member)) {
       return { reason: 'ServerGone', message: `${memberName(pool.spec.name, slot)} has been deleted.`, remedy };
     }
-    if (member.state === 'degraded') return { ...memberCause(pool, { ...member, slot }), remedy };
+    if (member.state !== 'degraded') continue;
+    const cause = memberCause(pool, { ...member, slot });
+    // A lost floating IP is put right under its holder.
+    return cause.reason === 'AddressLost' ? cause : { ...cause, remedy };
   }
   return undefined;
 }

@@ -13,6 +13,8 @@ export interface PoolLease extends Pick<LeaseClaim, 'name' | 'uid' | 'count' | '
   confirmed?: Record<number, Confirmation>;
   /** The slots that the lease has been told of. Absent while the lease waits. */
   granted?: number[];
+  /** By slot: the addresses of members whose addresses have changed, perhaps since the lease was told. */
+  addresses?: Record<number, Address[]>;
   /** The lease needs more than the project's whole limit. */
   oversized?: boolean;
   /** The key of the last notice that reached the lease. */
@@ -40,7 +42,8 @@ export function findLease({ leases }: LeaseBook, uid: string | undefined): PoolL
 export function membersByLease(members: Members): Map<string, SlottedMember[]> {
   const byLease = new Map<string, SlottedMember[]>();
   for (const member of listMembers(members)) {
-    if (member.lease && !isLeaving(member)) byLease.set(member.lease, [...(byLease.get(member.lease) ?? []), member]);
+    if (!member.lease || isLeaving(member)) continue;
+    if (!byLease.get(member.lease)?.push(member)) byLease.set(member.lease, [member]);
   }
   return byLease;
 }
@@ -50,6 +53,7 @@ export function assignMember(book: LeaseBook, lease: PoolLease, slot: number): v
   if (!member) return;
   assign(member, { lease: lease.uid, idleSinceMs: undefined });
   delete lease.confirmed?.[slot];
+  delete lease.addresses?.[slot];
   queueHolderOrder(member);
 }
 
@@ -120,7 +124,7 @@ function addLease(book: LeaseBook, { name, uid }: LeaseId): PoolLease {
 
 // What a member says
 
-export type HolderReport = Pick<MemberReport, 'slot' | 'state' | 'holder' | 'serverId' | 'answered'>;
+export type HolderReport = Pick<MemberReport, 'slot' | 'state' | 'holder' | 'serverId' | 'answered' | 'addressChanges'>;
 
 /** The member's word on its holder outranks the pool's, as the pool may have been terminated or reset. */
 export function applyHolderReport(book: LeaseBook, member: Member, report: HolderReport): void {
@@ -141,6 +145,7 @@ export function applyHolderReport(book: LeaseBook, member: Member, report: Holde
   // The member has refused to go, or will.
   if (report.state !== 'leaving') member.dismissed = member.healing = undefined;
   if (!lease.granted && serverId) (lease.confirmed ??= {})[slot] = { serverId, addresses: holder.addresses };
+  if (report.addressChanges) (lease.addresses ??= {})[slot] = holder.addresses;
 }
 
 /** The member has declined its lease, or has been freed, or has a new workflow that knows of no holder. */

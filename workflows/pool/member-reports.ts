@@ -3,6 +3,7 @@ import { memberName } from '../../model/ref.js';
 import type { MemberReport } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
+import { comparesWithCloud } from '../server/inspection.js';
 import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
 import { applyGroupReport, applyHolderReport } from './leases.js';
 import type { Member } from './members.js';
@@ -43,6 +44,8 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   assign(member, {
     state,
     template,
+    image: report.image && comparesWithCloud() ? report.image : undefined,
+    drifted: report.drifted,
     reason: problem?.reason,
     paused: report.paused || undefined,
     replaceable: report.replaceable || undefined,

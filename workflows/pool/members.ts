@@ -4,7 +4,7 @@ import type { Purpose } from '../../protocol/ledger.js';
 import type { MemberState } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
 
-/** What a pool knows of a taken slot. A pool carries up to 10,000 of these, so all but three keys are mostly absent. */
+/** What a pool knows of a taken slot. A pool carries up to 10,000 of these, so all but four keys are mostly absent. */
 export interface Member extends Tenancy {
   /**
    * What the member last reported, or one of the pool's own states:
@@ -15,6 +15,9 @@ export interface Member extends Tenancy {
   state: Exclude<MemberState, 'gone'> | 'unconfirmed' | 'unknown' | 'lost';
   /** The fingerprint of the member's template. */
   template: string;
+  /** The key of the image that the member's server was built from, once that is known. */
+  image?: string;
+  drifted?: true;
   /** Higher is newer. */
   serial: number;
   /** The pool has told the member to go, or is about to. */
@@ -96,8 +99,17 @@ export function clearBlockedFlags(members: Members): void {
   for (const member of Object.values(members)) member.blocked = undefined;
 }
 
-export function countMembers(members: Members, wanted: number, template: string): Required<ReplicaCounts> {
-  const counts = {
+/** What a pool would build now: the fingerprint of its template and, if it is known, the key of its image. */
+export type Build = Pick<Member, 'template' | 'image'>;
+
+export function differsFrom({ template, image }: Build, member: Member): boolean {
+  return member.template !== template || (image !== undefined && (member.image ?? image) !== image);
+}
+
+export type Counts = ReplicaCounts & Record<'leased' | 'idle', number>;
+
+export function countMembers(members: Members, wanted: number, build: Build): Counts {
+  const counts: Counts = {
     wanted,
     ready: 0,
     building: 0,
@@ -113,7 +125,8 @@ export function countMembers(members: Members, wanted: number, template: string)
     if (isLeaving(member)) counts.deleting++;
     else if (state === 'ready' || state === 'waiting' || state === 'degraded') counts[state]++;
     else counts.building++;
-    if (!isLeaving(member) && !isUnsure(member) && member.template !== template) counts.outdated++;
+    if (!isLeaving(member) && !isUnsure(member) && differsFrom(build, member)) counts.outdated++;
+    if (!isLeaving(member) && member.drifted) counts.drifted = (counts.drifted ?? 0) + 1;
     if (!isLeaving(member) && member.lease) counts.leased++;
     if (isIdle(member)) counts.idle++;
   }

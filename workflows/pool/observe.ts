@@ -3,23 +3,24 @@ import { resolvePolicy } from '../../model/policy.js';
 import { capacityOf, resolveScaling } from '../../model/scaling.js';
 import type { PoolSpec } from '../../model/spec.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { imageKey } from '../../protocol/sighting.js';
 import { measureDemand } from './demand.js';
-import type { Member } from './members.js';
+import type { Build, Member } from './members.js';
 import { isOutdated, type Standing } from './situation.js';
 import type { PoolContext, PoolData } from './state.js';
 import { targetOf } from './target.js';
 
 export function standingOf(
   spec: PoolSpec,
-  data: Pick<PoolData, 'members' | 'leases' | 'rolloutTemplate' | 'quotaWanted'>,
+  data: Pick<PoolData, 'members' | 'leases' | 'rolloutTemplate' | 'quotaWanted' | 'imageId' | 'groupIsFull'>,
   nowMs: number,
 ): Standing {
-  const [template, policy, scaling] = [
-    templateFingerprint(spec.server),
+  const [{ template, image }, policy, scaling] = [
+    buildOf(spec, data),
     resolvePolicy(spec.policy),
     resolveScaling(spec),
   ];
-  const age = { template, policy, nowMs, rolling: data.rolloutTemplate === template };
+  const age = { template, image, policy, nowMs, rolling: data.rolloutTemplate === template };
   const rules = { capacity: capacityOf(spec), scales: scaling !== undefined, template };
   const demand = data.leases?.length
     ? measureDemand(data, { ...rules, isOutdated: (member) => isOutdated(age, member) })
@@ -27,11 +28,16 @@ export function standingOf(
   const replicas = targetOf(spec, demand?.machines);
   // No surge goes above `max`. So a pool that is at its max replaces a member by removing it first.
   const budget = replicas === scaling?.max && { maxSurge: 0, maxUnavailable: Math.max(1, policy.maxUnavailable) };
+  const deleteFirst = data.groupIsFull && policy.maxUnavailable > 0 && { maxSurge: 0 };
   const { members, quotaWanted } = data;
-  return { ...age, policy: { ...policy, ...budget }, replicas, members, scaling, demand, quotaWanted };
+  return { ...age, policy: { ...policy, ...deleteFirst, ...budget }, replicas, members, scaling, demand, quotaWanted };
 }
 
 export function isOutdatedNow({ spec, data, policy }: PoolContext, member: Member): boolean {
-  const template = templateFingerprint(spec.server);
-  return isOutdated({ template, policy, nowMs: Date.now(), rolling: data.rolloutTemplate === template }, member);
+  const build = buildOf(spec, data);
+  return isOutdated({ ...build, policy, nowMs: Date.now(), rolling: data.rolloutTemplate === build.template }, member);
+}
+
+export function buildOf({ server }: PoolSpec, { imageId }: Pick<PoolData, 'imageId'>): Build {
+  return { template: templateFingerprint(server), image: imageId && imageKey(imageId) };
 }

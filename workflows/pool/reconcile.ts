@@ -1,6 +1,7 @@
 import { allHandlersFinished, condition } from '@temporalio/workflow';
 import { memberName } from '../../model/ref.js';
 import { resolveScaling } from '../../model/scaling.js';
+import { nameSome } from '../../model/text.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import type { Timer } from '../runtime/resource.js';
 import { checkMembers } from './check-members.js';
@@ -16,7 +17,6 @@ import { restartLostMembers, startMembers } from './start-members.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { summarize } from './summary.js';
 
-const NAMES_SHOWN = 5;
 const STORY_OF_REMOVAL: Record<RemovalReason, string> = {
   used: ' after use',
   surplus: '',
@@ -104,9 +104,8 @@ function dismissMembers({ data, spec, progress }: PoolContext, slots: readonly n
     dismiss(member);
     if (reason === 'unhealthy') member.healing = true;
   }
-  const names = slots.slice(0, NAMES_SHOWN).map((slot) => memberName(spec.name, slot));
-  const more = slots.length > NAMES_SHOWN ? ` and ${slots.length - NAMES_SHOWN} more` : '';
-  progress.addEvent(`Removing ${names.join(', ')}${more}${STORY_OF_REMOVAL[reason]}.`);
+  const names = slots.map((slot) => memberName(spec.name, slot));
+  progress.addEvent(`Removing ${nameSome(names)}${STORY_OF_REMOVAL[reason]}.`);
 }
 
 /** A failed call is due to be made again, or the audit could not read the cloud. */

@@ -18,6 +18,7 @@ export async function scale(
   const { data, intent, progress, retries } = pool;
   const { replicas = NaN, remove = [] } = request ?? {};
   await checkSpec({ ...fixedSpecOf(pool), replicas }, 'Pool');
+  if (controls.earlierChange) await controls.earlierChange;
   const spec = { ...fixedSpecOf(pool), replicas };
   const removed = membersToRemove(pool, remove);
 

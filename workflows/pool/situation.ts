@@ -2,7 +2,15 @@
 import type { Policy } from '../../model/policy.js';
 import type { ScalingBounds } from '../../model/scaling.js';
 import { NO_DEMAND, type Demand } from './demand.js';
-import { isInFlight, isLeaving, listMembers, type Member, type Members, type SlottedMember } from './members.js';
+import {
+  differsFrom,
+  isInFlight,
+  isLeaving,
+  listMembers,
+  type Member,
+  type Members,
+  type SlottedMember,
+} from './members.js';
 
 /** The part of the situation that can be read without moving any backoff on, and so also in a query. */
 export type Standing = Omit<Situation, 'width' | 'slotsBackingOff' | 'pausedHoldUp'>;
@@ -12,8 +20,10 @@ export interface Situation {
   replicas: number;
   /** The fingerprint of the spec's template. */
   template: string;
+  /** The key of the image that the template's name stands for, as far as the pool knows. */
+  image?: string;
   policy: Pick<Policy, 'maxSurge' | 'maxUnavailable' | 'maxAgeMs'>;
-  /** A rollout was asked for with `--replace`: members with another template are to be replaced. */
+  /** A rollout was asked for with `--replace`: members with another template or image are to be replaced. */
   rolling: boolean;
   /** How many members may be building or waiting for quota at once. It is 0 while the pool backs off. */
   width: number;
@@ -59,12 +69,13 @@ export function rosterOf(situation: Standing): Roster {
 }
 
 export function isOutdated(
-  { rolling, template, policy, nowMs }: Pick<Situation, 'rolling' | 'template' | 'policy' | 'nowMs'>,
+  situation: Pick<Situation, 'rolling' | 'template' | 'image' | 'policy' | 'nowMs'>,
   member: Member,
 ): boolean {
+  const { rolling, policy, nowMs } = situation;
   const isBuilt = member.state === 'ready' || member.state === 'degraded';
   const isTooOld = isBuilt && !member.paused && nowMs >= expiryOf(member, policy);
-  return isTooOld || (rolling && member.template !== template);
+  return isTooOld || (rolling && differsFrom(situation, member));
 }
 
 /** When the member reaches `maxAge`. Infinite if it never does. */

@@ -1,5 +1,6 @@
 // Opens a pool's state, and sets up how it answers people, the audit and its members.
 import { setHandler } from '@temporalio/workflow';
+import { memberRef } from '../../model/ref.js';
 import type { PoolSpec } from '../../model/spec.js';
 import { nudgeSignal, slotsQuery, type Nudge, type PoolSlots } from '../../protocol/audit.js';
 import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
@@ -13,6 +14,7 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
 import { countSpare } from './idle.js';
+import { believedImage, checkImage, correctImage, expireResolution, hasOldImage } from './image.js';
 import { forgetTemplate } from './launch.js';
 import { openLeaseDesk } from './lease-desk.js';
 import { membersByLease, queueHolderOrder } from './leases.js';
@@ -65,9 +67,12 @@ function onNudge(pool: PoolContext, nudge?: Nudge): void {
   if (nudge?.found) addNewerMembers(pool, nudge.found);
   for (const lease of data.leases ?? []) if (nudge?.leases?.includes(lease.uid)) lease.inDoubt = true;
   data.quotaWanted = nudge?.quotaWanted;
+  if (nudge?.image) correctImage(pool, nudge.image, nudge.image.now);
+  if (nudge?.gone) pool.progress.dropLeftovers(nudge.gone);
 }
 
-function takenSlots({ data, spec }: PoolContext): PoolSlots | undefined {
+function takenSlots(pool: PoolContext): PoolSlots | undefined {
+  const { data, spec, progress } = pool;
   if (!data.discovered) return undefined;
   const members = listMembers(data.members);
   const [assigned, standing] = [membersByLease(data.members), standingOf(spec, data, Date.now())];
@@ -77,6 +82,8 @@ function takenSlots({ data, spec }: PoolContext): PoolSlots | undefined {
     lost: members.filter(({ state }) => state === 'lost').map(({ slot }) => slot),
     leases: serving?.map(({ name, uid }) => ({ name, uid })),
     spare: countSpare(standing, rosterOf(standing)) || undefined,
+    image: believedImage(pool),
+    leftovers: progress.checkableLeftovers,
   };
 }
 
@@ -93,14 +100,24 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
   };
   return {
     onRetry,
-    onAccepted: (consent) => confirmSpec(pool, consent),
+    checkImage: (spec) => checkImage(pool, spec),
+    hasOldImage: () => data.rolloutTemplate === undefined && hasOldImage(pool),
+    onAccepted(consent) {
+      confirmSpec(pool, consent);
+      if (believedImage(pool)) expireResolution(pool);
+    },
     placement({ server }, { replace }) {
       if (!data.discovered) return undefined;
       const template = templateFingerprint(server);
-      const placed = Object.values(data.members).filter((member) => !isLeaving(member) && member.state !== 'waiting');
+      const placed = listMembers(data.members).filter((member) => !isLeaving(member) && member.state !== 'waiting');
+      const current = placed.filter((member) => member.template === template);
+      const images: Record<string, number> = {};
+      for (const { image } of current) if (image) images[image] = (images[image] ?? 0) + 1;
       return {
         placed: placed.length,
         outdated: placed.filter((member) => !isUnsure(member) && member.template !== template).length,
+        images,
+        drifted: current.filter(({ drifted }) => drifted).map(({ slot }) => memberRef(pool.spec.name, slot)),
         leased: placed.filter(({ lease }) => lease).length || undefined,
         replaces: replace === true || data.rolloutTemplate === template,
         avoided: template === templateFingerprint(pool.spec.server) ? data.avoided : {},

@@ -54,6 +54,10 @@ interface LaunchData {
   /** Goes up at a batch's first failure, so that the batch's other failures do not lengthen the backoff. */
   batch: number;
   resolution?: { resolved: ResolvedTemplate; freshUntilMs: number };
+  /** What the name of the template's image last stood for. See image.ts. */
+  imageId?: string;
+  /** A member has failed for want of room in its server group. */
+  groupIsFull?: boolean;
   avoided: AvoidedChoices;
   /** Slots whose member was replaced lately: how many times in a row, and when it may be replaced again. */
   slotBackoffs: Record<number, { count: number; untilMs: number }>;

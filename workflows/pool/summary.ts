@@ -3,33 +3,31 @@ import type { Cause } from '../../model/reasons.js';
 import { leaseRef, memberRef } from '../../model/ref.js';
 import { capacityOf } from '../../model/scaling.js';
 import type { ReplicaCounts, Status } from '../../model/status.js';
+import { nameSome } from '../../model/text.js';
 import { assign } from '../runtime/assign.js';
 import type { Verdict } from '../runtime/resource.js';
 import type { Decision } from './decide.js';
-import { countMembers, isInFlight, isUnsure, listMembers, type Member } from './members.js';
+import { countMembers, differsFrom, isInFlight, isUnsure, listMembers, type Counts, type Member } from './members.js';
 import { confirmSpec, outdatedSpecCause } from './newer-members.js';
-import { standingOf } from './observe.js';
+import { buildOf, standingOf } from './observe.js';
 import { hasTurnover, type Standing } from './situation.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { targetOf } from './target.js';
 
-const NAMES_SHOWN = 5;
-
-type Counts = Required<ReplicaCounts>;
-
 export function describePool({ spec, data }: PoolContext): { status: Partial<Status> } {
   const waitingLeases = data.leases?.filter(({ granted, inDoubt }) => !granted && !inDoubt).length || undefined;
   // A spec typed into the Temporal UI may not have been checked yet, but then there are no members either.
-  if (!data.discovered) return { status: { replicas: countMembers(data.members, targetOf(spec), ''), waitingLeases } };
-  const { replicas, template } = standingOf(spec, data, Date.now());
-  return { status: { replicas: countMembers(data.members, replicas, template), waitingLeases } };
+  if (!data.discovered)
+    return { status: { replicas: countMembers(data.members, targetOf(spec), { template: '' }), waitingLeases } };
+  const wanted = 'scaling' in spec ? standingOf(spec, data, Date.now()).replicas : spec.replicas;
+  return { status: { replicas: countMembers(data.members, wanted, buildOf(spec, data)), waitingLeases } };
 }
 
 /** Gives no verdict while the pool backs off, as the backoff shows its own phase. */
 export function summarize(pool: PoolContext, { tooManyInError, needsSpecConfirmed }: Decision): Verdict | undefined {
   const { data, intent, progress, retries, spec } = pool;
   const standing = standingOf(spec, data, Date.now());
-  const counts = countMembers(data.members, standing.replicas, standing.template);
+  const counts = countMembers(data.members, standing.replicas, standing);
   const mayFindOutdated = hasTurnover(standing) ? Object.values(data.members).some(isUnsure) : counts.building > 0;
   if (counts.outdated === 0 && !mayFindOutdated) data.rolloutTemplate = undefined;
 
@@ -69,7 +67,13 @@ function concludeComplete(pool: PoolContext, keepsFailures: boolean): Verdict {
   // The members are all there, but the failed call stays in view until the cloud answers.
   if (pool.retries.failedCall) return { phase: 'Ready' };
   if (keepsFailures) return 'serving';
-  assign(pool.data, { width: undefined, memberProblems: {}, limitedBy: undefined, scaledWhileFailing: undefined });
+  assign(pool.data, {
+    width: undefined,
+    memberProblems: {},
+    limitedBy: undefined,
+    groupIsFull: undefined,
+    scaledWhileFailing: undefined,
+  });
   return 'converged';
 }
 
@@ -83,15 +87,15 @@ function isServingWell({ data, intent, retries }: PoolContext, { scaling }: Stan
 function awaitedLeasesCause({ data, spec, intent, ref }: PoolContext, { leased }: Counts): Cause | undefined {
   if (leased === 0) return undefined;
   const isSurplus = intent.ending !== undefined || leased > capacityOf(spec);
-  const isOutdated = ({ template }: Member): boolean => (data.rolloutTemplate ?? template) !== template;
+  const isOutdated = (member: Member): boolean =>
+    data.rolloutTemplate !== undefined && differsFrom(buildOf(spec, data), member);
   const awaited = new Set(Object.values(data.members).flatMap((it) => (isSurplus || isOutdated(it) ? it.lease : [])));
   const refs = (data.leases ?? []).filter(({ uid }) => awaited.has(uid)).map(({ name }) => leaseRef(name));
   if (refs.length === 0) return undefined;
   const work = intent.ending ? 'The delete' : isSurplus ? 'The scale-down' : 'The rollout';
-  const more = refs.length > NAMES_SHOWN ? ` and ${refs.length - NAMES_SHOWN} more` : '';
   return {
     reason: 'MemberLeased',
-    message: `${work} waits for ${refs.slice(0, NAMES_SHOWN).join(', ')}${more}.`,
+    message: `${work} waits for ${nameSome(refs)}.`,
     remedy: intent.ending && `Wait for them to end, or end them with muster delete ${ref} --force.`,
   };
 }

@@ -2,12 +2,14 @@
 import type { PlanFacts, SpecFacts } from '../../activities/index.js';
 import type { Consent } from '../../model/consent.js';
 import { resolvePolicy } from '../../model/policy.js';
+import type { Dimension } from '../../model/quota.js';
 import { diagnose } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { PlanItem, PlanReport } from '../../model/reports.js';
 import type { PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { CurrentPlacement } from '../../protocol/messages.js';
+import { imageKey } from '../../protocol/sighting.js';
 import { targetOf } from '../pool/target.js';
 import { pickChoice } from '../server/choices.js';
 import { foreignOwnerCause } from '../server/foreign-owner.js';
@@ -19,7 +21,7 @@ export function workOutPlan(specs: Spec[], consent: Consent, facts: PlanFacts, n
   const items = specs.map((spec, index) => {
     const found = facts.specs[index] ?? {};
     const item = itemOf(spec, consent, found);
-    const { pin, resolution, preview, formerAmounts } = found;
+    const { pin, resolution, preview, formerAmounts, serverGroup } = found;
     if (spec.kind === 'Host' || !pin || !resolution || item.problem) return item;
     const { amounts } = pickChoice(resolution.plan, preview?.standing?.avoided ?? {}, nowMs);
     const mustSurge = spec.kind === 'Pool' && resolvePolicy(spec.policy).maxUnavailable === 0;
@@ -29,6 +31,7 @@ export function workOutPlan(specs: Spec[], consent: Consent, facts: PlanFacts, n
       amounts,
       formerAmounts: formerAmounts ?? amounts,
       mustSurge,
+      serverGroup,
     };
     demands.set(pin.scope, [...(demands.get(pin.scope) ?? []), demand]);
     return item;
@@ -37,15 +40,23 @@ export function workOutPlan(specs: Spec[], consent: Consent, facts: PlanFacts, n
   for (const [scope, quota] of Object.entries(facts.rooms)) {
     const inScope = demands.get(scope) ?? [];
     if ('problem' in quota) for (const { item } of inScope) item.problem = diagnose(quota.problem);
-    else fitAll(inScope, quota);
+    else {
+      fitAll(inScope, quota);
+      if (quota.doubtful?.length) for (const { item } of inScope) warnOfZeroLimit(item, quota.doubtful);
+    }
   }
   const isFine = ({ action, problem, fit }: PlanItem): boolean =>
     action !== 'refused' && !problem && fit?.fits === fit?.wanted;
   return { ok: items.every(isFine), items };
 }
 
+function warnOfZeroLimit(item: PlanItem, dimensions: Dimension[]): void {
+  const warning = `Nova gives a limit of 0 for ${dimensions.join(' and ')}. Under unified limits that can mean none, so Nova is left to decide.`;
+  if (item.create + item.replace > 0) item.warnings = [...(item.warnings ?? []), warning];
+}
+
 function itemOf(spec: Spec, consent: Consent, facts: SpecFacts): PlanItem {
-  const { preview, resolution, foreign = [], problem } = facts;
+  const { preview, resolution, foreign = [], problem, warnings = [], drift = [] } = facts;
   const item: PlanItem = {
     ref: refOf(spec),
     action: !preview ? 'create' : preview.changed ? 'update' : 'none',
@@ -54,11 +65,14 @@ function itemOf(spec: Spec, consent: Consent, facts: SpecFacts): PlanItem {
     delete: 0,
     resolved: resolution?.names ?? [],
     notes: preview?.paused ? ['It is paused, so nothing would happen until muster resume.'] : [],
+    ...(warnings.length > 0 && { warnings }),
+    ...(drift.length > 0 && { drift }),
     problem: problem && diagnose(problem),
   };
   if (preview?.refusal) return { ...item, action: 'refused', notes: [preview.refusal] };
   if (foreign.length > 0) return { ...item, create: 0, problem: diagnose(foreignOwnerCause(foreign)) };
-  if (spec.kind !== 'Host') count(item, spec, preview?.standing ?? discoveredPlacement(spec, consent, facts, item));
+  if (spec.kind !== 'Host')
+    count(item, spec, preview?.standing ?? discoveredPlacement(spec, consent, facts, item), resolution?.plan.imageId);
   else if (facts.host) {
     const blocker = planHost(item, spec, consent, facts.host);
     item.problem = blocker && diagnose(blocker);
@@ -79,8 +93,12 @@ function discoveredPlacement(
   return { placed: found.length, outdated, replaces: consent.replace === true };
 }
 
-function count(item: PlanItem, spec: ServerSpec | PoolSpec, placement: CurrentPlacement): void {
-  const { placed, outdated, replaces, leased = 0 } = placement;
+function count(item: PlanItem, spec: ServerSpec | PoolSpec, placement: CurrentPlacement, imageId?: string): void {
+  const { placed, outdated, replaces, leased = 0, images = {}, drifted = [] } = placement;
+  const withOldImage = Object.entries(images).reduce(
+    (sum, [key, count]) => (imageId && key !== imageKey(imageId) ? sum + count : sum),
+    0,
+  );
   const wanted = wantedOf(spec, leased);
   // A pool that scales keeps members that it does not need until their idle timeout.
   const kept = Math.max(leased, 'scaling' in spec ? spec.scaling.max : wanted);
@@ -88,9 +106,18 @@ function count(item: PlanItem, spec: ServerSpec | PoolSpec, placement: CurrentPl
   item.create = Math.max(0, wanted - placed);
   item.delete = Math.max(0, placed - kept);
   // A rollout takes the surplus from among the outdated members.
-  item.replace = replaces ? Math.max(0, outdated - item.delete) : 0;
+  item.replace = replaces ? Math.max(0, outdated + withOldImage - item.delete) : 0;
   if (item.replace > 0) item.action = 'replace';
-  if (outdated === 0 || replaces || wanted === 0) return;
+  if (drifted.length > 0)
+    item.notes.push(
+      `${drifted.length} changed outside Muster would stay as ${drifted.length > 1 ? 'they are' : 'it is'}.`,
+    );
+  if (replaces || wanted === 0) return;
+  if (withOldImage > 0)
+    item.notes.push(
+      `${withOldImage} built from an earlier image of that name would stay; --replace builds from the new one.`,
+    );
+  if (outdated === 0) return;
   if (spec.kind === 'Pool')
     item.notes.push(`${outdated} built from another template would stay; --replace rolls them.`);
   else item.problem ??= diagnose({ reason: 'ReplaceRequired', message: 'Its server was built from a different spec.' });

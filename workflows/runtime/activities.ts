@@ -18,6 +18,8 @@ const HEARTBEAT_TIMEOUT = '10s';
 const ACTIVITY_TIMEOUT = '30m';
 /** Well inside a workflow task's ten seconds. */
 const LOCAL_TIMEOUT_MS = 3000;
+/** Well inside the time for which a client waits for an update. */
+const BRIEF_TIMEOUT_MS = 8000;
 
 /** The first layer of retry; `retryUntilDone` is the second. Activities add jitter, and give up early if tries are slow. */
 const FIRST_LAYER_OF_RETRY = { initialInterval: '500ms', maximumAttempts: 4 } as const;
@@ -46,6 +48,20 @@ export async function localThenRegular<T>(summary: string, call: (activities: Ac
   } catch (error) {
     if (!(error instanceof TemporalFailure)) throw error;
     return call(activities(summary));
+  }
+}
+
+/** One short try, for a person who waits for an update's answer. A failure gives undefined. */
+export async function tryBriefly<T>(
+  summary: string,
+  call: (activities: Activities) => Promise<T>,
+): Promise<T | undefined> {
+  const options = { summary, retry: { maximumAttempts: 1 }, scheduleToCloseTimeout: BRIEF_TIMEOUT_MS };
+  try {
+    return await call(bySourceName(proxyActivities(options)));
+  } catch (error) {
+    if (error instanceof TemporalFailure) return undefined;
+    throw error;
   }
 }
 

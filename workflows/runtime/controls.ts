@@ -8,12 +8,16 @@ import { checkSpec, refusal } from './check-spec.js';
 import { patchedInFormat2 } from './patches.js';
 import type { ResourceContext } from './resource.js';
 
-/** Where a kind of resource has a say in what people ask of it. No hook may wait. */
+/** Where a kind of resource has a say in what people ask of it. No hook but `checkImage` may wait. */
 export interface ControlHooks<S extends Spec> {
   /** Why this change is not allowed, if it is not. Asked only when the spec differs. */
   refuse?(spec: S, consent: Consent): string | undefined;
   /** For `muster plan`. Gives undefined until the resource has discovered what is already there. */
   placement?(spec: S, consent: Consent): CurrentPlacement | undefined;
+  /** Before an apply with `--replace`: starts to look up what the image's name stands for now, if that matters. */
+  checkImage?(spec: S): Promise<void> | undefined;
+  /** `--replace` has something to replace, although the spec is as it was. */
+  hasOldImage?(): boolean;
   /** Called for every apply that is accepted, even if it changes nothing. */
   onAccepted?(consent: Consent): void;
   /** Called after a new spec, or a new consent, has been taken. */
@@ -25,6 +29,7 @@ export interface ControlHooks<S extends Spec> {
 export class Controls<S extends Spec, Data extends object> {
   readonly #resource: ResourceContext<S, Data>;
   readonly #hooks: ControlHooks<S>;
+  #imageCheck?: Promise<void>;
 
   constructor(resource: ResourceContext<S, Data>, hooks: ControlHooks<S>) {
     this.#resource = resource;
@@ -57,6 +62,11 @@ export class Controls<S extends Spec, Data extends object> {
       messages.applyUpdate,
       async (request) => {
         await checkSpec(request.spec, resource.spec.kind);
+        if (request.replace && !resource.intent.ending)
+          this.#imageCheck ??= this.#hooks
+            .checkImage?.(request.spec as S)
+            ?.finally(() => (this.#imageCheck = undefined));
+        if (this.earlierChange) await this.earlierChange;
         return this.apply(request);
       },
       {
@@ -67,6 +77,11 @@ export class Controls<S extends Spec, Data extends object> {
         },
       },
     );
+  }
+
+  /** Set while an apply waits for its image. Later changes wait for it too, so that all are taken in order. */
+  get earlierChange(): Promise<void> | undefined {
+    return this.#imageCheck;
   }
 
   setPaused(paused: boolean): void {
@@ -111,7 +126,7 @@ export class Controls<S extends Spec, Data extends object> {
     const given = intent.consent;
     const isNewConsent = (consent.adopt && !given.adopt) || (consent.replace && !given.replace);
     const hasUseForConsent = resource.shownPhase !== 'Ready' || Boolean(resource.status.replicas?.outdated);
-    if (!changed && !(isNewConsent && hasUseForConsent)) {
+    if (!changed && !(isNewConsent && hasUseForConsent) && !(consent.replace && this.#hooks.hasOldImage?.())) {
       // Whoever applies again has probably mended what blocked the resource, and should not be shown the old problem.
       if (resource.shownPhase === 'Blocked') this.retry();
       return 'unchanged';

@@ -2,7 +2,7 @@ import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { poolRef } from '../../model/ref.js';
 import type { AnyStatus, LeaseStatus } from '../../model/status.js';
-import { withoutControls } from '../../model/text.js';
+import { nameSome, withoutControls } from '../../model/text.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
 import type { Memo } from '../../protocol/memo.js';
 import { SEARCH_ATTRIBUTES } from '../../protocol/search-attributes.js';
@@ -77,6 +77,7 @@ export function describeStatus(status: AnyStatus): string {
     ['Doing', status.step],
     ['Server', status.serverId && verbatim(status.serverId)],
     ['Addresses', status.addresses?.map(({ address }) => verbatim(address)).join(', ')],
+    ['Drift', status.drift?.map(({ key, found }) => `${verbatim(key)} is ${verbatim(found)}`).join(', ')],
     ['Node', status.nodeUuid && verbatim(status.nodeUuid)],
     ['Provision state', status.provisionState && verbatim(status.provisionState)],
     ['Power', status.powerState && verbatim(status.powerState)],
@@ -88,15 +89,12 @@ export function describeStatus(status: AnyStatus): string {
 const MACHINES_SHOWN = 20;
 
 function leaseLines({ count, pools, machines, expiresAt, ended }: LeaseStatus): [string, string | undefined][] {
-  const shown = machines
-    .slice(0, MACHINES_SHOWN)
-    .map(({ name, addresses }) => [name, ...addresses.map(({ address }) => verbatim(address))].join(' '));
+  const shown = machines.map(({ name, addresses }) =>
+    [name, ...addresses.map(({ address }) => verbatim(address))].join(' '),
+  );
   return [
     ['Asked for', `${count} of ${pools.map(poolRef).join(' or ')}`],
-    [
-      'Machines',
-      shown.join(', ') + (machines.length > shown.length ? ` and ${machines.length - shown.length} more` : ''),
-    ],
+    ['Machines', nameSome(shown, MACHINES_SHOWN)],
     ended ? ['Ended', ended] : ['Expires', readableTime(expiresAt) ?? 'never'],
   ];
 }

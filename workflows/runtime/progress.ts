@@ -3,8 +3,12 @@ import { formatDuration } from '../../model/duration.js';
 import type { Cause, Reason } from '../../model/reasons.js';
 import type { Spec } from '../../model/spec.js';
 import type { Leftover, Phase, Problem, StoryEntry } from '../../model/status.js';
+import { isResourceKind } from '../../model/template.js';
+import { nameSome } from '../../model/text.js';
+import type { LeftoverId } from '../../protocol/audit.js';
 import { isoTime, logFields, toProblem } from './failures.js';
 import type { Intent } from './intent.js';
+import { metricLabelsOf } from './metric-labels.js';
 import type { ProgressState } from './state.js';
 
 const STORY_LENGTH = 60;
@@ -91,6 +95,26 @@ export class Progress {
     log.warn('Left behind, and not listed, as the list is full.', { ref: this.#intent.ref, leftover });
   }
 
+  /**
+   * Takes what is gone off the list. A registry's entry has its server's id and goes with it, unless it has a note:
+   * then it is listed because it outlived the server.
+   */
+  dropLeftovers(goneIds: readonly string[]): void {
+    const gone = new Set(goneIds);
+    const isGone = ({ kind, id, note }: Leftover): boolean => gone.has(id) && (isResourceKind(kind) || !note);
+    const dropped = this.leftovers.filter(isGone).map(({ kind, name }) => `${kind} ${name}`);
+    if (dropped.length === 0) return;
+    this.#state.kept = this.leftovers.filter((leftover) => !isGone(leftover));
+    this.#leftoverBytes = undefined;
+    this.addEvent(`Left behind earlier, and now gone: ${nameSome(dropped)}.`);
+  }
+
+  /** The leftovers that a list of the cloud can show to be gone. */
+  get checkableLeftovers(): LeftoverId[] | undefined {
+    const checkable = this.leftovers.filter(({ kind }) => isResourceKind(kind)).map(({ kind, id }) => ({ kind, id }));
+    return checkable.length > 0 ? checkable : undefined;
+  }
+
   /** Starts the clock that measures the time to Ready. */
   startClock(): void {
     this.#state.startedAtMs = Date.now();
@@ -100,11 +124,10 @@ export class Progress {
     const { startedAtMs } = this.#state;
     if (startedAtMs !== undefined) {
       const tookMs = Date.now() - startedAtMs;
-      const { kind, cloud } = this.#intent.spec;
       this.addEvent(`Ready after ${formatDuration(tookMs)}.`);
       metricMeter
         .createHistogram('muster_time_to_ready', 'float', 's', 'Seconds from an apply to Ready')
-        .record(tookMs / 1000, { kind, cloud });
+        .record(tookMs / 1000, metricLabelsOf(this.#intent.spec));
     }
     this.#state.startedAtMs = undefined;
     this.clearProblem();

@@ -7,6 +7,8 @@ import { assign } from './assign.js';
 import { backoffDelayMs, callBackoff } from './backoff.js';
 import { logFields, toProblem } from './failures.js';
 import type { Intent } from './intent.js';
+import { metricLabelsOf } from './metric-labels.js';
+import { patchedInFormat2 } from './patches.js';
 import type { Progress } from './progress.js';
 import type { RetriesState } from './state.js';
 
@@ -28,6 +30,8 @@ interface AttemptFailureOptions {
   delayMs?: number;
   /** This workflow makes no further attempt, so there is no backoff. */
   last?: boolean;
+  /** A member has put this failure into the metrics already. */
+  relayed?: boolean;
 }
 
 /**
@@ -72,29 +76,33 @@ export class Retries {
   /** Counts a failed attempt, and sets the backoff before the next. */
   recordFailedAttempt(cause: Cause, options: AttemptFailureOptions = {}): void {
     const { policy, ending } = this.#intent;
-    const count = this.#count(cause);
+    const count = this.#count(cause, options.relayed);
     const exhausted = ++this.#state.attempts >= policy.maxAttempts && policy.maxAttempts > 0 && !ending;
     const delayMs = options.delayMs ?? backoffDelayMs(policy.backoff, count, Math.random());
-    const phase = exhausted ? 'Failed' : needsPerson(cause) ? 'Blocked' : (options.phase ?? 'Backoff');
+    // Another flavor or zone may still work.
+    const endless = cause.doomed && options.delayMs === undefined && patchedInFormat2('heed-advice') ? true : undefined;
+    const phase = exhausted ? 'Failed' : needsPerson(cause) || endless ? 'Blocked' : (options.phase ?? 'Backoff');
     this.#failedCall = undefined;
     this.#progress.setProblem(cause);
     if (options.last) {
       this.#warn('Attempt failed. Its pool plans the next.', cause, count);
       return this.#progress.addEvent(describeCause(cause), cause.reason);
     }
-    this.#state.backoff = { phase, delayMs };
+    this.#state.backoff = { phase, delayMs, endless };
     const outlook = exhausted
       ? 'It is out of attempts, and waits for muster retry.'
-      : `Next attempt in ${formatDuration(delayMs)}; this repeats until it is corrected.`;
+      : endless
+        ? 'The same spec would fail again, so it waits for an apply or muster retry.'
+        : `Next attempt in ${formatDuration(delayMs)}; this repeats until it is corrected.`;
     this.#progress.addEvent(`Failure ${count}: ${describeCause(cause)} ${outlook}`, cause.reason);
-    this.#warn(`Attempt failed. ${outlook}`, cause, count, exhausted ? undefined : delayMs);
+    this.#warn(`Attempt failed. ${outlook}`, cause, count, exhausted || endless ? undefined : delayMs);
   }
 
   /** Starts the backoff's clock and shows its phase, or ends the backoff if its time is up. True while it lasts. */
   advanceBackoff(): boolean {
     const { backoff } = this.#state;
     if (!backoff) return false;
-    if (backoff.phase !== 'Failed') backoff.untilMs ??= Date.now() + backoff.delayMs;
+    if (backoff.phase !== 'Failed' && !backoff.endless) backoff.untilMs ??= Date.now() + backoff.delayMs;
     if (Date.now() >= (backoff.untilMs ?? Infinity)) {
       this.#endBackoff();
       return false;
@@ -169,12 +177,10 @@ export class Retries {
     this.#progress.setPhase('Provisioning');
   }
 
-  #count({ reason }: Cause): number {
-    const { kind, cloud } = this.#intent.spec;
+  #count({ reason }: Cause, relayed = false): number {
     const { failures } = this.#state;
-    metricMeter
-      .createCounter('muster_failures', undefined, 'Failed attempts and calls')
-      .add(1, { kind, cloud, reason });
+    const counter = metricMeter.createCounter('muster_failures', undefined, 'Failed attempts and calls');
+    if (!relayed) counter.add(1, { ...metricLabelsOf(this.#intent.spec), reason });
     return (failures[reason] = (failures[reason] ?? 0) + 1);
   }
 

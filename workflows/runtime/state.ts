@@ -42,8 +42,8 @@ export interface RetriesState {
   failures: Status['failures'];
   /** Failed attempts that count towards `maxAttempts`. */
   attempts: number;
-  /** Set from a failure until the next attempt. `untilMs` is set once the rollback is over. */
-  backoff?: { phase: Phase; delayMs: number; untilMs?: number };
+  /** Set from a failure until the next attempt. `untilMs` is set once the rollback is over, unless only a person ends the backoff. */
+  backoff?: { phase: Phase; delayMs: number; untilMs?: number; endless?: true };
 }
 
 export interface ReservationState {

@@ -4,7 +4,7 @@ import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.
 
 /** Long enough to fill a pool elsewhere, short enough to return to the first choice when it has room again. */
 const AVOID_MS = 30 * 60_000;
-const NEXT_CHOICE_DELAY_MS = 1000;
+export const NEXT_CHOICE_DELAY_MS = 1000;
 
 /** Until when each choice, by its label, is avoided. */
 export type AvoidedChoices = Record<string, number>;

@@ -17,10 +17,12 @@ export type ServerState =
   | 'Retiring'
   /** The server was built from another template, and nobody has given `--replace`. */
   | 'Outdated'
-  /** The same, with `--replace`. */
+  /** The same with `--replace`, or `--replace` has found that the image's name stands for a new image. */
   | 'Replacing'
   /** The server is protected, but is in ERROR, stopped, gone or no longer Muster's. */
   | 'Unhealthy'
+  /** Somebody has released or detached the server's floating IP. */
+  | 'RestoringAddress'
   /** The server is protected: it has been Ready, or was picked up, so no failure rolls it back. */
   | 'Running'
   /** An attempt is under way, or about to begin. */
@@ -53,6 +55,9 @@ export function decide(situation: Situation): ServerState {
   if (!member && attempt?.protected && attempt.template !== situation.template) {
     return situation.mayReplace ? 'Replacing' : 'Outdated';
   }
+  if (attempt?.hasOldImage && situation.mayReplace) return 'Replacing';
   if (situation.unhealthy) return 'Unhealthy';
+  // One that was moved serves another port, and is not taken from there.
+  if (attempt?.lostAddress && attempt.lostAddress.loss !== 'moved') return 'RestoringAddress';
   return attempt?.protected ? 'Running' : 'Building';
 }

@@ -2,17 +2,22 @@ import { leaseRef } from '../../model/ref.js';
 import type { Status } from '../../model/status.js';
 import { resourceKindsOf, type ResourceKind } from '../../model/template.js';
 import type { Memo } from '../../protocol/memo.js';
-import type { ServerContext } from './state.js';
+import { sightingKey } from '../../protocol/sighting.js';
+import { shownAddresses } from './inspection.js';
+import type { Attempt, ServerContext } from './state.js';
 
 /** What a server adds to the status and the memo that every resource has. */
 export function describeServer({ data, spec, intent }: ServerContext): { status: Partial<Status>; memo?: Memo } {
   const { attempt, member, discovered, unhealthy, namesakes, holder } = data;
+  const isGone = unhealthy?.cause.reason === 'ServerGone';
+  const drift = isGone || attempt?.needsRollback ? undefined : attempt?.drift;
   const status = {
     pool: member?.pool,
     lease: holder && !intent.ending ? leaseRef(holder.name) : undefined,
     serverId: attempt?.created.server?.id,
-    addresses: attempt?.addresses,
-    volumeId: attempt?.created.volume?.id,
+    addresses: shownAddresses(data),
+    volumeId: isGone || drift?.some(({ key }) => key === 'bootVolume') ? undefined : attempt?.created.volume?.id,
+    drift,
     nodeUuid: attempt?.nodeUuid,
   };
   if (!discovered) return { status };
@@ -21,5 +26,10 @@ export function describeServer({ data, spec, intent }: ServerContext): { status:
   const kinds = new Set([...resourceKindsOf(spec.server), ...(Object.keys(attempt?.created ?? {}) as ResourceKind[])]);
   const ids = Object.fromEntries([...kinds].map((kind) => [kind, (isStable && attempt.created[kind]?.id) || null]));
   const reported = namesakes?.map((namesake) => namesake.attempt);
-  return { status, memo: { owns: { attempt: attempt?.id, ids, health: unhealthy?.cause.reason, reported } } };
+  const seen = isStable ? seenOf(attempt) : undefined;
+  return { status, memo: { owns: { attempt: attempt?.id, ids, health: unhealthy?.cause.reason, seen, reported } } };
+}
+
+function seenOf({ digest, addresses = [], lostAddress }: Attempt): string | undefined {
+  return digest && sightingKey({ digest, addresses, addressLoss: lostAddress?.loss });
 }

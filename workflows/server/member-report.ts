@@ -1,7 +1,9 @@
 import { withReasonDefaults } from '../../model/reasons.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { MemberReport, MemberState } from '../../protocol/membership.js';
+import { imageKey } from '../../protocol/sighting.js';
 import { conditionsOf } from './health.js';
+import { shownAddresses } from './inspection.js';
 import type { ServerContext } from './state.js';
 
 export function memberReportOf(server: ServerContext, slot: number): MemberReport {
@@ -16,13 +18,16 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
     state: memberStateOf(server),
     conditions: conditionsOf(data),
     template: attempt?.template ?? templateFingerprint(server.spec.server),
+    image: attempt?.protected && attempt.imageId ? imageKey(attempt.imageId) : undefined,
+    drifted: attempt?.drift && true,
+    addressChanges: attempt?.addressChanges,
     paused: server.intent.paused,
     replaceable: data.unhealthy?.replaceable ?? false,
     limitedBy: server.reservation.limitedBy,
     unreserved: (member?.purpose && !isReserved) || undefined,
     fitsAtMost: server.reservation.fitsAtMost,
     createdAtMs: attempt?.foundCreatedAtMs ?? attempt?.created.server?.createdAtMs,
-    holder: holder && { lease: holder, addresses: attempt?.addresses ?? [] },
+    holder: holder && { lease: holder, addresses: shownAddresses(data) ?? [] },
     serverId: attempt?.created.server?.id,
     answered: data.holderTicket,
     failure: data.failure && withReasonDefaults(data.failure),
@@ -40,7 +45,19 @@ export function reportKey(report: MemberReport): string {
   const { state, template, paused, replaceable, problem, failure, foundNewerAtMs, unreserved, fitsAtMost, answered } =
     report;
   const reasons = [problem?.reason, problem?.needsPerson, failure?.reason];
-  return [state, template, paused, replaceable, ...reasons, foundNewerAtMs, unreserved, fitsAtMost, answered].join();
+  const seen = [report.image, report.drifted, report.addressChanges];
+  return [
+    state,
+    template,
+    paused,
+    replaceable,
+    ...reasons,
+    ...seen,
+    foundNewerAtMs,
+    unreserved,
+    fitsAtMost,
+    answered,
+  ].join();
 }
 
 export function memberStateOf({ intent, progress, data }: ServerContext): MemberState {

@@ -2,6 +2,13 @@ import { assign } from '../runtime/assign.js';
 import type { Timer, Verdict } from '../runtime/resource.js';
 import { deleteStrays } from './delete-or-abandon.js';
 import { recordHealth } from './health.js';
+import {
+  comparesWithCloud,
+  expectationOf,
+  lostAddressCause,
+  noteAddressChange,
+  recordInspection,
+} from './inspection.js';
 import { cloudOutranksHistory, listOwned, namesakesCause, yieldToNewerServer } from './newer-server.js';
 import { ownerOf, type ServerContext } from './state.js';
 
@@ -16,8 +23,8 @@ export async function monitor(server: ServerContext): Promise<void> {
   await server.waitUntil(() => data.nudge !== undefined, recoveryTimer(server));
 
   const { nudge } = data;
-  const { trouble, addresses } = await server.call('Read the server', (activities) =>
-    activities.readServer(server.pin, id, ownerOf(server)),
+  const { trouble, addresses, inspection } = await server.call('Read the server', (activities) =>
+    activities.readServer(server.pin, id, ownerOf(server), expectationOf(server, attempt)),
   );
   const isGone = trouble?.reason === 'ServerGone';
   const hasOtherOwner = trouble?.reason === 'ForeignOwner';
@@ -25,9 +32,11 @@ export async function monitor(server: ServerContext): Promise<void> {
   if (isGone && cloudOutranksHistory() && (await yieldToNewerServer(server))) return;
   // A nudge that came during the read may be about a later change, so it stays for the next pass.
   if (data.nudge === nudge) data.nudge = undefined;
+  // A history of the first release has no digest, and sent no report for this.
+  if (isGone && attempt.digest && data.unhealthy?.cause.reason !== 'ServerGone') noteAddressChange(attempt);
   recordHealth(server, trouble);
-  // A server that was picked up in ERROR may have had no addresses yet.
-  if (!attempt.addresses?.length) attempt.addresses = addresses;
+  if (inspection && comparesWithCloud()) recordInspection(server, attempt, inspection);
+  else if (!attempt.addresses?.length) attempt.addresses = addresses;
 
   if (isGone && nudge?.rebuild) {
     server.progress.startClock();
@@ -41,10 +50,10 @@ export async function monitor(server: ServerContext): Promise<void> {
 }
 
 function verdictOf(server: ServerContext): Verdict | undefined {
-  const { unhealthy, nudge } = server.data;
+  const { unhealthy, nudge, attempt } = server.data;
   const namesakes = namesakesCause(server);
   if (namesakes) return { phase: 'Blocked', cause: namesakes };
-  if (!unhealthy) return 'converged';
+  if (!unhealthy) return attempt?.lostAddress ? { phase: 'Degraded', cause: lostAddressCause(attempt) } : 'converged';
   // The server is about to be read again, and its trouble may be over.
   if (nudge) return undefined;
   return { phase: unhealthy.cause.reason === 'ForeignOwner' ? 'Blocked' : 'Degraded', cause: unhealthy.cause };

@@ -1,4 +1,6 @@
+import type { Pin } from '../../protocol/pin.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
+import { tryBriefly } from '../runtime/activities.js';
 import type { ServerContext } from './state.js';
 
 /** Turns the template's names into ids. It also reads the secrets and asks the registries, so a bad spec costs no server. */
@@ -8,4 +10,9 @@ export function resolveNames(server: ServerContext): Promise<ResolvedTemplate> {
   return server.call('Resolve names to ids', (activities) =>
     activities.resolveNames({ ...request, adopt: server.intent.consent.adopt }),
   );
+}
+
+/** The id that an image's name stands for now, if that can be found out at once. */
+export function lookUpImage(pin: Pin, name: string): Promise<string | undefined> {
+  return tryBriefly('Look up the image', (activities) => activities.findImageId(pin, name));
 }

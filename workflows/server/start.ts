@@ -4,6 +4,7 @@ import type { ServerSpec } from '../../model/spec.js';
 import { nudgeSignal, type Nudge } from '../../protocol/audit.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { mayBuild, type Membership } from '../../protocol/membership.js';
+import { imageKey } from '../../protocol/sighting.js';
 import { requireObject } from '../runtime/check-spec.js';
 import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
@@ -12,6 +13,7 @@ import type { Start } from '../runtime/state.js';
 import { describeServer } from './describe.js';
 import { joinPool } from './member.js';
 import { cloudOutranksHistory } from './newer-server.js';
+import { lookUpImage } from './resolve-names.js';
 import { hasNoServer, SERVER_STORED_KEYS, type ServerContext, type ServerData } from './state.js';
 
 export type ServerStart = Start & { member?: Membership };
@@ -42,6 +44,8 @@ export function startServer(spec: ServerSpec, start: ServerStart | undefined): S
 }
 
 function onNudge({ data, intent }: ServerContext, nudge?: Nudge): void {
+  // A new pass ends the backoff of a floating IP that cannot be restored.
+  if (data.attempt?.lostAddress && !data.nudge) intent.restartPass();
   if (nudge?.attempt === undefined || !cloudOutranksHistory()) return void (data.nudge = { ...data.nudge, ...nudge });
   if (nudge.attempt === data.attempt?.id || !hasNoServer(data) || !data.discovered || intent.ending) return;
   // A new pass ends a backoff, or a wait for quota.
@@ -65,8 +69,20 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       const takesQuota = server.reservation.hold?.granted || attempt?.created.server?.id;
       const placed = attempt && !attempt.needsRollback && takesQuota ? 1 : 0;
       const outdated = attempt?.template === templateFingerprint(spec.server) ? 0 : placed;
-      return { placed, outdated, replaces: replace === true || !attempt?.protected, avoided };
+      const current = placed > outdated && attempt?.protected ? attempt : undefined;
+      const images = current?.imageId ? { [imageKey(current.imageId)]: 1 } : undefined;
+      const drifted = current?.drift && [server.ref];
+      return { placed, outdated, images, drifted, replaces: replace === true || !attempt?.protected, avoided };
     },
+    checkImage({ server: template }) {
+      const { attempt, member } = data;
+      if (member || !attempt?.protected || !attempt.imageId || attempt.template !== templateFingerprint(template))
+        return undefined;
+      return lookUpImage(server.pin, template.image).then((id) => {
+        attempt.hasOldImage = id !== undefined && id !== attempt.imageId;
+      });
+    },
+    hasOldImage: () => data.attempt?.hasOldImage === true && !data.attempt.needsRollback,
     onChanged() {
       // An unhealthy server is read again, as whoever applied may have repaired it.
       if (data.unhealthy) data.nudge ??= {};

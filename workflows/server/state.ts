@@ -1,12 +1,13 @@
 // What a server's workflow remembers. It is carried from run to run, under the keys at the end of this file.
 import type { Cause } from '../../model/reasons.js';
 import type { ServerSpec } from '../../model/spec.js';
-import type { Address } from '../../model/status.js';
+import type { Address, Drift } from '../../model/status.js';
 import type { Registration, ResourceKind } from '../../model/template.js';
 import type { Nudge } from '../../protocol/audit.js';
 import type { LeaseId } from '../../protocol/lease.js';
 import type { Membership } from '../../protocol/membership.js';
 import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
+import type { AddressLoss } from '../../protocol/sighting.js';
 import type { Owner, Stamp } from '../../protocol/stamp.js';
 import type { StoredKeys } from '../../protocol/stored-keys.js';
 import type { ResourceContext } from '../runtime/resource.js';
@@ -53,6 +54,17 @@ export interface Attempt {
   created: Partial<Record<ResourceKind, CreateRecord>>;
   registrations: RegistrationRecord[];
   addresses?: Address[];
+  /** How many times the addresses have changed since the server was built. */
+  addressChanges?: number;
+  /** With `addresses`, the last sighting of the server. */
+  digest?: string;
+  /** Set while the server lacks its floating IP: what became of it, and its id. */
+  lostAddress?: { loss: AddressLoss; id?: string };
+  drift?: Drift[];
+  /** The image that the server was built from. */
+  imageId?: string;
+  /** At the last `--replace`, the name of the image stood for another. */
+  hasOldImage?: boolean;
   nodeUuid?: string;
   /** For a server that was picked up: when it was created, by the cloud's clock. */
   foundCreatedAtMs?: number;

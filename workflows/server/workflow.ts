@@ -6,6 +6,7 @@ import { decide, observe } from './decide.js';
 import { discover, discoverForRemoval } from './discover.js';
 import { monitor } from './monitor.js';
 import { checkForNewerServer } from './newer-server.js';
+import { restoreAddress } from './restore-address.js';
 import { abandonSteps, rollBack, runSteps, undoSteps } from './saga.js';
 import { startServer, type ServerStart } from './start.js';
 import type { ServerContext } from './state.js';
@@ -72,6 +73,8 @@ async function maintain(server: ServerContext): Promise<void> {
       case 'Running': // Finished steps are skipped, but a registration may have changed in place.
         await runSteps(server, STEPS);
         return monitor(server);
+      case 'RestoringAddress':
+        return restoreAddress(server);
       case 'Unhealthy':
         return monitor(server);
     }

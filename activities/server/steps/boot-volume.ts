@@ -1,5 +1,5 @@
 // A server's boot volume, in Cinder: create, await, list, read, delete and stamp.
-import type { Cause } from '../../../model/reasons.js';
+import type { Cause, Reason } from '../../../model/reasons.js';
 import type { Cloud, HttpError, Volume } from '../../../openstack/index.js';
 import type { Pin } from '../../../protocol/pin.js';
 import type { Choice } from '../../../protocol/resolved-template.js';
@@ -18,9 +18,10 @@ import { cloudForWrite } from '../../support/freeze-guard.js';
 import { pollUntil } from '../../support/poll-until.js';
 import { sharedList } from '../../support/shared-list.js';
 import { findExistingServer, requireSettledSinceReset } from '../before-create.js';
-import type { CloudResourceDriver, ResourceState } from '../cloud-resource.js';
+import { ineffectiveDelete, type CloudResourceDriver, type ResourceState } from '../cloud-resource.js';
 import { refusalCause, sendOnce, type CreateOutcome, type ResolvedCreateRequest } from '../send-once.js';
 
+const REFUSALS: Record<number, Reason> = { 403: 'Forbidden', 413: 'QuotaExceeded' };
 const POLL_MS = 2000;
 const DELETABLE_STATUS = /^(available|error(_restoring|_extending|_managing)?)$/;
 
@@ -57,11 +58,13 @@ async function findVolumeZone(cloud: Cloud, choice: Choice): Promise<string | un
 }
 
 function explainRefusal(error: HttpError): Cause {
-  return refusalCause(
-    error,
-    'Cinder refused the boot volume.',
-    error.status === 413 ? 'QuotaExceeded' : 'VolumeFailed',
-  );
+  const reason = REFUSALS[error.status] ?? 'VolumeFailed';
+  // Deleting other volumes does not help with the limit on a single one.
+  const isTooBig = error.detail.startsWith('VolumeSizeExceedsLimit');
+  const remedy = isTooBig
+    ? 'Lower server.bootVolume.sizeGb, or have the per_volume_gigabytes quota raised.'
+    : undefined;
+  return { ...refusalCause(error, 'Cinder refused the boot volume.', reason), remedy };
 }
 
 /** Returns false if Cinder is still creating the volume at `untilMs`. */
@@ -74,7 +77,9 @@ export async function awaitBootVolume(
   const isCreated = async (): Promise<true | undefined> => {
     const status = (await volumeDriver.read(await context.open(pin), id))?.status ?? 'gone';
     if (status === 'gone' || status.startsWith('error') || status === 'deleting') {
-      throw new Failure('VolumeFailed', `Boot volume ${id} was not made: it is ${status}.`);
+      const remedy =
+        "Cinder's reason is in openstack volume message list. Change server.bootVolume, or ask the cloud's operator.";
+      throw new Failure('VolumeFailed', `Boot volume ${id} was not made: it is ${status}.`, { remedy });
     }
     // A workflow that was restored from a backup may wait for a volume that has since been attached.
     return ['available', 'reserved', 'attaching', 'in-use'].includes(status) || undefined;
@@ -82,7 +87,9 @@ export async function awaitBootVolume(
   return (await pollUntil(untilMs, isCreated, POLL_MS)) ?? false;
 }
 
-const listAllVolumes = sharedList(async (cloud) => ((await cloud.has('volume')) ? cloud.volume.listVolumes() : []));
+export const listAllVolumes = sharedList(async (cloud) =>
+  (await cloud.has('volume')) ? cloud.volume.listVolumes() : [],
+);
 
 export const volumeDriver: CloudResourceDriver = {
   list: async (cloud) => (await listAllVolumes(cloud)).flatMap((volume) => asStampedVolume(volume) ?? []),
@@ -118,7 +125,7 @@ export const volumeDriver: CloudResourceDriver = {
 };
 
 /** Cinder copies descriptions and metadata to clones and restores, so the volume's name must match its stamp too. */
-function asStampedVolume({ id, name, status, description }: Volume): StampedResource | undefined {
+export function asStampedVolume({ id, name, status, description }: Volume): StampedResource | undefined {
   const stamp = stampFromDescription(description);
   return stamp?.server === name
     ? { kind: 'volume', id, name, status, deleting: status === 'deleting', stamp }
@@ -127,7 +134,9 @@ function asStampedVolume({ id, name, status, description }: Volume): StampedReso
 
 async function sendDelete(cloud: Cloud, id: string): Promise<void> {
   try {
-    await cloudForWrite(cloud).volume.deleteVolume(id);
+    if (await cloudForWrite(cloud).volume.deleteVolume(id)) return;
+    if (DELETABLE_STATUS.test((await cloud.volume.getVolume(id))?.status ?? 'gone'))
+      throw ineffectiveDelete(`Cinder answered 404 to the delete of volume ${id}, and still has it.`);
   } catch (error) {
     if (!isServiceError(error, 400)) throw error;
     // Nova deletes a boot volume too, and Cinder answers whoever comes second with the same 400 as for a refusal.

@@ -2,19 +2,47 @@
 import type { Cause } from '../../../model/reasons.js';
 import type { Cloud, FloatingIp, HttpError } from '../../../openstack/index.js';
 import type { Pin } from '../../../protocol/pin.js';
-import { stampFromDescription, stampToDescription, type StampedResource } from '../../../protocol/stamp.js';
+import {
+  isSameOwner,
+  stampFromDescription,
+  stampToDescription,
+  type StampedResource,
+} from '../../../protocol/stamp.js';
 import type { ActivityContext } from '../../context.js';
 import { Failure, isServiceError } from '../../support/failures.js';
 import { cloudForWrite } from '../../support/freeze-guard.js';
 import { memoize } from '../../support/memoize.js';
 import { sharedList } from '../../support/shared-list.js';
-import type { CloudResourceDriver } from '../cloud-resource.js';
-import { findExternalNetwork } from '../resolve-template.js';
+import { findExternalNetwork } from '../../template/names.js';
+import { ineffectiveDelete, type CloudResourceDriver } from '../cloud-resource.js';
 import { refusalCause, sendOnce, type CreateOutcome, type CreateRequest, type Send } from '../send-once.js';
 
 export interface CreateFloatingIpRequest extends CreateRequest {
   serverId: string;
 }
+
+type Attachment = Omit<CreateFloatingIpRequest, 'sendByMs'>;
+
+const EXHAUSTED = {
+  remedy: 'The external network has no free address: release one, or name another in server.floatingIp.network.',
+};
+const OTHER_REFUSAL = { remedy: 'Act on what Neutron says, or change server.floatingIp.' };
+
+/** By Neutron's type of error. */
+const REFUSALS: Record<string, Partial<Cause>> = {
+  OverQuota: { reason: 'QuotaExceeded', remedy: 'Release a floating IP of the project, or have its quota raised.' },
+  IpAddressGenerationFailure: EXHAUSTED,
+  ExternalIpAddressExhausted: EXHAUSTED,
+  ExternalGatewayForFloatingIPNotFound: {
+    remedy:
+      'Join the first of server.networks to server.floatingIp.network with a router, or leave out server.floatingIp.',
+    needsPerson: true,
+  },
+  PolicyNotAuthorized: {
+    reason: 'Forbidden',
+    remedy: "Leave out server.floatingIp, or give the worker's user the role that the cloud's policy asks for.",
+  },
+};
 
 /** How many floating IPs the worker is creating, by scope. */
 const createsInFlightOf = memoize<ActivityContext, Map<string, number>>(() => new Map());
@@ -32,7 +60,7 @@ export function createFloatingIp(context: ActivityContext, request: CreateFloati
 }
 
 async function prepare(cloud: Cloud, request: CreateFloatingIpRequest): Promise<{ send: Send }> {
-  const networkId = await findExternalNetwork(cloud, request.template.floatingIp?.network ?? '');
+  const { id: networkId } = await findExternalNetwork(cloud, request.template.floatingIp?.network ?? '');
   const portId = await findPortOnFirstNetwork(cloud, request);
   const wanted = { networkId, portId, description: stampToDescription(request.stamp) };
   const findCreated = async (): Promise<{ id: string } | undefined> =>
@@ -52,14 +80,17 @@ async function prepare(cloud: Cloud, request: CreateFloatingIpRequest): Promise<
   return { send };
 }
 
-async function findPortOnFirstNetwork(cloud: Cloud, { template, serverId }: CreateFloatingIpRequest): Promise<string> {
+async function findPortOnFirstNetwork(cloud: Cloud, { template, serverId }: Attachment): Promise<string> {
   const [ports, networks] = await Promise.all([
     cloud.network.listPorts({ deviceId: serverId }),
     cloud.network.findNetworks(template.networks[0] ?? ''),
   ]);
   const port = ports.find(({ networkId }) => networks.some(({ id }) => id === networkId));
-  if (!port) throw new Failure('AddressFailed', `Server ${serverId} has no port on network "${template.networks[0]}".`);
-  return port.id;
+  if (port) return port.id;
+  const remedy = 'If somebody detached that network, attach it again with openstack server add network.';
+  throw new Failure('AddressFailed', `Server ${serverId} has no port on network "${template.networks[0]}".`, {
+    remedy,
+  });
 }
 
 function explainRefusal(refusal: HttpError, besideAnotherCreate: boolean): Cause {
@@ -68,20 +99,37 @@ function explainRefusal(refusal: HttpError, besideAnotherCreate: boolean): Cause
     const message = 'Neutron refused the floating IP while it made another.';
     return { ...refusalCause(refusal, message, 'QuotaExceeded'), repeat: 'call' };
   }
-  const reason = refusal.kind === 'OverQuota' ? 'QuotaExceeded' : 'AddressFailed';
-  const exhausted = refusal.kind === 'IpAddressGenerationFailure' || refusal.kind === 'ExternalIpAddressExhausted';
-  const remedy = exhausted ? 'The external network has no free address: release one, or name another.' : undefined;
-  return { ...refusalCause(refusal, 'Neutron refused the floating IP.', reason), remedy };
+  const cause = refusalCause(refusal, 'Neutron refused the floating IP.', 'AddressFailed');
+  return { ...cause, ...(REFUSALS[refusal.kind ?? ''] ?? OTHER_REFUSAL), sparesServer: true };
+}
+
+/** Binds the server's own floating IP to it again, unless that has meanwhile been bound, given up or deleted. */
+export async function reattachFloatingIp(
+  context: ActivityContext,
+  request: Attachment & { id: string },
+): Promise<void> {
+  const cloud = await context.open(request.pin);
+  const portId = await findPortOnFirstNetwork(cloud, request);
+  const floatingIp = await cloud.network.getFloatingIp(request.id);
+  if (!floatingIp || floatingIp.portId || !isSameOwner(asStampedFloatingIp(floatingIp)?.stamp, request.stamp)) return;
+  try {
+    await cloudForWrite(cloud).network.updateFloatingIp(request.id, { portId });
+  } catch (error) {
+    if (!isServiceError(error, 400, 403, 404, 409)) throw error;
+    const { reason, message, ...details } = explainRefusal(error, false);
+    throw new Failure(reason, message, details);
+  }
 }
 
 /** Returns the IP address. */
 export async function readFloatingIp(context: ActivityContext, pin: Pin, id: string): Promise<string> {
   const stamped = (await floatingIpDriver.read(await context.open(pin), id))?.stamped;
-  if (!stamped) throw new Failure('AddressFailed', `Floating IP ${id} was deleted or taken, and not by Muster.`);
-  return stamped.name;
+  if (stamped) return stamped.name;
+  const details = { remedy: 'Nothing to do: Muster takes another.', sparesServer: true } as const;
+  throw new Failure('AddressFailed', `Floating IP ${id} was deleted or taken, and not by Muster.`, details);
 }
 
-const listAllFloatingIps = sharedList(async (cloud) =>
+export const listAllFloatingIps = sharedList(async (cloud) =>
   (await cloud.has('network')) ? cloud.network.listFloatingIps() : [],
 );
 
@@ -98,7 +146,9 @@ export const floatingIpDriver: CloudResourceDriver = {
   async delete(cloud, id) {
     // Neutron has finished the delete by the time it answers.
     const deleted = await cloudForWrite(cloud).network.deleteFloatingIp(id);
-    return { isGone: async () => deleted || !(await floatingIpDriver.read(cloud, id)), pauseMs: 1000 };
+    if (deleted || !(await floatingIpDriver.read(cloud, id)))
+      return { isGone: () => Promise.resolve(true), pauseMs: 0 };
+    throw ineffectiveDelete(`Neutron answered 404 to the delete of floating IP ${id}, and still has it.`);
   },
 
   async stamp(cloud, id, stamp) {
@@ -106,7 +156,7 @@ export const floatingIpDriver: CloudResourceDriver = {
   },
 };
 
-function asStampedFloatingIp({ id, address, status, description }: FloatingIp): StampedResource | undefined {
+export function asStampedFloatingIp({ id, address, status, description }: FloatingIp): StampedResource | undefined {
   const stamp = stampFromDescription(description);
   return stamp && { kind: 'address', id, name: address, status, deleting: false, stamp };
 }

@@ -5,8 +5,14 @@ import type { Pin } from '../../../protocol/pin.js';
 import type { ResolvedTemplate } from '../../../protocol/resolved-template.js';
 import type { ActivityContext } from '../../context.js';
 import { registryDriverFor } from '../../registries/drivers.js';
-import { resolveTemplate, type Resolution } from '../resolve-template.js';
+import { activityNow } from '../../support/clock.js';
+import { currentImageId } from '../../template/names.js';
+import { findParts, resolutionOf, type FoundParts } from '../../template/resolve.js';
+import { describeCaller } from '../../temporal/runs.js';
 import { userDataFor } from '../user-data.js';
+
+/** Ample for a reset run to take the updates that Temporal delivers to it again. */
+const REDELIVERY_MS = 60_000;
 
 export interface ResolveRequest {
   pin: Pin;
@@ -19,16 +25,22 @@ export interface ResolveRequest {
 }
 
 export async function resolveNames(context: ActivityContext, request: ResolveRequest): Promise<ResolvedTemplate> {
-  return (await resolveAndCheck(context, request)).plan;
+  return resolutionOf(request.template, await findAndCheck(context, request)).plan;
+}
+
+/** For `--replace`. Gives nothing just after a reset, as the consent is then an old one, given for another image. */
+export async function findImageId(context: ActivityContext, pin: Pin, name: string): Promise<string | undefined> {
+  const { resetAtMs = -Infinity } = (await describeCaller(context.client)) ?? {};
+  return activityNow() < resetAtMs + REDELIVERY_MS ? undefined : currentImageId(await context.open(pin), name);
 }
 
 /** Also reads the secrets and asks the registries, so that no server is built only to fail on one of those. */
-export async function resolveAndCheck(context: ActivityContext, request: ResolveRequest): Promise<Resolution> {
+export async function findAndCheck(context: ActivityContext, request: ResolveRequest): Promise<FoundParts> {
   const { pin, template, ...server } = request;
-  const resolution = await resolveTemplate(await context.open(pin), template);
+  const found = await findParts(await context.open(pin), template, server.name === undefined);
   await userDataFor(context.secrets, template.userData, { server: server.name });
   for (const { registry, options } of registrationsOf(template)) {
     await registryDriverFor(context, registry).check({ ...server, pin, options });
   }
-  return resolution;
+  return found;
 }

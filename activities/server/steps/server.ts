@@ -4,17 +4,22 @@ import type { Cloud, HttpError } from '../../../openstack/index.js';
 import type { Pin } from '../../../protocol/pin.js';
 import { STAMP_KEYS, stampToMetadata, type Owner } from '../../../protocol/stamp.js';
 import type { ActivityContext } from '../../context.js';
-import { asStampedServer, listAllServers } from '../../nova/list.js';
-import { watchServer, type ServerWatch } from '../../nova/poll.js';
+import { asStampedServer, isBeingDeleted, listAllServers } from '../../nova/list.js';
+import { NO_NEWS, watchServer, type ServerWatch } from '../../nova/poll.js';
 import { readServerBatched, readServerById, withFault } from '../../nova/read.js';
 import { classify, Failure, faultDetails } from '../../support/failures.js';
 import { cloudForWrite } from '../../support/freeze-guard.js';
+import { resolveTemplate } from '../../template/resolve.js';
 import { findExistingServer, requireSettledSinceReset } from '../before-create.js';
-import type { CloudResourceDriver } from '../cloud-resource.js';
+import { describeState, ineffectiveDelete, type CloudResourceDriver } from '../cloud-resource.js';
+import { explainForbidden } from '../explain.js';
 import { serverViewOf, type ServerView } from '../health.js';
-import { resolveTemplate } from '../resolve-template.js';
+import { inspectServer, type Expectation } from '../inspect.js';
 import { refusalCause, sendOnce, type CreateOutcome, type ResolvedCreateRequest } from '../send-once.js';
 import { userDataFor } from '../user-data.js';
+
+/** Nova marks a server as deleting before it answers, but a list may come from a replica that lags. */
+const DELETE_SHOWS_MS = 10_000;
 
 export interface CreateServerRequest extends ResolvedCreateRequest {
   /** The boot volume, if the template has one. */
@@ -52,13 +57,7 @@ export function createServer(context: ActivityContext, request: CreateServerRequ
 async function explainRefusal(refusal: HttpError, cloud: Cloud, request: CreateServerRequest): Promise<Cause> {
   const { template, plan: resolved, volumeId } = request;
   const message = 'Nova refused the server.';
-  if (refusal.status === 403) {
-    // Nova's quota and policy refusals differ only in their text.
-    const remedy = /quota|exceed/i.test(refusal.detail)
-      ? undefined
-      : "The cloud's policy forbids this: change the spec, or the user's roles.";
-    return { ...refusalCause(refusal, message, 'QuotaExceeded'), remedy };
-  }
+  if (refusal.status === 403) return { message, ...faultDetails(refusal), ...explainForbidden(refusal.detail) };
   if (refusal.status === 404) return classify(refusal);
   // A 400 has no machine-readable cause, so check whether anything that the template names has gone meanwhile.
   const tokens = cloud.secrets().join();
@@ -83,9 +82,19 @@ async function explainRefusal(refusal: HttpError, cloud: Cloud, request: CreateS
   return refusalCause(refusal, message, 'InvalidRequest');
 }
 
-export async function readServer(context: ActivityContext, pin: Pin, id: string, owner: Owner): Promise<ServerView> {
+/** With `expected`, it also compares the server with that. */
+export async function readServer(
+  context: ActivityContext,
+  pin: Pin,
+  id: string,
+  owner: Owner,
+  expected?: Expectation,
+): Promise<ServerView> {
   const cloud = await context.open(pin);
-  return serverViewOf(id, await withFault(cloud, await readServerById(cloud, id)), owner);
+  const server = await withFault(cloud, await readServerById(cloud, id));
+  const view = serverViewOf(id, server, owner);
+  if (!expected || !server || view.trouble?.reason === 'ForeignOwner') return view;
+  return { ...view, inspection: await inspectServer(cloud, server, expected) };
 }
 
 export const serverDriver: CloudResourceDriver = {
@@ -103,7 +112,15 @@ export const serverDriver: CloudResourceDriver = {
     const watch: ServerWatch = accepted
       ? watchServer(id, 'delete', accepted.cloudTimeMs)
       : () => readServerById(cloud, id);
-    return { isGone: async () => !(await watch(cloud)), pauseMs: accepted ? 0 : 1000 };
+    const takesEffectByMs = performance.now() + (accepted ? DELETE_SHOWS_MS : 0);
+    const isGone = async (): Promise<boolean> => {
+      const server = await watch(cloud);
+      if (!server || server === NO_NEWS || isBeingDeleted(server) || performance.now() < takesEffectByMs)
+        return !server;
+      const what = accepted ? `gave up the delete of server ${id}` : `answered 404 to the delete of server ${id}`;
+      throw ineffectiveDelete(`Nova ${what}, and still has it (${describeState(server)}).`, server.fault?.message);
+    };
+    return { isGone, pauseMs: accepted ? 0 : 1000 };
   },
 
   async stamp(cloud, id, stamp) {

@@ -1,5 +1,9 @@
+import type { Cause } from '../../../model/reasons.js';
+import { assign } from '../../runtime/assign.js';
 import { AttemptFailed } from '../../runtime/failures.js';
+import { patchedInFormat2 } from '../../runtime/patches.js';
 import { recordHealth } from '../health.js';
+import { comparesWithCloud } from '../inspection.js';
 import { pollUntilBuilt } from '../poll-until-built.js';
 import { ownerOf } from '../state.js';
 import type { Step } from '../step.js';
@@ -12,11 +16,15 @@ export const pollForFault: Step = {
     const { id, createdAtMs, cloudTimeMs } = attempt.created.server ?? {};
     if (id === undefined || createdAtMs === undefined) throw new Error('The poll came before the create');
 
+    const { networkIds = [], serverGroupId, imageId } = attempt.resolved ?? {};
+    const parts = { networkIds, serverGroupId, volumeId: attempt.created.volume?.id };
+    const needsAddress = server.spec.server.readiness && !attempt.protected;
+    const wait = { pin: server.pin, id, owner: ownerOf(server), cloudTimeMs, parts, needsAddress };
+
     await pollUntilBuilt(server, createdAtMs, `Server ${id} is still building, with no fault,`, async (untilMs) => {
-      const { building, status, addresses, trouble, overQuota } = await server.call(
+      const { building, status, addresses, trouble, overQuota, advice, digest } = await server.call(
         'Poll for ACTIVE or a fault',
-        (activities) =>
-          activities.pollForFault({ pin: server.pin, id, owner: ownerOf(server), cloudTimeMs, untilMs: untilMs() }),
+        (activities) => activities.pollForFault({ ...wait, untilMs: untilMs() }),
         'cancellable',
       );
       if (building) return false;
@@ -25,8 +33,13 @@ export const pollForFault: Step = {
       if (attempt.protected) recordHealth(server, trouble);
       else if (trouble) {
         const message = `Server ${id} (${attempt.choice?.label}) failed to build: it is ${status}.`;
-        throw new AttemptFailed({ reason: overQuota ? 'QuotaExceeded' : 'BuildFailed', message, fault: trouble.fault });
-      } else server.progress.addEvent(`Server ${id} is ACTIVE.`);
+        const cause: Cause = { reason: overQuota ? 'QuotaExceeded' : 'BuildFailed', message, fault: trouble.fault };
+        throw new AttemptFailed(advice && patchedInFormat2('heed-advice') ? { ...cause, ...advice } : cause);
+      } else {
+        server.progress.addEvent(`Server ${id} is ACTIVE.`);
+        // A server that was picked up may have drifted, so it gets no digest here, and the audit has it inspected.
+        if (digest && comparesWithCloud()) assign(attempt, { digest, imageId });
+      }
       return true;
     });
   },

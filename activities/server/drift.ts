@@ -1,0 +1,126 @@
+// How a server differs from its spec. A spec may give ids where Nova shows names, so a difference is looked up before it counts.
+import type { ServerTemplate } from '../../model/spec.js';
+import type { Drift } from '../../model/status.js';
+import type { Cloud, Server, Volume } from '../../openstack/index.js';
+import { byIdOrName } from '../template/names.js';
+
+/** The keys that Nova or Cinder shows, and that can change after the build. */
+export type Wanted = { name: string } & Pick<
+  ServerTemplate,
+  | 'image'
+  | 'flavor'
+  | 'networks'
+  | 'securityGroups'
+  | 'keyName'
+  | 'availabilityZone'
+  | 'metadata'
+  | 'tags'
+  | 'bootVolume'
+>;
+
+type Named = { id: string; name: string };
+
+export async function compareWithSpec(
+  cloud: Cloud,
+  server: Server,
+  volume: Volume | undefined,
+  wanted: Wanted,
+): Promise<Drift[]> {
+  const { networks, securityGroups = [], keyName, metadata = {}, tags = [] } = wanted;
+  const zones = [wanted.availabilityZone ?? []].flat().map((zone) => zone.split(':')[0] ?? '');
+  const foundNetworks = [...new Set(server.addresses.map(({ network }) => network))];
+  const { network } = cloud;
+  // Nova gives a server without security groups the default one, and others may add metadata and tags of their own.
+  const comparesGroups = securityGroups.length > 0 && networks.length > 0;
+  return [
+    ...unless(server.name === wanted.name, 'name', wanted.name, server.name),
+    ...(await compareFlavor(cloud, server, wanted)),
+    ...unless(
+      await areSame(networks, foundNetworks, (it) => network.findNetworks(it)),
+      'networks',
+      networks,
+      foundNetworks,
+    ),
+    ...unless(
+      !comparesGroups || (await areSame(securityGroups, server.securityGroups, (it) => network.findSecurityGroups(it))),
+      'securityGroups',
+      securityGroups,
+      server.securityGroups,
+    ),
+    ...unless(server.keyName === keyName, 'keyName', keyName, server.keyName),
+    ...unless(
+      zones.length === 0 || !server.zone || zones.includes(server.zone),
+      'availabilityZone',
+      zones,
+      server.zone,
+    ),
+    ...Object.entries(metadata).flatMap(([key, value]) =>
+      unless(server.metadata[key] === value, `metadata.${key}`, value, server.metadata[key]),
+    ),
+    ...unless(
+      tags.every((tag) => server.tags?.includes(tag) ?? true),
+      'tags',
+      tags,
+      server.tags,
+    ),
+    ...(await compareBootVolume(cloud, server, volume, wanted)),
+  ];
+}
+
+function unless(isSame: boolean, key: string, wanted: string | string[] = [], found: string | string[] = []): Drift[] {
+  const describe = (value: string | string[]): string => [value].flat().join(', ') || 'none';
+  return isSame ? [] : [{ key, wanted: describe(wanted), found: describe(found) }];
+}
+
+async function areSame(
+  wanted: string[],
+  found: string[],
+  lookUp: (nameOrId: string) => Promise<Named[]>,
+): Promise<boolean> {
+  const nameOf = async (text: string): Promise<string> =>
+    found.includes(text) ? text : (await lookUp(text))[0]?.name || text;
+  const names = new Set(await Promise.all(wanted.map(nameOf)));
+  return names.size === found.length && found.every((name) => names.has(name));
+}
+
+async function compareFlavor(cloud: Cloud, { flavor: shown }: Server, { flavor: wanted }: Wanted): Promise<Drift[]> {
+  const flavor = shown.id ? { ...shown, ...(await cloud.compute.getFlavor(shown.id)) } : shown;
+  const found = flavor.name ?? flavor.id;
+  if (found === undefined) return [];
+  if (typeof wanted !== 'string' && !Array.isArray(wanted)) {
+    const least = Object.entries(wanted) as [keyof typeof wanted, number][];
+    const isEnough = least.every(([key, amount]) => (flavor[key] ?? amount) >= amount);
+    return unless(
+      isEnough,
+      'flavor',
+      least.map(([key, amount]) => `${key} ${amount}`),
+      found,
+    );
+  }
+  const names = [wanted].flat();
+  if (names.some((name) => name === found || name === flavor.id)) return [];
+  const byId = await Promise.all(names.filter((id) => /^[\w-]+$/.test(id)).map((id) => cloud.compute.getFlavor(id)));
+  return unless(
+    byId.some((each) => each?.name === found),
+    'flavor',
+    names.join(' or '),
+    found,
+  );
+}
+
+async function compareBootVolume(
+  cloud: Cloud,
+  server: Server,
+  volume: Volume | undefined,
+  { bootVolume }: Wanted,
+): Promise<Drift[]> {
+  if (!bootVolume) return [];
+  const { sizeGb, type } = bootVolume;
+  if (!volume || !server.volumeIds.includes(volume.id)) return unless(false, 'bootVolume', `${sizeGb} GB`);
+  const hasType =
+    !type || type === volume.type || byIdOrName(await cloud.volume.listTypes(), type)[0]?.name === volume.type;
+  return [
+    ...unless(volume.sizeGb === sizeGb, 'bootVolume.sizeGb', `${sizeGb}`, `${volume.sizeGb}`),
+    ...unless(hasType, 'bootVolume.type', type, volume.type),
+  ];
+}

@@ -1,0 +1,43 @@
+// An image's name can be pointed at a new image. Members with the old one then count as outdated, and `--replace` rolls them.
+import type { PoolSpec } from '../../model/spec.js';
+import type { NamedImage } from '../../protocol/audit.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { lookUpImage } from '../server/resolve-names.js';
+import { differsFrom, isLeaving } from './members.js';
+import { buildOf } from './observe.js';
+import { noteChange, type PoolContext } from './state.js';
+
+/** For the audit, which compares it with Glance. */
+export function believedImage({ data, spec }: PoolContext): NamedImage | undefined {
+  const hasUse = Object.values(data.members).some(({ image }) => image);
+  return hasUse ? { name: spec.server.image, id: data.imageId } : undefined;
+}
+
+/** The pool may have learned of a later image since it gave `believed`, and then ignores this. */
+export function correctImage(pool: PoolContext, believed: NamedImage, id: string): void {
+  const { data, spec, progress } = pool;
+  if (believed.name !== spec.server.image || believed.id !== data.imageId || id === data.imageId) return;
+  if (data.imageId) progress.addEvent(`Image "${believed.name}" is now ${id}.`);
+  data.imageId = id;
+  expireResolution(pool);
+  noteChange(data);
+}
+
+export function checkImage(pool: PoolContext, { server }: PoolSpec): Promise<void> | undefined {
+  const believed = believedImage(pool);
+  if (!believed || templateFingerprint(server) !== templateFingerprint(pool.spec.server)) return undefined;
+  return lookUpImage(pool.pin, believed.name).then((id) => void (id && correctImage(pool, believed, id)));
+}
+
+export function hasOldImage({ data, spec }: PoolContext): boolean {
+  const build = buildOf(spec, data);
+  const current = Object.values(data.members).filter(
+    (member) => member.template === build.template && !isLeaving(member),
+  );
+  return current.some((member) => differsFrom(build, member));
+}
+
+/** The next member is built from what the names stand for then, as `muster plan` shows them. */
+export function expireResolution({ data: { resolution } }: PoolContext): void {
+  if (resolution) resolution.freshUntilMs = 0;
+}
