@@ -1,6 +1,6 @@
 // A project's lists, for one round of the audit. Each is fetched at most once, and only if something needs it.
 import type { ResourceKind } from '../../model/template.js';
-import type { Cloud } from '../../openstack/index.js';
+import type { Cloud, FloatingIp, Server, Volume } from '../../openstack/index.js';
 import type { LeftoverId } from '../../protocol/audit.js';
 import { listAllServers } from '../nova/list.js';
 import { RESOURCE_DRIVERS } from '../server/kinds.js';
@@ -16,9 +16,9 @@ export class Listing {
 
   constructor(readonly cloud: Cloud) {}
 
-  readonly servers = () => this.#once('servers', listAllServers);
-  readonly volumes = () => this.#once('volumes', listAllVolumes);
-  readonly floatingIps = () => this.#once('floatingIps', listAllFloatingIps);
+  readonly servers = (): Promise<Server[]> => this.#once('servers', listAllServers);
+  readonly volumes = (): Promise<Volume[]> => this.#once('volumes', listAllVolumes);
+  readonly floatingIps = (): Promise<FloatingIp[]> => this.#once('floatingIps', listAllFloatingIps);
 
   imageId(name: string): Promise<string | undefined> {
     return this.#once(`image ${name}`, (cloud) => currentImageId(cloud, name));

@@ -18,13 +18,14 @@ export type Wanted = { name: string } & Pick<
   | 'bootVolume'
 >;
 
+type Chosen = { choice?: string };
 type Named = { id: string; name: string };
 
 export async function compareWithSpec(
   cloud: Cloud,
   server: Server,
   volume: Volume | undefined,
-  wanted: Wanted,
+  wanted: Wanted & Chosen,
 ): Promise<Drift[]> {
   const { networks, securityGroups = [], keyName, metadata = {}, tags = [] } = wanted;
   const zones = [wanted.availabilityZone ?? []].flat().map((zone) => zone.split(':')[0] ?? '');
@@ -83,10 +84,15 @@ async function areSame(
   return names.size === found.length && found.every((name) => names.has(name));
 }
 
-async function compareFlavor(cloud: Cloud, { flavor: shown }: Server, { flavor: wanted }: Wanted): Promise<Drift[]> {
+async function compareFlavor(
+  cloud: Cloud,
+  { flavor: shown }: Server,
+  { flavor: wanted, choice }: Wanted & Chosen,
+): Promise<Drift[]> {
   const flavor = shown.id ? { ...shown, ...(await cloud.compute.getFlavor(shown.id)) } : shown;
   const found = flavor.name ?? flavor.id;
-  if (found === undefined) return [];
+  // The spec may name the flavor by an id that the cloud has since retired.
+  if (found === undefined || `${choice} in `.startsWith(`flavor ${found} in `)) return [];
   if (typeof wanted !== 'string' && !Array.isArray(wanted)) {
     const least = Object.entries(wanted) as [keyof typeof wanted, number][];
     const isEnough = least.every(([key, amount]) => (flavor[key] ?? amount) >= amount);

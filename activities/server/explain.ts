@@ -1,5 +1,5 @@
 // Nova gives no codes for its refusals and faults, so they are told apart by their text. Each remedy names the spec's key.
-import type { Cause } from '../../model/reasons.js';
+import type { Cause, Reason } from '../../model/reasons.js';
 import type { Cloud } from '../../openstack/index.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { isExternalOnly } from '../template/warnings.js';
@@ -40,13 +40,18 @@ export function explainForbidden(detail: string): Advice {
 }
 
 const buildFailed = (remedy: string): Advice => ({ reason: 'BuildFailed', remedy });
-const doomed = (remedy: string): Advice => ({ reason: 'BuildFailed', remedy, doomed: true });
+const doomed = (change: string, reason: Reason = 'BuildFailed'): Advice => ({
+  reason,
+  remedy: `${change} Then apply again, or run muster retry.`,
+  doomed: true,
+});
 
+/** A conversion also fails when one hypervisor's disk is full, so that dooms nothing. */
 const FAULTS: [RegExp, Advice][] = [
   [/disk is (too small|smaller)/i, doomed('Give the image more disk with server.flavor or server.bootVolume.')],
   [/memory is too small/i, doomed('Set server.flavor to one with more RAM.')],
   [
-    /Image \S+ is unacceptable/i,
+    /Image \S+ is unacceptable(?!.*Unable to convert)/i,
     doomed('Upload the image again in a format that the cloud takes, or set server.image to another.'),
   ],
   [
@@ -95,5 +100,5 @@ async function blameExternalNetwork(cloud: Cloud, ids: string[]): Promise<Advice
   if ((await cloud.scope()).roles?.includes('admin')) return undefined;
   const external = (await Promise.all(ids.map((id) => cloud.network.findNetworks(id)))).flat().find(isExternalOnly);
   const remedy = `Network "${external?.name}" is external and not shared, so only admins may boot on it. Name another in server.networks, and take an address from this one with server.floatingIp.`;
-  return external && { reason: 'Forbidden', remedy, doomed: true };
+  return external && doomed(remedy, 'Forbidden');
 }

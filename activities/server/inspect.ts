@@ -14,6 +14,8 @@ export interface Expectation {
   wanted?: Wanted;
   /** The image that the server was built from, if that is known. */
   imageId?: string;
+  /** The label of the flavor and zone that it was built with, if that is known. */
+  choice?: string;
   volumeId?: string;
   /** Set if the server should have a floating IP. */
   floatingIp?: { id?: string };
@@ -39,7 +41,9 @@ export async function inspectServer(cloud: Cloud, server: Server, expected: Expe
   const image = await compareImage(cloud, server.imageId ?? volume?.imageId, expected);
   return {
     ...sightingOf(server, { volume, bound, own: recorded && { floatingIp } }),
-    drift: wanted ? [...image.drift, ...(await compareWithSpec(cloud, server, volume, wanted))] : [],
+    drift: wanted
+      ? [...image.drift, ...(await compareWithSpec(cloud, server, volume, { ...wanted, choice: expected.choice }))]
+      : [],
     imageId: image.id,
     newerFloatingIpId: floatingIp && isOfAttempt(floatingIp) ? undefined : bound.find(isOfAttempt)?.id,
   };

@@ -93,8 +93,9 @@ export class Volumes {
     return (await this.api.remove(path`/volumes/${id}`)) !== undefined;
   }
 
+  /** An admin may use private types too, and sees them only on asking. Cinder ignores the filter for members. */
   async listTypes(): Promise<{ id: string; name: string }[]> {
-    return this.api.list('/types', 'volume_types', z.object({ id: z.string(), name: text }));
+    return this.api.list('/types', 'volume_types', z.object({ id: z.string(), name: text }), { is_public: 'None' });
   }
 
   async listAvailabilityZones(): Promise<Zone[]> {

@@ -23,18 +23,23 @@ export function correctImage(pool: PoolContext, believed: NamedImage, id: string
   noteChange(data);
 }
 
-export function checkImage(pool: PoolContext, { server }: PoolSpec): Promise<void> | undefined {
+/** For `--replace`, whose consent covers the images that are old now, and no later one. */
+export function checkImage(pool: PoolContext, { server }: PoolSpec): Promise<boolean> | undefined {
   const believed = believedImage(pool);
   if (!believed || templateFingerprint(server) !== templateFingerprint(pool.spec.server)) return undefined;
-  return lookUpImage(pool.pin, believed.name).then((id) => void (id && correctImage(pool, believed, id)));
+  return lookUpImage(pool.pin, believed.name).then((answer) => {
+    if (answer?.id) correctImage(pool, believed, answer.id);
+    pool.data.rolloutImages = oldImagesOf(pool);
+    return answer !== undefined;
+  });
 }
 
-export function hasOldImage({ data, spec }: PoolContext): boolean {
+function oldImagesOf({ data, spec }: PoolContext): string[] {
   const build = buildOf(spec, data);
   const current = Object.values(data.members).filter(
     (member) => member.template === build.template && !isLeaving(member),
   );
-  return current.some((member) => differsFrom(build, member));
+  return [...new Set(current.flatMap((member) => (differsFrom(build, member) && member.image) || []))];
 }
 
 /** The next member is built from what the names stand for then, as `muster plan` shows them. */

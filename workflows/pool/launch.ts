@@ -9,7 +9,8 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { avoidChoice, NEXT_CHOICE_DELAY_MS, pickChoice } from '../server/choices.js';
 import type { Place } from './demand.js';
 import { expireResolution } from './image.js';
-import { isInFlight, type Member } from './members.js';
+import { differsFrom, isInFlight, type Member } from './members.js';
+import { buildOf } from './observe.js';
 import { freeWidth, leasesAreShort, type Roster, type Situation } from './situation.js';
 import type { PoolContext } from './state.js';
 import { roomFor, shortfall } from './target.js';
@@ -79,6 +80,7 @@ export function forgetTemplate({ data }: PoolContext): void {
   assign(data, {
     resolution: undefined,
     imageId: undefined,
+    rolloutImages: undefined,
     groupIsFull: undefined,
     width: undefined,
     avoided: {},
@@ -113,9 +115,9 @@ export function recordLaunchFailure(pool: PoolContext, member: Member, cause: Ca
   if (cause.groupIsFull && patchedInFormat2('heed-advice')) data.groupIsFull = true;
   if (member.batch !== data.batch) return progress.addEvent(describeCause(cause), cause.reason);
   data.batch++;
-  // A Ready member shows that the template can work.
+  // A Ready member shows that the template and its image can work.
   const isProven = Object.values(data.members).some(
-    ({ state, template }) => state === 'ready' && template === member.template,
+    (other) => other.state === 'ready' && !differsFrom(buildOf(pool.spec, data), other),
   );
   pool.retries.recordFailedAttempt(isProven ? { ...cause, doomed: undefined } : cause, {
     delayMs: deletesFirstNow && data.groupIsFull ? NEXT_CHOICE_DELAY_MS : delayMs,

@@ -3,13 +3,12 @@
 import type { Consent } from '../../model/consent.js';
 import type { Cause } from '../../model/reasons.js';
 import { memberName } from '../../model/ref.js';
+import { nameSome } from '../../model/text.js';
 import type { TakenSlots } from '../../protocol/audit.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { CHECK_AGAIN_MS } from './check-members.js';
 import { isLeaving, listMembers, type Member } from './members.js';
 import { addMember, type PoolContext } from './state.js';
-
-const NAMES_SHOWN = 5;
 
 /** The first release took any member for granted. Ask only where the outcome would differ, as asking adds a marker. */
 export function distrustsOutdatedSpec(): boolean {
@@ -49,11 +48,10 @@ export function confirmSpec({ data }: PoolContext, consent?: Consent): void {
 
 export function outdatedSpecCause({ data, spec }: PoolContext): Cause {
   const newer = listMembers(data.members).filter((member) => member.newerThanHistory && !isLeaving(member));
-  const names = newer.slice(0, NAMES_SHOWN).map(({ slot }) => memberName(spec.name, slot));
-  const more = newer.length > NAMES_SHOWN ? ` and ${newer.length - NAMES_SHOWN} more` : '';
+  const names = newer.map(({ slot }) => memberName(spec.name, slot));
   return {
     reason: 'HistoryOutdated',
-    message: `The cloud is newer than this pool's history (${names.join(', ')}${more}), so its spec may be outdated too. It builds and removes nothing by that spec.`,
+    message: `The cloud is newer than this pool's history (${nameSome(names)}), so its spec may be outdated too. It builds and removes nothing by that spec.`,
     remedy: 'Apply the current spec again, with --replace if a rollout is wanted.',
   };
 }

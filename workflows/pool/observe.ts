@@ -6,22 +6,20 @@ import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { imageKey } from '../../protocol/sighting.js';
 import { measureDemand } from './demand.js';
 import type { Build, Member } from './members.js';
-import { isOutdated, type Standing } from './situation.js';
+import { isOutdated, type Rollout, type Standing } from './situation.js';
 import type { PoolContext, PoolData } from './state.js';
 import { targetOf } from './target.js';
 
+type RolloutData = Pick<PoolData, 'rolloutTemplate' | 'rolloutImages' | 'imageId'>;
+
 export function standingOf(
   spec: PoolSpec,
-  data: Pick<PoolData, 'members' | 'leases' | 'rolloutTemplate' | 'quotaWanted' | 'imageId' | 'groupIsFull'>,
+  data: Pick<PoolData, 'members' | 'leases' | 'quotaWanted' | 'groupIsFull'> & RolloutData,
   nowMs: number,
 ): Standing {
-  const [{ template, image }, policy, scaling] = [
-    buildOf(spec, data),
-    resolvePolicy(spec.policy),
-    resolveScaling(spec),
-  ];
-  const age = { template, image, policy, nowMs, rolling: data.rolloutTemplate === template };
-  const rules = { capacity: capacityOf(spec), scales: scaling !== undefined, template };
+  const [policy, scaling] = [resolvePolicy(spec.policy), resolveScaling(spec)];
+  const age = { ...rolloutOf(spec, data), policy, nowMs };
+  const rules = { capacity: capacityOf(spec), scales: scaling !== undefined, template: age.template };
   const demand = data.leases?.length
     ? measureDemand(data, { ...rules, isOutdated: (member) => isOutdated(age, member) })
     : undefined;
@@ -34,8 +32,12 @@ export function standingOf(
 }
 
 export function isOutdatedNow({ spec, data, policy }: PoolContext, member: Member): boolean {
+  return isOutdated({ ...rolloutOf(spec, data), policy, nowMs: Date.now() }, member);
+}
+
+export function rolloutOf(spec: PoolSpec, data: RolloutData): Rollout {
   const build = buildOf(spec, data);
-  return isOutdated({ ...build, policy, nowMs: Date.now(), rolling: data.rolloutTemplate === build.template }, member);
+  return { ...build, rolling: data.rolloutTemplate === build.template, rolloutImages: data.rolloutImages };
 }
 
 export function buildOf({ server }: PoolSpec, { imageId }: Pick<PoolData, 'imageId'>): Build {

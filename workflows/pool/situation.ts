@@ -23,8 +23,10 @@ export interface Situation {
   /** The key of the image that the template's name stands for, as far as the pool knows. */
   image?: string;
   policy: Pick<Policy, 'maxSurge' | 'maxUnavailable' | 'maxAgeMs'>;
-  /** A rollout was asked for with `--replace`: members with another template or image are to be replaced. */
+  /** A rollout was asked for with `--replace`: members with another template are to be replaced. */
   rolling: boolean;
+  /** So are members with these images. */
+  rolloutImages?: readonly string[];
   /** How many members may be building or waiting for quota at once. It is 0 while the pool backs off. */
   width: number;
   members: Members;
@@ -68,14 +70,19 @@ export function rosterOf(situation: Standing): Roster {
   return { all, staying, stock, wanted: Math.max(0, replicas - machines), outdated };
 }
 
-export function isOutdated(
-  situation: Pick<Situation, 'rolling' | 'template' | 'image' | 'policy' | 'nowMs'>,
-  member: Member,
-): boolean {
-  const { rolling, policy, nowMs } = situation;
+export function isOutdated(situation: Rollout & Pick<Situation, 'policy' | 'nowMs'>, member: Member): boolean {
+  const { policy, nowMs } = situation;
   const isBuilt = member.state === 'ready' || member.state === 'degraded';
   const isTooOld = isBuilt && !member.paused && nowMs >= expiryOf(member, policy);
-  return isTooOld || (rolling && differsFrom(situation, member));
+  return isTooOld || isToBeRolled(situation, member);
+}
+
+export type Rollout = Pick<Situation, 'rolling' | 'rolloutImages' | 'template' | 'image'>;
+
+export function isToBeRolled(rollout: Rollout, member: Member): boolean {
+  const isCovered =
+    member.template !== rollout.template || rollout.rolloutImages?.includes(member.image ?? '') === true;
+  return rollout.rolling && isCovered && differsFrom(rollout, member);
 }
 
 /** When the member reaches `maxAge`. Infinite if it never does. */

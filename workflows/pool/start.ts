@@ -14,7 +14,7 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
 import { countSpare } from './idle.js';
-import { believedImage, checkImage, correctImage, expireResolution, hasOldImage } from './image.js';
+import { believedImage, checkImage, correctImage, expireResolution } from './image.js';
 import { forgetTemplate } from './launch.js';
 import { openLeaseDesk } from './lease-desk.js';
 import { membersByLease, queueHolderOrder } from './leases.js';
@@ -101,7 +101,7 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
   return {
     onRetry,
     checkImage: (spec) => checkImage(pool, spec),
-    hasOldImage: () => data.rolloutTemplate === undefined && hasOldImage(pool),
+    hasOldImage: () => Boolean(data.rolloutImages?.length),
     onAccepted(consent) {
       confirmSpec(pool, consent);
       if (believedImage(pool)) expireResolution(pool);

@@ -19,6 +19,8 @@ export interface PoolData extends LaunchData, LeaseData {
   nextSerial: number;
   /** The fingerprint of the template that `--replace` was given with. A rollout is under way while the spec has it. */
   rolloutTemplate?: string;
+  /** The keys of the images that the rollout replaces: those that were old when `--replace` was given. */
+  rolloutImages?: string[];
   /** For each reason, the latest problem that a member has reported. */
   memberProblems: Partial<Record<Reason, Cause>>;
   /** The quotas that members last reported waiting for. */

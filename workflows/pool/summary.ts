@@ -7,10 +7,10 @@ import { nameSome } from '../../model/text.js';
 import { assign } from '../runtime/assign.js';
 import type { Verdict } from '../runtime/resource.js';
 import type { Decision } from './decide.js';
-import { countMembers, differsFrom, isInFlight, isUnsure, listMembers, type Counts, type Member } from './members.js';
+import { countMembers, isInFlight, isLeaving, isUnsure, listMembers, type Counts, type Member } from './members.js';
 import { confirmSpec, outdatedSpecCause } from './newer-members.js';
-import { buildOf, standingOf } from './observe.js';
-import { hasTurnover, type Standing } from './situation.js';
+import { buildOf, rolloutOf, standingOf } from './observe.js';
+import { hasTurnover, isToBeRolled, type Standing } from './situation.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { targetOf } from './target.js';
 
@@ -29,7 +29,10 @@ export function summarize(pool: PoolContext, { tooManyInError, needsSpecConfirme
   const standing = standingOf(spec, data, Date.now());
   const counts = countMembers(data.members, standing.replicas, standing);
   const mayFindOutdated = hasTurnover(standing) ? Object.values(data.members).some(isUnsure) : counts.building > 0;
-  if (counts.outdated === 0 && !mayFindOutdated) data.rolloutTemplate = undefined;
+  const isLeftToRoll = (member: Member): boolean =>
+    !isLeaving(member) && !isUnsure(member) && isToBeRolled(standing, member);
+  if (!mayFindOutdated && !Object.values(data.members).some(isLeftToRoll)) data.rolloutTemplate = undefined;
+  if (data.rolloutTemplate === undefined) data.rolloutImages = undefined;
 
   const troubled = Object.values(data.members).filter(({ reason, state }) => reason && state !== 'waiting');
   const worst = troubled.find(({ blocked }) => blocked) ?? troubled[0];
@@ -87,9 +90,10 @@ function isServingWell({ data, intent, retries }: PoolContext, { scaling }: Stan
 function awaitedLeasesCause({ data, spec, intent, ref }: PoolContext, { leased }: Counts): Cause | undefined {
   if (leased === 0) return undefined;
   const isSurplus = intent.ending !== undefined || leased > capacityOf(spec);
-  const isOutdated = (member: Member): boolean =>
-    data.rolloutTemplate !== undefined && differsFrom(buildOf(spec, data), member);
-  const awaited = new Set(Object.values(data.members).flatMap((it) => (isSurplus || isOutdated(it) ? it.lease : [])));
+  const rollout = rolloutOf(spec, data);
+  const awaited = new Set(
+    Object.values(data.members).flatMap((it) => (isSurplus || isToBeRolled(rollout, it) ? it.lease : [])),
+  );
   const refs = (data.leases ?? []).filter(({ uid }) => awaited.has(uid)).map(({ name }) => leaseRef(name));
   if (refs.length === 0) return undefined;
   const work = intent.ending ? 'The delete' : isSurplus ? 'The scale-down' : 'The rollout';

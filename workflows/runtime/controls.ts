@@ -14,8 +14,8 @@ export interface ControlHooks<S extends Spec> {
   refuse?(spec: S, consent: Consent): string | undefined;
   /** For `muster plan`. Gives undefined until the resource has discovered what is already there. */
   placement?(spec: S, consent: Consent): CurrentPlacement | undefined;
-  /** Before an apply with `--replace`: starts to look up what the image's name stands for now, if that matters. */
-  checkImage?(spec: S): Promise<void> | undefined;
+  /** Before an apply with `--replace`: starts to look up what the image's name stands for now, if that matters. False: that failed. */
+  checkImage?(spec: S): Promise<boolean> | undefined;
   /** `--replace` has something to replace, although the spec is as it was. */
   hasOldImage?(): boolean;
   /** Called for every apply that is accepted, even if it changes nothing. */
@@ -29,7 +29,7 @@ export interface ControlHooks<S extends Spec> {
 export class Controls<S extends Spec, Data extends object> {
   readonly #resource: ResourceContext<S, Data>;
   readonly #hooks: ControlHooks<S>;
-  #imageCheck?: Promise<void>;
+  #imageCheck?: Promise<boolean>;
 
   constructor(resource: ResourceContext<S, Data>, hooks: ControlHooks<S>) {
     this.#resource = resource;
@@ -62,12 +62,13 @@ export class Controls<S extends Spec, Data extends object> {
       messages.applyUpdate,
       async (request) => {
         await checkSpec(request.spec, resource.spec.kind);
-        if (request.replace && !resource.intent.ending)
-          this.#imageCheck ??= this.#hooks
-            .checkImage?.(request.spec as S)
-            ?.finally(() => (this.#imageCheck = undefined));
+        const imageCheck = request.replace && !resource.intent.ending ? this.#checkImage(request.spec as S) : undefined;
         if (this.earlierChange) await this.earlierChange;
-        return this.apply(request);
+        const outcome = this.apply(request);
+        if (outcome === 'updated' || !imageCheck || (await imageCheck)) return outcome;
+        throw refusal(
+          `${resource.ref} has this spec already, and Glance did not say whether its image is new. Try again.`,
+        );
       },
       {
         description: 'Take a new spec: {spec, replace?, adopt?}',
@@ -80,7 +81,7 @@ export class Controls<S extends Spec, Data extends object> {
   }
 
   /** Set while an apply waits for its image. Later changes wait for it too, so that all are taken in order. */
-  get earlierChange(): Promise<void> | undefined {
+  get earlierChange(): Promise<unknown> | undefined {
     return this.#imageCheck;
   }
 
@@ -128,7 +129,7 @@ export class Controls<S extends Spec, Data extends object> {
     const hasUseForConsent = resource.shownPhase !== 'Ready' || Boolean(resource.status.replicas?.outdated);
     if (!changed && !(isNewConsent && hasUseForConsent) && !(consent.replace && this.#hooks.hasOldImage?.())) {
       // Whoever applies again has probably mended what blocked the resource, and should not be shown the old problem.
-      if (resource.shownPhase === 'Blocked') this.retry();
+      if (resource.shownPhase === 'Blocked' || retries.backoff?.endless) this.retry();
       return 'unchanged';
     }
 
@@ -145,6 +146,10 @@ export class Controls<S extends Spec, Data extends object> {
     this.#hooks.onChanged?.(previous, consent);
     resource.publish();
     return 'updated';
+  }
+
+  #checkImage(spec: S): Promise<boolean> | undefined {
+    return (this.#imageCheck ??= this.#hooks.checkImage?.(spec)?.finally(() => (this.#imageCheck = undefined)));
   }
 
   #refresh(): void {

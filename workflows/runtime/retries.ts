@@ -98,6 +98,14 @@ export class Retries {
     this.#warn(`Attempt failed. ${outlook}`, cause, count, exhausted || endless ? undefined : delayMs);
   }
 
+  /** Counts a try that undoes nothing towards `maxAttempts`. False for the last try, which has to fail as an attempt. */
+  spendAttempt(): boolean {
+    const { maxAttempts } = this.#intent.policy;
+    if (maxAttempts > 0 && this.#state.attempts + 1 >= maxAttempts) return false;
+    this.#state.attempts++;
+    return true;
+  }
+
   /** Starts the backoff's clock and shows its phase, or ends the backoff if its time is up. True while it lasts. */
   advanceBackoff(): boolean {
     const { backoff } = this.#state;

@@ -58,6 +58,6 @@ export async function replaceServer(server: ServerContext): Promise<void> {
 /** For an attempt whose steps have all been undone. */
 export function forgetAttempt(server: ServerContext): void {
   const { data } = server;
-  data.attempt = data.unhealthy = data.nudge = data.namesakes = undefined;
+  data.attempt = data.unhealthy = data.nudge = data.nudgeIsUrgent = data.namesakes = undefined;
   if (data.member) endMemberAttempt(server, data.member);
 }

@@ -9,6 +9,8 @@ export type ServerState =
   | 'RollingBack'
   /** The audit has seen a server of this name that the history does not know, as after a restore. */
   | 'CheckingForNewerServer'
+  /** The audit has seen a change while the workflow was busy with a server that is built. */
+  | 'LookingAgain'
   /** The last attempt failed, and the next is not due yet. */
   | 'BackingOff'
   /** The cloud has not been listed yet, and an earlier workflow may have left a server there. */
@@ -48,6 +50,7 @@ export function decide(situation: Situation): ServerState {
   const { attempt, member } = situation;
   if (attempt?.needsRollback) return 'RollingBack';
   if (situation.newerServerSeen) return 'CheckingForNewerServer';
+  if (situation.nudgeIsUrgent && situation.nudge && attempt) return 'LookingAgain';
   if (situation.backingOff) return 'BackingOff';
   if (!situation.discovered) return 'Discovering';
   if (member && !mayBuild(member) && !attempt) return 'Retiring';

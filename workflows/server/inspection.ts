@@ -31,6 +31,7 @@ export function expectationOf({ spec }: ServerContext, attempt: Attempt): Expect
   return {
     attempt: attempt.id,
     wanted: attempt.template === templateFingerprint(spec.server) ? wanted : undefined,
+    choice: attempt.choice?.label,
     imageId: attempt.imageId ?? attempt.resolved?.imageId,
     volumeId: volume?.id,
     floatingIp: address && { id: address.id },
@@ -77,7 +78,7 @@ export function lostAddressCause({ lostAddress }: Attempt): Cause {
   if (loss !== 'moved') return { reason: 'AddressLost', message };
   const remedy =
     `To have it back, run: openstack floating ip unset --port ${id}. ` +
-    `To leave it there and get another, run: openstack floating ip set --description '' ${id}.`;
+    `To leave it there and get another, run: openstack floating ip set --description released ${id}.`;
   return { reason: 'AddressLost', message, remedy };
 }
 

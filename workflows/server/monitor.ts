@@ -31,7 +31,7 @@ export async function monitor(server: ServerContext): Promise<void> {
   // Look for a newer server before a pool or a person hears that this server is gone, and builds another.
   if (isGone && cloudOutranksHistory() && (await yieldToNewerServer(server))) return;
   // A nudge that came during the read may be about a later change, so it stays for the next pass.
-  if (data.nudge === nudge) data.nudge = undefined;
+  if (data.nudge === nudge) data.nudge = data.nudgeIsUrgent = undefined;
   // A history of the first release has no digest, and sent no report for this.
   if (isGone && attempt.digest && data.unhealthy?.cause.reason !== 'ServerGone') noteAddressChange(attempt);
   recordHealth(server, trouble);
@@ -50,7 +50,8 @@ export async function monitor(server: ServerContext): Promise<void> {
 }
 
 function verdictOf(server: ServerContext): Verdict | undefined {
-  const { unhealthy, nudge, attempt } = server.data;
+  const { unhealthy, nudge, nudgeIsUrgent, attempt } = server.data;
+  if (nudgeIsUrgent) return undefined;
   const namesakes = namesakesCause(server);
   if (namesakes) return { phase: 'Blocked', cause: namesakes };
   if (!unhealthy) return attempt?.lostAddress ? { phase: 'Degraded', cause: lostAddressCause(attempt) } : 'converged';

@@ -12,7 +12,7 @@ export function resolveNames(server: ServerContext): Promise<ResolvedTemplate> {
   );
 }
 
-/** The id that an image's name stands for now, if that can be found out at once. */
-export function lookUpImage(pin: Pin, name: string): Promise<string | undefined> {
+/** The id that an image's name stands for now, if any. Gives no answer if Glance gave none in time. */
+export function lookUpImage(pin: Pin, name: string): Promise<{ id?: string } | undefined> {
   return tryBriefly('Look up the image', (activities) => activities.findImageId(pin, name));
 }

@@ -12,8 +12,6 @@ export async function restoreAddress(server: ServerContext): Promise<void> {
   const { data, progress } = server;
   const { attempt } = data;
   if (!attempt) throw new Error('There is no server to give an address');
-  // Something else has changed, and the server may be gone.
-  if (data.nudge) return monitor(server);
 
   progress.setPhase('Degraded', lostAddressCause(attempt));
   await bindFloatingIp(server, attempt);

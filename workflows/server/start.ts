@@ -11,6 +11,7 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
 import { describeServer } from './describe.js';
+import { comparesWithCloud } from './inspection.js';
 import { joinPool } from './member.js';
 import { cloudOutranksHistory } from './newer-server.js';
 import { lookUpImage } from './resolve-names.js';
@@ -43,14 +44,31 @@ export function startServer(spec: ServerSpec, start: ServerStart | undefined): S
   return { server, controls, poolKnowsAll: server.data.member && joinPool(server, controls, server.data.member) };
 }
 
-function onNudge({ data, intent }: ServerContext, nudge?: Nudge): void {
-  // A new pass ends the backoff of a floating IP that cannot be restored.
-  if (data.attempt?.lostAddress && !data.nudge) intent.restartPass();
+function onNudge(server: ServerContext, nudge?: Nudge): void {
+  const { data, intent } = server;
+  if (
+    !data.nudgeIsUrgent &&
+    !nudge?.attempt &&
+    !nudge?.unreachable &&
+    isKeptFromMonitoring(server) &&
+    comparesWithCloud()
+  ) {
+    data.nudgeIsUrgent = true;
+    intent.restartPass();
+  }
   if (nudge?.attempt === undefined || !cloudOutranksHistory()) return void (data.nudge = { ...data.nudge, ...nudge });
   if (nudge.attempt === data.attempt?.id || !hasNoServer(data) || !data.discovered || intent.ending) return;
   // A new pass ends a backoff, or a wait for quota.
   if (!data.newerServerSeen) intent.restartPass();
   data.newerServerSeen = true;
+}
+
+/** A floating IP or a registry that keeps refusing, or a consent that never comes, must not hide what becomes of the server. */
+function isKeptFromMonitoring({ data: { attempt, unhealthy }, intent, progress }: ServerContext): boolean {
+  if (!attempt?.protected || attempt.needsRollback || intent.ending) return false;
+  if (progress.problem?.reason === 'ReplaceRequired') return true;
+  const isRegistering = attempt.addressChanges && attempt.registrations.some(({ done }) => !done);
+  return !unhealthy && Boolean(attempt.lostAddress ?? isRegistering);
 }
 
 function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
@@ -78,8 +96,9 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       const { attempt, member } = data;
       if (member || !attempt?.protected || !attempt.imageId || attempt.template !== templateFingerprint(template))
         return undefined;
-      return lookUpImage(server.pin, template.image).then((id) => {
-        attempt.hasOldImage = id !== undefined && id !== attempt.imageId;
+      return lookUpImage(server.pin, template.image).then((answer) => {
+        attempt.hasOldImage = answer?.id !== undefined && answer.id !== attempt.imageId;
+        return answer !== undefined;
       });
     },
     hasOldImage: () => data.attempt?.hasOldImage === true && !data.attempt.needsRollback,

@@ -30,6 +30,8 @@ export interface ServerData {
   unhealthy?: { cause: Cause; sinceMs: number; replaceable: boolean };
   /** The audit or a person wants the server read again. With `rebuild`, a server that is gone is built again. */
   nudge?: Nudge & { rebuild?: boolean };
+  /** The nudge came while the workflow was not monitoring its server, and might not be for a long time. */
+  nudgeIsUrgent?: boolean;
   /** Why a member's one attempt failed. */
   failure?: Cause;
   /** The audit has seen a server of this name, from an attempt that this history does not know. */

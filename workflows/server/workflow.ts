@@ -75,6 +75,7 @@ async function maintain(server: ServerContext): Promise<void> {
         return monitor(server);
       case 'RestoringAddress':
         return restoreAddress(server);
+      case 'LookingAgain':
       case 'Unhealthy':
         return monitor(server);
     }

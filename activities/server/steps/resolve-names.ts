@@ -29,9 +29,9 @@ export async function resolveNames(context: ActivityContext, request: ResolveReq
 }
 
 /** For `--replace`. Gives nothing just after a reset, as the consent is then an old one, given for another image. */
-export async function findImageId(context: ActivityContext, pin: Pin, name: string): Promise<string | undefined> {
+export async function findImageId(context: ActivityContext, pin: Pin, name: string): Promise<{ id?: string }> {
   const { resetAtMs = -Infinity } = (await describeCaller(context.client)) ?? {};
-  return activityNow() < resetAtMs + REDELIVERY_MS ? undefined : currentImageId(await context.open(pin), name);
+  return activityNow() < resetAtMs + REDELIVERY_MS ? {} : { id: await currentImageId(await context.open(pin), name) };
 }
 
 /** Also reads the secrets and asks the registries, so that no server is built only to fail on one of those. */

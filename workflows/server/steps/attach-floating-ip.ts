@@ -26,6 +26,7 @@ export const attachFloatingIp: Step = {
       } catch (error) {
         const cause = error instanceof AttemptFailed ? error.cause : undefined;
         if (!cause?.sparesServer || !patchedInFormat2('retry-only-the-address')) throw error;
+        if (!server.retries.spendAttempt()) throw error;
         // A record with an id is of a floating IP that somebody has taken away.
         if (attempt.created.address?.id) attempt.created.address = {};
         // The cloud counts the server by now, and the wait may be long.
