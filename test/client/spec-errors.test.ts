@@ -31,7 +31,7 @@ describe('mistakes in specs', () => {
     [added('  userData: {secrt: a}'), 'f:8: server.userData.secrt: unknown key; did you mean secret?'],
     [
       added('  userData: [a]'),
-      'f:8: server.userData: must be text or {file: ...} or {template: ...} or {templateFile: ...} or {secret: ...}',
+      'f:8: server.userData: must be text or {file: ...} or {template: ...} or {templateFile: ...} or {base64: ...} or {secret: ...}',
     ],
     [added('  configDrive: maybe'), 'f:8: server.configDrive: must be true or false'],
     [changed('Server', 'server'), 'f:1: kind: must be Server, Pool or Host; did you mean Server?'],

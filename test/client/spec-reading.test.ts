@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { loadSpecs, parseSpecs } from '../../client/index.js';
@@ -25,9 +26,17 @@ describe('reading specs', () => {
 
   it('does not unpack a compressed spec or user data, which could be of any size', async () => {
     assert.match((await failure(parseSpecs(gzipSync(SERVER_YAML)), 'InvalidSpec')).message, /is not text/);
-    const file = join(await folderWith({ packed: gzipSync('#cloud-config') }), 'web.yaml');
-    const error = await failure(parseSpecs(`${SERVER_YAML}  userData: {file: packed}`, { file }), 'InvalidSpec');
-    assert.match(error.message, /not UTF-8/);
+    const packed = gzipSync('#cloud-config');
+    const file = join(await folderWith({ packed, huge: gzipSync(randomBytes(50_000)) }), 'web.yaml');
+    const read = (userData) => parseSpecs(`${SERVER_YAML}  userData: ${userData}`, { file });
+    assert.deepEqual((await read('{file: packed}'))[0].server.userData, { base64: packed.toString('base64') });
+    const causes = {
+      '{templateFile: packed}': /gzipped, and a template has to be text/,
+      '{file: huge}': /over the 49149 bytes/,
+      '{base64: a b}': /must be base64/,
+    };
+    for (const [userData, cause] of Object.entries(causes))
+      assert.match((await failure(read(userData), 'InvalidSpec')).message, cause);
   });
 
   it('keeps the exact text where the key takes text', async () => {

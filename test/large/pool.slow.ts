@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { ledgerQuery } from '../../protocol/ledger.js';
 import { eventually } from '../support/eventually.js';
 import { startMuster } from '../support/muster.js';
-import { serverNames, slotNames } from '../support/pools.js';
+import { SERVER_LIST, serverNames, slotNames } from '../support/pools.js';
 import { poolSpec } from '../support/specs.js';
 import { listRuns } from '../support/temporal-runs.js';
 
@@ -47,4 +47,27 @@ it(`a pool of ${REPLICAS} with 40 kB of user data comes up and goes down, and lo
   console.log(
     `up: ${(up - began) / 1000} s, ${runsUp} new runs; down: ${(Date.now() - up) / 1000} s, ${runsDown} new runs`,
   );
+});
+
+it('a steady pool of 2,000 with floating IPs costs at most 8 requests an audit', async function () {
+  this.timeout(PATIENCE.timeoutMs);
+  const quota = { ports: -1, floatingIps: -1 };
+  const t = await startMuster({
+    ownTemporal: true,
+    quota,
+    cloud: { keepBodies: false },
+    workerOptions: { auditInterval: '30s' },
+  });
+  await t.muster.apply(poolSpec('big', 2000, { networks: ['lab-net'], floatingIp: { network: 'public' } }));
+  await t.until('pool/big', 'Ready', PATIENCE);
+
+  const { proxy } = t.cloud;
+  const starts = () => proxy.requests({ ...SERVER_LIST, where: ({ query }) => !query.marker });
+  proxy.resetLog();
+  await eventually(() => starts().length >= 5, PATIENCE);
+  const all = proxy.requests();
+  const perAudit = [1, 2, 3].map((round) => all.slice(all.indexOf(starts()[round]), all.indexOf(starts()[round + 1])));
+  console.log(perAudit.map((requests) => requests.map(({ path }) => path).join(' ')).join('\n'));
+  for (const requests of perAudit) assert.ok(requests.length <= 8);
+  assert.equal((await t.cloud.floatingIps()).filter(({ port_id }) => port_id).length, 2000);
 });

@@ -87,6 +87,12 @@ describe('openstack: compute', () => {
       projectId: 'p',
       createdAt: '2001-01-01T00:00:00.000Z',
       volumeIds: ['v'],
+      imageId: undefined,
+      flavor: {},
+      securityGroups: [],
+      zone: undefined,
+      keyName: undefined,
+      tags: undefined,
       partial: false,
     });
   });

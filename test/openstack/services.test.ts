@@ -29,7 +29,7 @@ describe('openstack: services', () => {
     it('finds by id an image that lists omit', async () => {
       fake.on(`${LIST}/${UUID}`, { body: image(UUID, 'hidden') });
       assert.deepEqual(await cloud.image.findImages(UUID), [
-        { id: UUID, name: 'hidden', status: 'active', minDisk: 2, minRam: 0 },
+        { id: UUID, name: 'hidden', status: 'active', minDisk: 2, minRam: 0, sizeGb: 0 },
       ]);
     });
 

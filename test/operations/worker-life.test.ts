@@ -77,6 +77,28 @@ describe('A running worker', () => {
     });
   });
 
+  it("counts a member's failure once, by pool, and ends the gauges of what has been deleted", async () => {
+    const port = await freePort();
+    const t = await startMuster({ processes: true, workerOptions: { port } });
+    const lines = async (name: string) =>
+      (await get(port, '/metrics')).text.split('\n').filter((line) => line.startsWith(name));
+    t.cloud.simulator!.failNextBuilds(1);
+    await t.muster.apply(poolSpec('ci', 1, { backoff: { initial: '300ms' } }));
+    await t.until('pool/ci', 'Ready');
+    await eventually(async () => (await lines('muster_quota_used')).some((line) => /"instances".* 1$/.test(line)));
+
+    const [failures, ...others] = await lines('muster_failures_total');
+    assert.match(failures, /pool="ci",reason="BuildFailed".* 1$/);
+    assert.deepEqual(others, []);
+    assert.ok((await lines('muster_time_to_ready_count')).every((line) => line.includes('pool="ci"')));
+    await eventually(async () =>
+      (await lines('muster_pool_members')).some((line) => /pool="ci",state="ready".* 1$/.test(line)),
+    );
+
+    await t.muster.delete('pool/ci');
+    await eventually(async () => [...(await lines('muster_quota_')), ...(await lines('muster_pool_'))].length === 0);
+  });
+
   it('stops when told to, although Temporal is down', async () => {
     const t = await startMuster({ ownTemporal: true });
     await t.killTemporal();

@@ -82,7 +82,7 @@ describe("a server's addresses", () => {
 
     await update(own.id, { port_id: standby.id });
     await untilLost('server/failed-over');
-    await update(own.id, { description: '' });
+    await update(own.id, { description: 'released' });
     assert.notEqual((await untilRestored('server/failed-over')).id, own.id);
     await t.muster.delete('server/failed-over');
     await t.muster.wait('server/failed-over', { for: 'deleted' });
@@ -109,6 +109,26 @@ describe("a server's addresses", () => {
     );
     await t.cloud.setQuota({ floatingIps: 50 });
     await deleteToNothing(t, 'server/starved');
+  });
+
+  it('do not keep a pool from healing when its registry refuses to hear of them', async () => {
+    const answers = { ready: 200, remove: 200 };
+    await applyUntilReady(
+      t,
+      poolSpec(
+        'deaf',
+        1,
+        { ...FLOATING, register: (await startWebhook(answers)).plain },
+        { backoff: { initial: '1h' } },
+      ),
+    );
+    const { serverId } = await t.status('server/deaf-0');
+    answers.ready = 401;
+    await release((await t.cloud.floatingIps())[0].id);
+    await t.until('server/deaf-0', ({ problem }) => problem?.reason === 'RegistrationFailed');
+    await t.cloud.deleteServer(serverId!);
+    await eventually(() => t.cloud.proxy.creates().length === 2);
+    await deleteToNothing(t, 'pool/deaf');
   });
 
   it('show at the next audit when they come late, and when they change', async () => {

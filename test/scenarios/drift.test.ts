@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { neutronRefusal, refusal } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
+import { fault } from '../support/fault-proxy.js';
 import type { TestMuster } from '../support/muster.js';
 import { audits, deleteToNothing, idsByName, SERVER_DELETE, untilMembersReady } from '../support/pools.js';
 import { poolSpec, serverSpec, WITH_PARTS } from '../support/specs.js';
@@ -120,6 +121,23 @@ describe('changes behind the back of Muster', () => {
     await deleteToNothing(t, 'pool/ci');
   });
 
+  it('do not widen a rollout to an image that came after its --replace', async () => {
+    const first = await t.cloud.addImage('nightly');
+    const spec = poolSpec('ci', 2, { image: 'nightly' });
+    await applyUntilReady(t, spec);
+    await t.muster.lease('job', { pool: 'ci' });
+    const second = await t.cloud.repointImage('nightly', first);
+    await t.muster.apply(spec, { replace: true });
+    await untilProblem(t, 'pool/ci', 'MemberLeased');
+
+    const third = await t.cloud.repointImage('nightly', second);
+    await t.until('pool/ci', ({ replicas }) => replicas?.outdated === 2);
+    await t.muster.release('lease/job');
+    await t.until('pool/ci', ({ phase, replicas }) => phase === 'Ready' && replicas?.leased === 0);
+    assert.deepEqual([(await images()).sort(), t.cloud.proxy.creates().length], [[second, third].sort(), 4]);
+    await deleteToNothing(t, 'pool/ci');
+  });
+
   it("take a kept member off its pool's list once it is removed by hand", async () => {
     await applyUntilReady(t, poolSpec('ci', 1, WITH_PARTS));
     const { serverId } = await t.status('server/ci-0');
@@ -154,6 +172,9 @@ describe('between audits', () => {
       const fresh = await t.cloud.repointImage(spec.server.image, old);
       assert.equal((await t.muster.apply(spec))[0].outcome, 'unchanged');
       assert.equal((await t.muster.plan(spec, { replace: true })).items[0].replace, 1);
+      const glanceIsDown = t.cloud.proxy.on({ service: 'image' }, fault.answer(503));
+      await assert.rejects(t.muster.apply(spec, { replace: true }), /Glance did not say whether its image is new/);
+      glanceIsDown.remove();
       for (const outcome of ['updated', 'unchanged']) {
         assert.equal((await t.muster.apply(spec, { replace: true }))[0].outcome, outcome);
         await t.muster.wait(ref);

@@ -163,6 +163,14 @@ describe('a spec that cannot work', () => {
     await resetQuota(t, { cores: 100 });
   });
 
+  it('a floating IP that is refused counts towards maxAttempts, on one server', async () => {
+    await t.cloud.addNetwork('cellar');
+    await t.muster.apply(serverSpec('limited', { networks: ['cellar'], ...FLOATING }, { maxAttempts: 3 }));
+    await t.until('server/limited', 'Failed');
+    assert.deepEqual([t.cloud.proxy.creates().length, t.cloud.proxy.count(ADDRESS_CREATE)], [1, 3]);
+    await deleteToNothing(t, 'server/limited');
+  });
+
   // Last, as its router's port stays.
   it('a floating IP on a network without a router costs no server, and comes once there is one', async () => {
     const { subnetId } = await t.cloud.addNetwork('island');

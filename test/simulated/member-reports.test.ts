@@ -38,7 +38,10 @@ describe("a member's reports", () => {
     assert.equal(pickedUp.uid, ready.uid);
 
     await t.cloud.deleteServer(first.id);
-    const [degraded] = await reportsInState(t, 'degraded', 1);
+    // An audit may also catch the server while it is being deleted.
+    const degraded = await eventually(async () =>
+      (await reportsInState(t, 'degraded', 1)).find(({ replaceable }) => replaceable),
+    );
     assert.deepEqual(
       degraded.conditions!.filter(({ ok }) => !ok).map(({ type, source, reason }) => ({ type, source, reason })),
       [{ type: 'Healthy', source: 'nova', reason: 'ServerGone' }],

@@ -53,7 +53,7 @@ describe('a stranger cloud', () => {
       what: "Nova's 403 that is not about quota",
       on: SERVER_CREATE,
       answer: refusal(403, 'forbidden', 'Only volume-backed servers are allowed for flavors with zero disk.'),
-      gives: /policy forbids/,
+      gives: /^Forbidden: Add server\.bootVolume/,
     },
     {
       what: "Cinder's 413 for quota, whose Retry-After is 0",
