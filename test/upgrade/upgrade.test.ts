@@ -149,7 +149,7 @@ for (const { commit, recordings } of RELEASES) {
       });
       const raise = {
         file: 'activities/template/names.js',
-        find: /(['"]image['"],\s*)['"]ImageNotFound['"]/g,
+        find: /(['"]image['"],\s*)['"]ImageNotFound['"],\s*['"].*?['"]/g,
         replace: "$1'Added'",
       };
       const next = await patchedBuild(raise, addReason('model/reasons.js'), addReason(BUNDLE));
