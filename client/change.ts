@@ -1,4 +1,4 @@
-import { WorkflowExecutionAlreadyStartedError, type WorkflowHandle } from '@temporalio/client';
+import type { WorkflowHandle } from '@temporalio/client';
 import type { SignalDefinition } from '@temporalio/common';
 import type { Consent } from '../model/consent.js';
 import { refOf } from '../model/ref.js';
@@ -57,24 +57,15 @@ async function startOrUpdate(
   }
 }
 
-/** False if the spec's workflow is open already. */
-function startWorkflow(temporal: Temporal, spec: Spec, consent: Consent): Promise<boolean> {
+function startWorkflow(temporal: Temporal, spec: Spec, consent: Consent): Promise<string | undefined> {
   const { type, taskQueue } = WORKFLOWS[spec.kind];
-  return temporal.call(async (client) => {
-    try {
-      await client.workflow.start(type, {
-        taskQueue,
-        workflowId: refOf(spec),
-        args: [spec, consent],
-        typedSearchAttributes: initialSearchAttributes(spec),
-        // The UI reads the summary as Markdown, so the summary leaves out the cloud's name, which may be any text.
-        staticSummary: `${spec.kind} ${spec.name}`,
-      });
-      return true;
-    } catch (error) {
-      if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
-      throw error;
-    }
+  return temporal.startUnlessOpen(type, {
+    taskQueue,
+    workflowId: refOf(spec),
+    args: [spec, consent],
+    typedSearchAttributes: initialSearchAttributes(spec),
+    // The UI reads the summary as Markdown, so the summary leaves out the cloud's name, which may be any text.
+    staticSummary: `${spec.kind} ${spec.name}`,
   });
 }
 

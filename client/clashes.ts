@@ -1,10 +1,9 @@
 import { parseMemberName, refOf } from '../model/ref.js';
 import type { Spec } from '../model/spec.js';
 import { quoted, SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
-import { hasCode } from './errors.js';
 import { findRuns, STANDALONE_SERVERS } from './list.js';
 import { targetOf } from './refs.js';
-import { describeRun, isOpen } from './status.js';
+import { findRun, isOpen } from './status.js';
 import type { Temporal } from './temporal.js';
 
 /** Why `spec` cannot have its name, if a pool and a standalone server would want the same workflow id. */
@@ -29,9 +28,7 @@ export async function findNameClash(temporal: Temporal, spec: Spec): Promise<str
 
 /** A terminated pool's members run on, and a new pool of that name on another cloud would take them for its own. */
 async function findMemberElsewhere(temporal: Temporal, spec: Spec): Promise<string | undefined> {
-  const last = await describeRun(temporal, refOf(spec)).catch((error: unknown) => {
-    if (!hasCode(error, 'NotFound')) throw error;
-  });
+  const last = await findRun(temporal, refOf(spec));
   const cloud = last?.typedSearchAttributes.get(SEARCH_ATTRIBUTES.cloud);
   if (last?.status.name !== 'TERMINATED' || cloud === spec.cloud) return undefined;
   const { pool, kind } = SEARCH_ATTRIBUTES;

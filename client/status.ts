@@ -15,13 +15,19 @@ export function describeRun(temporal: Temporal, ref: string, runId?: string): Pr
   return temporal.call((client) => client.workflow.getHandle(ref, runId).describe());
 }
 
-export async function isOpen(temporal: Temporal, ref: string): Promise<boolean> {
+/** The latest run, open or closed. Undefined if Temporal has none. */
+export async function findRun(temporal: Temporal, ref: string): Promise<RunInfo | undefined> {
   try {
-    return (await describeRun(temporal, ref)).closeTime === undefined;
+    return await describeRun(temporal, ref);
   } catch (error) {
-    if (hasCode(error, 'NotFound')) return false;
+    if (hasCode(error, 'NotFound')) return undefined;
     throw error;
   }
+}
+
+export async function isOpen(temporal: Temporal, ref: string): Promise<boolean> {
+  const run = await findRun(temporal, ref);
+  return run !== undefined && run.closeTime === undefined;
 }
 
 /** As much of a status as Temporal can tell without a worker. */

@@ -1,4 +1,4 @@
-import type { Client } from '@temporalio/client';
+import { WorkflowExecutionAlreadyStartedError, type Client, type WorkflowStartOptions } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { QUERY_CAME_TOO_EARLY } from '../protocol/messages.js';
 import { hasCode, MusterError } from './errors.js';
@@ -56,6 +56,18 @@ export class Temporal {
       signal?.removeEventListener('abort', abort);
       this.inFlight.delete(call);
     }
+  }
+
+  /** Gives the new run's id, or undefined if a workflow with that id is open already. */
+  startUnlessOpen(type: string, options: WorkflowStartOptions): Promise<string | undefined> {
+    return this.call(async (client) => {
+      try {
+        return (await client.workflow.start(type, options)).firstExecutionRunId;
+      } catch (error) {
+        if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;
+        throw error;
+      }
+    });
   }
 
   /** A query or update, which a worker on `taskQueue` has to answer. */

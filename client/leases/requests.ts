@@ -1,5 +1,4 @@
 // Starting, renewing, releasing and listing leases.
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import {
   describeTerms,
   objectionToTerms,
@@ -18,7 +17,7 @@ import { WORKFLOWS } from '../../protocol/workflows.js';
 import { hasCode, leaseEndedError, MusterError } from '../errors.js';
 import { findRuns } from '../list.js';
 import { targetOf, type Target } from '../refs.js';
-import { describeRun, statusOfRun, type RunInfo } from '../status.js';
+import { describeRun, findRun, statusOfRun, type RunInfo } from '../status.js';
 import type { Temporal } from '../temporal.js';
 import { waitFor } from '../wait.js';
 import { recordOf, statusOfRecord } from './memo.js';
@@ -41,9 +40,7 @@ export async function openLease(temporal: Temporal, terms: LeaseTerms): Promise<
   if (objection) throw new MusterError('InvalidArgument', objection, '');
   const target = targetOf(leaseRef(terms.name));
   for (;;) {
-    const run = await describeRun(temporal, target.ref).catch((error: unknown) => {
-      if (!hasCode(error, 'NotFound')) throw error;
-    });
+    const run = await findRun(temporal, target.ref);
     const record = run && recordOf(run);
     if (!run || (run.closeTime && (!record || record.ended))) {
       const runId = await start(temporal, { terms });
@@ -120,16 +117,8 @@ async function whileOpen<T>(temporal: Temporal, target: Target, send: () => Prom
   }
 }
 
-/** Gives the run's id, or undefined if a lease of that name is open already. */
 function start(temporal: Temporal, record: LeaseRecord): Promise<string | undefined> {
-  return temporal.call(async (client) => {
-    try {
-      return (await client.workflow.start(WORKFLOWS.Lease.type, leaseStartOptions(record))).firstExecutionRunId;
-    } catch (error) {
-      if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;
-      throw error;
-    }
-  });
+  return temporal.startUnlessOpen(WORKFLOWS.Lease.type, leaseStartOptions(record));
 }
 
 function otherTermsError(terms: LeaseTerms): MusterError {
