@@ -1,6 +1,6 @@
 // What a lease asks for. The SDK, a user's workflow and the lease's own workflow all check it here, so it uses no zod.
 import { DURATION_PATTERN, formatDuration, parseDuration } from './duration.js';
-import { NAME_PATTERN, parseMemberName } from './ref.js';
+import { NAME_PATTERN, parseMemberName, poolRef } from './ref.js';
 import type { LeaseEnd, LeaseStatus } from './status.js';
 
 /** A lease's machines are listed in one payload. */
@@ -83,11 +83,16 @@ function objectionToMembers(members: string[], [pool, ...otherPools]: string[], 
   return `${JSON.stringify(members[stranger])} is not a member of pool/${pool}, whose members are ${pool}-0, ${pool}-1 and so on.`;
 }
 
+/** Such as "pool/ci or pool/big". */
+export function describePools(pools: string[]): string {
+  return pools.map(poolRef).join(' or ');
+}
+
 /** Such as "2 machines of pool/ci or pool/big, with a ttl of 1h". */
 export function describeTerms({ pools, count, members, ttlMs }: LeaseTerms): string {
   const machines = members?.join(', ') ?? `${count} machine${count === 1 ? '' : 's'}`;
   const ttl = ttlMs === 0 ? 'no expiry' : `a ttl of ${formatDuration(ttlMs)}`;
-  return `${machines} of ${pools.map((pool) => `pool/${pool}`).join(' or ')}, with ${ttl}`;
+  return `${machines} of ${describePools(pools)}, with ${ttl}`;
 }
 
 /** A sentence that says how a lease has ended. */

@@ -1,5 +1,6 @@
 import type { Drift, Listed, Problem, ReplicaCounts } from '../../client/index.js';
 import { formatDuration } from '../../model/duration.js';
+import { describePools } from '../../model/lease.js';
 import type { AnyStatus, LeaseStatus } from '../../model/status.js';
 import type { Colors } from './terminal.js';
 
@@ -54,7 +55,7 @@ export function detailOf(status: StatusOrListed): string {
 
 function detailOfLease({ ended, machines, count, pools, expiresAt }: LeaseStatus): string {
   if (ended) return ended;
-  if (machines.length === 0) return `for ${count} of ${pools.map((pool) => `pool/${pool}`).join(' or ')}`;
+  if (machines.length === 0) return `for ${count} of ${describePools(pools)}`;
   const names =
     machines.length > NAMES_SHOWN ? `${machines.length} machines` : machines.map(({ name }) => name).join(', ');
   return `${names}; ${expiresAt ? `expires ${fromNow(expiresAt)}` : 'never expires'}`;

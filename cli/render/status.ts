@@ -1,4 +1,5 @@
 import type { Explanation, LeaseExplanation, LeaseStatus, Listed } from '../../client/index.js';
+import { describePools } from '../../model/lease.js';
 import type { AnyStatus } from '../../model/status.js';
 import { ago, describeDrift, describeReplicas, detailOf, fromNow, phaseOf } from './phrases.js';
 import { indent, table } from './table.js';
@@ -38,7 +39,7 @@ function leaseFacts({ uid, count, pools, machines, expiresAt, ended }: LeaseStat
   const expiry = expiresAt ? `${expiresAt} (${fromNow(expiresAt)})` : 'never';
   return [
     ['Uid', uid],
-    ['Asked for', `${count} of ${pools.map((pool) => `pool/${pool}`).join(' or ')}`],
+    ['Asked for', `${count} of ${describePools(pools)}`],
     ...machines.map(({ name, serverId, addresses }): [string, string] => [
       'Machine',
       [name, ...addresses.map(({ address }) => address), serverId].join('  '),

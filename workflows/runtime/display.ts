@@ -1,6 +1,6 @@
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import { poolRef } from '../../model/ref.js';
+import { describePools } from '../../model/lease.js';
 import type { AnyStatus, LeaseStatus } from '../../model/status.js';
 import { nameSome, withoutControls } from '../../model/text.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
@@ -93,7 +93,7 @@ function leaseLines({ count, pools, machines, expiresAt, ended }: LeaseStatus): 
     [name, ...addresses.map(({ address }) => verbatim(address))].join(' '),
   );
   return [
-    ['Asked for', `${count} of ${pools.map(poolRef).join(' or ')}`],
+    ['Asked for', `${count} of ${describePools(pools)}`],
     ['Machines', nameSome(shown, MACHINES_SHOWN)],
     ended ? ['Ended', ended] : ['Expires', readableTime(expiresAt) ?? 'never'],
   ];
