@@ -5,6 +5,8 @@ const atRest = { discovered: true, avoided: {}, template: 'v1', backingOff: fals
 const building = { id: 'a', template: 'v1', finishedSteps: [], created: {}, registrations: [] };
 const running = { ...building, protected: true };
 const outdated = { ...running, template: 'v0' };
+const oldImage = { ...running, hasOldImage: true };
+const lost = (loss) => ({ ...running, lostAddress: { loss } });
 const member = { pool: 'ci', slot: 0 };
 const unhealthy = { cause: { reason: 'ServerError', message: '' }, sinceMs: 0, replaceable: false };
 
@@ -23,6 +25,16 @@ const CASES: [ServerState, string, object][] = [
   ['Unhealthy', 'in ERROR', { attempt: running, unhealthy }],
   ['Outdated', 'with another template and no consent', { attempt: outdated }],
   ['Replacing', 'with consent, even in ERROR', { attempt: outdated, unhealthy, mayReplace: true }],
+  ['Replacing', "with consent, once its image's name has moved on", { attempt: oldImage, mayReplace: true }],
+  ['Running', "without consent, although its image's name has moved on", { attempt: oldImage }],
+  ['RestoringAddress', 'once its floating IP is released', { attempt: lost('gone') }],
+  ['Running', 'with a floating IP that now serves another port', { attempt: lost('moved') }],
+  ['Unhealthy', 'in ERROR, before its floating IP is restored', { attempt: lost('gone'), unhealthy }],
+  [
+    'LookingAgain',
+    'in the middle of a backoff',
+    { attempt: running, nudge: {}, nudgeIsUrgent: true, backingOff: true },
+  ],
 ];
 
 describe('a server', () => {
