@@ -131,13 +131,13 @@ describe('leases', () => {
 
   it('would hold each other up for ever if a group took its quota bit by bit, and kept it', () => {
     const decide: typeof RULES.decide = (situation) => {
-      const { purposes, remove, ...rest } = RULES.decide(situation);
-      const singly = [...purposes].map(
+      const { launches, remove, ...rest } = RULES.decide(situation);
+      const singly = [...launches].map(
         ([slot, it]) => [slot, it?.group ? { ...it, group: { id: `${slot}`, size: 1 } } : it] as const,
       );
       return {
         ...rest,
-        purposes: new Map(singly),
+        launches: new Map(singly),
         remove: {
           ...remove,
           idle: situation.demand ? [] : remove.idle,

@@ -139,7 +139,7 @@ export class Pool {
     const { data, world } = this;
     if ('scaling' in this.spec) markIdleMembers(data.members, world.nowMs);
     const standing = standingOf(this.spec, data, world.nowMs);
-    const { purposes, remove } = world.rules.decide({ ...standing, width: world.width, slotsBackingOff: new Set() });
+    const { launches, remove } = world.rules.decide({ ...standing, width: world.width, slotsBackingOff: new Set() });
     data.quotaWanted = undefined;
     for (const slot of Object.values(remove).flat()) {
       const { released } = data.members[slot];
@@ -149,7 +149,7 @@ export class Pool {
         assert.ok(server.state !== 'leaving' || !world.isHeld(server.id), 'taken from under its holder');
       });
     }
-    for (const [slot, purpose] of purposes) {
+    for (const [slot, purpose] of launches) {
       const { template } = standing;
       const id = `server-${world.serial++}`;
       const hold = {

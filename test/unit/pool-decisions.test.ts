@@ -22,7 +22,8 @@ const policy = fc
   .filter((p) => p.maxSurge + p.maxUnavailable > 0);
 
 function decide(situation: Situation) {
-  const { start, remove, tooManyInError } = decidePool(situation);
+  const { launches, remove, tooManyInError } = decidePool(situation);
+  const start = [...launches.keys()];
   return { start, surplus: remove.surplus, makeRoom: remove.outdated, heal: remove.unhealthy, tooManyInError };
 }
 type Decide = typeof decide;

@@ -6,24 +6,21 @@ import { isLeaving, isUnsure } from './members.js';
 import { rosterOf, type Situation } from './situation.js';
 
 export interface Decision extends Disruptions {
-  /** The slots in which to start a member. */
-  start: number[];
-  /** By slot: why the member is started. */
-  purposes: ReadonlyMap<number, Purpose | undefined>;
+  /** The slots in which to start a member, each with what the member is for. */
+  launches: ReadonlyMap<number, Purpose | undefined>;
   /** The pool would build or remove, but may have been restored with an old spec. See newer-members.ts. */
   needsSpecConfirmed?: boolean;
 }
 
 export function decide(situation: Situation): Decision {
   const roster = rosterOf(situation);
-  const purposes = chooseLaunches(situation, roster);
-  const start = [...purposes.keys()];
-  const decision = { start, purposes, ...chooseDisruptions(situation, roster, { launching: start.length > 0 }) };
+  const launches = chooseLaunches(situation, roster);
+  const decision = { launches, ...chooseDisruptions(situation, roster, { launching: launches.size > 0 }) };
   if (!roster.all.some((member) => member.newerThanHistory && !isLeaving(member))) return decision;
 
   // Some members are newer than the history, so a later spec may have been lost. Nothing is built or destroyed by it.
   const remove = onlyServerless(decision.remove, situation);
-  const wouldAct = start.length + Object.values(decision.remove).flat().length > 0;
+  const wouldAct = launches.size + Object.values(decision.remove).flat().length > 0;
   const isAtRest = remove.surplus.length === 0 && !roster.all.some((member) => isUnsure(member) || member.dismissed);
-  return { ...decision, start: [], remove, needsSpecConfirmed: wouldAct && isAtRest };
+  return { ...decision, launches: new Map(), remove, needsSpecConfirmed: wouldAct && isAtRest };
 }

@@ -18,7 +18,6 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   const known = data.members[slot];
   // A pool of this name in another project has members with the same ids. A pool without a pin asks its members again later.
   if (report.scope && report.scope !== pool.knownPin?.scope && patchedInFormat2('ignore-other-projects')) return;
-  noteChange(data);
 
   if (known?.batch !== undefined && (failure || state === 'ready')) {
     if (failure) recordLaunchFailure(pool, known, { ...failure, message: `${name}: ${failure.message}` });
@@ -27,7 +26,8 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   }
   if (state === 'gone') {
     if (known) for (const leftover of report.kept ?? []) progress.addLeftover(leftover);
-    return void delete data.members[slot];
+    delete data.members[slot];
+    return noteChange(data);
   }
 
   // A member that an earlier run of this pool started may report before it is asked to.
@@ -55,7 +55,6 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
     createdAtMs: pool.policy.maxAgeMs && report.createdAtMs,
   });
   applyHolderReport(data, member, report);
-  // The report may have brought the pool's first lease.
   noteChange(data);
 }
 

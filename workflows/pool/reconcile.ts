@@ -78,7 +78,7 @@ function observe(pool: PoolContext): Situation {
 }
 
 async function act(pool: PoolContext, decision: Decision): Promise<void> {
-  const { start, purposes, remove } = decision;
+  const { launches, remove } = decision;
   for (const reason of ['used', 'surplus', 'idle'] as const) dismissMembers(pool, remove[reason], reason);
   pool.data.quotaWanted = undefined;
   const resolved = freshResolvedTemplate(pool);
@@ -87,15 +87,15 @@ async function act(pool: PoolContext, decision: Decision): Promise<void> {
   dismissMembers(pool, remove.outdated, 'outdated');
   dismissMembers(pool, remove.unhealthy, 'unhealthy');
   for (const slot of remove.unhealthy) backOffSlot(pool, slot);
-  if (start.length > 0) await startMembers(pool, purposes, resolved);
+  if (launches.size > 0) await startMembers(pool, launches, resolved);
 }
 
 function mayAct({ intent }: PoolContext): boolean {
   return !intent.paused && !intent.ending;
 }
 
-function leadsToBuild({ start, remove }: Decision): boolean {
-  return start.length + remove.outdated.length + remove.unhealthy.length > 0;
+function leadsToBuild({ launches, remove }: Decision): boolean {
+  return launches.size + remove.outdated.length + remove.unhealthy.length > 0;
 }
 
 function dismissMembers({ data, spec, progress }: PoolContext, slots: readonly number[], reason: RemovalReason): void {
