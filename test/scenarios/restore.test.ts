@@ -1,12 +1,13 @@
 // Temporal's database is put back to an earlier state, while the cloud has moved on.
 import assert from 'node:assert/strict';
 import { refOf } from '../../model/ref.js';
+import { auditId } from '../../protocol/workflows.js';
 import { VOLUME_CREATE } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
 import { fault, LOGIN } from '../support/fault-proxy.js';
 import { failing, hostSpec, IMAGE, VERBS } from '../support/ironic.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
-import { audits, deleteToNothing, idsByName, SAFE_SETTLE, SERVER_DELETE } from '../support/pools.js';
+import { audits, deleteToNothing, idsByName, SAFE_SETTLE, SERVER_DELETE, SERVER_LIST } from '../support/pools.js';
 import { BUNDLE, patchedBuild } from '../support/private-build.js';
 import { poolSpec, serverSpec, WITH_PARTS } from '../support/specs.js';
 import { applyUntilReady } from '../support/suite.js';
@@ -160,6 +161,34 @@ describe('after a restore, a pool', () => {
     const { until } = await restore(t, backup);
     await t.muster.apply(poolSpec('ci', 4, WITH_PARTS));
     await until('pool/ci', (it) => isReady(it) && it.replicas.ready === 4);
+    await deleteToNothing(t, 'pool/ci');
+  });
+
+  it('does not wait for ever on a member that is told to go while it picks up a newer server', async () => {
+    const t = await start({ workerOptions: { auditInterval: '1h' } });
+    await applyUntilReady(t, poolSpec('ci', 1));
+    // A worker's start begins the audit. It must be asleep in the backup, or it would find the server first.
+    await t.startWorker();
+    const audit = t.temporal.workflow.getHandle(auditId(`project/${t.cloud.projectId}/RegionOne`));
+    await eventually(async () => (await audit.fetchHistory()).events?.some((it) => it.timerStartedEventAttributes));
+    const backup = await t.backUp();
+    await applyUntilReady(t, poolSpec('ci', 2));
+
+    const { until } = await restore(t, backup);
+    // The first list shows the member the newer server, and the second is to pick that server up.
+    const hold = t.cloud.proxy.on(SERVER_LIST, fault.holdThenAnswer(503), { skip: 1 });
+    await t.muster.scale('pool/ci', 2);
+    await eventually(() => hold.held > 0);
+    assert.match((await t.muster.explain('server/ci-1')).story.at(-1)!.text, /newer than this history/);
+    await t.muster.scale('pool/ci', 1);
+    await t.until('server/ci-1', ({ deleting }) => deleting);
+    // So the member ends without ever having finished a list.
+    const outage = t.cloud.proxy.on(SERVER_LIST, fault.answer(503));
+    hold.release();
+    await t.until('server/ci-1', 'Deleted');
+    outage.remove();
+
+    await until('pool/ci', (it) => isReady(it) && it.replicas.deleting === 0);
     await deleteToNothing(t, 'pool/ci');
   });
 

@@ -64,6 +64,12 @@ export const fault = {
     run: ({ forward, released }) => pauseAround(forward, when, released),
   }),
 
+  /** Waits for the rule's `release()`, and then answers falsely. The cloud never hears of the request. */
+  holdThenAnswer: (status: number): Fault => ({
+    name: `hold, then answer ${status}`,
+    run: ({ released }) => released().then(() => falseReply(status)),
+  }),
+
   /** As a retrying middlebox would: the client gets the second answer. */
   forwardTwice: (): Fault => ({
     name: 'forward twice',

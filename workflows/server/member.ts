@@ -31,6 +31,9 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
   // The pool takes a new member to be building, so that needs no report.
   let reportedKey = mayBuild(member) && !data.attempt ? currentKey() : undefined;
   let sending = false;
+  // A member that is discovering has nothing to tell until its list of the cloud has succeeded or failed, or it has ended.
+  const knowsItsState = (): boolean =>
+    data.discovered || server.shownProblem !== undefined || server.progress.phase === 'Deleted';
 
   setHandler(
     poolOrderSignal,
@@ -60,8 +63,7 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
 
   void CancellationScope.nonCancellable(async () => {
     for (;;) {
-      // A member that is still discovering sends no report until its first list of the cloud has succeeded or failed.
-      await condition(() => reportedKey !== currentKey() && (data.discovered || server.shownProblem !== undefined));
+      await condition(() => reportedKey !== currentKey() && knowsItsState());
       [reportedKey, sending] = [currentKey(), true];
       // A pool that was terminated hears nothing. Its successor asks again.
       await signalIfOpen(poolRef, memberReportSignal, memberReportOf(server, member.slot));
