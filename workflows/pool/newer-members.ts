@@ -46,8 +46,10 @@ export function confirmSpec({ data }: PoolContext, consent?: Consent): void {
   if (consent) data.passIsDue = true;
 }
 
-export function outdatedSpecCause({ data, spec }: PoolContext): Cause {
+/** Undefined if the newer members have left, or the spec was confirmed, since the pass decided. */
+export function outdatedSpecCause({ data, spec }: PoolContext): Cause | undefined {
   const newer = listMembers(data.members).filter((member) => member.newerThanHistory && !isLeaving(member));
+  if (newer.length === 0) return undefined;
   const names = newer.map(({ slot }) => memberName(spec.name, slot));
   return {
     reason: 'HistoryOutdated',

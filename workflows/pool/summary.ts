@@ -51,7 +51,8 @@ export function summarize(pool: PoolContext, { tooManyInError, needsSpecConfirme
   const awaitedLeases = working && !intent.ending ? undefined : awaitedLeasesCause(pool, counts);
   if (!awaitedLeases) progress.clearProblem('MemberLeased');
 
-  if (needsSpecConfirmed && !intent.ending) return { phase: 'Blocked', cause: outdatedSpecCause(pool) };
+  const outdatedSpec = needsSpecConfirmed && !intent.ending && outdatedSpecCause(pool);
+  if (outdatedSpec) return { phase: 'Blocked', cause: outdatedSpec };
   if (worst?.blocked) return { phase: 'Blocked', cause: memberProblem };
   if (tooManyInError) return { phase: 'Degraded', cause: tooManyInErrorCause(pool, tooManyInError, counts) };
   if (counts.waiting > 0 && !working) return { phase: 'Waiting', cause: quotaCause(pool, counts) };
