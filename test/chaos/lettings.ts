@@ -99,7 +99,8 @@ export class Lettings {
       const size = pool.scaling.min ?? pool.scaling.spare;
       const { replicas, waitingLeases } = await this.muster.get(`pool/${pool.name}`);
       assert.deepEqual([replicas?.leased, replicas?.idle, waitingLeases], [0, size, undefined]);
-      assert.equal((await servers()).filter(({ name }) => bears(pool, name)).length, size);
+      const names = (await servers()).map(({ name }) => name).filter((name) => bears(pool, name));
+      assert.equal(names.length, size, `pool/${pool.name} has ${names}, and should have ${size}.`);
     };
     for (const pool of this.pools) {
       const ref = `pool/${pool.name}`;

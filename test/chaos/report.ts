@@ -1,6 +1,7 @@
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { harvestHistories } from '../replay/harvest.js';
 import type { LoggedRequest } from '../support/fault-proxy.js';
 import type { Stage } from './stage.js';
 import { type Entry, Violation } from './story.js';
@@ -21,7 +22,7 @@ export function summary({ story, checker, t }: Stage) {
   ].join('\n');
 }
 
-/** The end of the story, as far as it bears on the failure. All of it is kept in a folder, with the workers' logs. */
+/** The end of the story, as far as it bears on the failure. All of it is kept in a folder, with the logs and histories. */
 export async function tellStory({ story, t, subjects, lettings }: Stage, failure: unknown) {
   const requests = t.cloud.proxy.requests(({ method, fault }) => method !== 'GET' || Boolean(fault));
   const all = [...story.entries, ...requests.map(entryOf)].sort((a, b) => a.atMs - b.atMs);
@@ -44,6 +45,7 @@ export async function tellStory({ story, t, subjects, lettings }: Stage, failure
   );
 
   const folder = await mkdtemp(join(tmpdir(), 'muster-chaos-story-'));
+  await harvestHistories(t.temporal, folder);
   const began = `Began at ${new Date(story.beganAtMs).toISOString()}`;
   await writeFile(join(folder, 'story.txt'), [began, ...all.map(line)].join('\n'));
   await writeFile(join(folder, 'workers.log'), t.logs().join('\n'));
@@ -51,7 +53,7 @@ export async function tellStory({ story, t, subjects, lettings }: Stage, failure
     ...shown.slice(-LINES_SHOWN).map(line),
     '\nAs Muster tells it:',
     ...explanations.flat(),
-    `\nThe whole story and the workers' logs are in ${folder}`,
+    `\nThe whole story, the workers' logs and the histories are in ${folder}`,
   ].join('\n');
 }
 

@@ -5,8 +5,7 @@ import { writeHistories } from './store.js';
 
 const TIMEOUT_MS = 20_000;
 
-export async function harvestHistories(client: Client) {
-  const folder = process.env.MUSTER_TEST_HISTORIES;
+export async function harvestHistories(client: Client, folder = process.env.MUSTER_TEST_HISTORIES) {
   if (!folder) return;
   const fetchAll = async () => {
     const runs = [];
