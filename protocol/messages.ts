@@ -26,7 +26,7 @@ export const scaleUpdate = update<ApplyOutcome, [ScaleRequest]>('scale');
 /** The failure type of a refused update, and of a workflow that was started with a bad spec. */
 export const REFUSED = 'Refused';
 
-/** Why a worker fails a query that is safe to send again at once. See workflows/interceptors.ts. */
+/** Why a worker fails a query that is safe to send again at once. See workflows/query-guard.ts. */
 export const QUERY_CAME_TOO_EARLY = 'The query came just before a workflow task. Send it again.';
 
 /** How a resource was asked to end: by `delete`, or by `delete --keep`. */

@@ -28,3 +28,38 @@ describe('a query that loads a run whose next task is due', () => {
     assert.ok(Date.parse(paused.at) >= pausedAfterMs, `It was paused at ${paused.at}, before it was asked to be.`);
   });
 });
+
+describe('a query that loads a run whose task another worker has taken', () => {
+  it('does not split the task that follows when that worker dies', async () => {
+    const t = await startMuster({ processes: true, workerOptions: { auditInterval: '1h' } });
+    await applyUntilReady(t, scalingPoolSpec('ci', { max: 1 }));
+    const pool = t.temporal.workflow.getHandle('pool/ci');
+    const events = async () => (await pool.fetchHistory()).events!;
+    const storyOf = async () => (await t.muster.explain('pool/ci')).story;
+    const { taskQueue } = (await events()).findLast(
+      (event) => event.workflowTaskScheduledEventAttributes,
+    )!.workflowTaskScheduledEventAttributes!;
+    await t.worker.kill();
+
+    // The test stands in for a worker that hangs: it takes the query and the task from the sticky queue, and answers neither.
+    const { workflowService } = t.temporal;
+    const patiently = (call) => t.temporal.withDeadline(Date.now() + 60_000, call);
+    const take = () => patiently(() => workflowService.pollWorkflowTaskQueue({ namespace: t.namespace, taskQueue }));
+    const taken = take();
+    const query = patiently(() => pool.query('status'));
+    assert.ok((await taken).query);
+    await Promise.all([take(), t.muster.pause('pool/ci')]);
+    await t.startWorker();
+    await query;
+    await t.muster.resume('pool/ci');
+    await eventually(async () => (await events()).some((event) => event.workflowTaskTimedOutEventAttributes));
+
+    const lived = await eventually(async () => {
+      const story = await storyOf();
+      return story.some(({ text }) => text === 'Resumed.') && story;
+    });
+    await t.worker.stop();
+    await t.startWorker();
+    assert.deepEqual(await storyOf(), lived);
+  });
+});

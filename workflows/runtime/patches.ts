@@ -1,6 +1,7 @@
 // Temporal's `patched()` can wrongly answer no in a live task: when a query loads a run while one of the run's tasks is
 // due, the SDK runs that task as a replay. A server, pool or host would then act as the first release did, and might
-// destroy something. interceptors.ts fails such a query, and this is a second guard. No query overtakes a run's first task, so one marker there vouches for all of a release's patches.
+// destroy something. query-guard.ts fails such a query, and this is a second guard. No query overtakes a run's first
+// task, so one marker there vouches for all of a release's patches.
 import { patched } from '@temporalio/workflow';
 
 /** Module state belongs to one run. */
