@@ -80,6 +80,9 @@ export async function findImage(cloud: Cloud, name: string): Promise<Image> {
   if (images.some(isActive)) return requireExactlyOne(images.filter(isActive), 'image', name);
   const unlisted = (await findUnlistedImages(cloud, name)).filter(isActive);
   if (unlisted.length > 0) {
+    // The image may have appeared between the two lists.
+    const listed = (await cloud.image.findImages(name)).filter(isActive);
+    if (listed.length > 0) return requireExactlyOne(listed, 'image', name);
     const message = `Image "${name}" is not in this project's list, as it is hidden, of the community, or shared and not yet accepted.`;
     throw new Failure('ImageNotFound', message, {
       remedy: `Its id will work: set server.image to ${listIds(unlisted)}.`,

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { folderWith } from '../client/samples.js';
 import { editServers, refusal, sentServer, SERVER_READS } from '../support/answers.js';
+import { fault } from '../support/fault-proxy.js';
 import type { TestMuster } from '../support/muster.js';
 import { deleteToNothing, idsByName, peakServers } from '../support/pools.js';
 import { createOf } from '../support/server-checks.js';
@@ -52,6 +53,13 @@ describe('a remedy', () => {
       await deleteToNothing(t, 'server/borrower');
     });
   }
+
+  it('does not call an image hidden that appears between two lists', async () => {
+    const nothing = fault.answer(200, { images: [] });
+    const rule = t.cloud.proxy.on({ service: 'image', method: 'GET', path: '/images' }, nothing, { times: 1 });
+    const [item] = (await t.muster.plan(serverSpec('overlooked'))).items;
+    assert.deepEqual([rule.hits, item.problem], [1, undefined]);
+  });
 
   it('is not needed for gzipped user data, which is sent as it is', async () => {
     const packed = gzipSync('#cloud-config\r\nhostname: packed\r\n');
