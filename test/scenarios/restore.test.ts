@@ -11,6 +11,7 @@ import { audits, deleteToNothing, idsByName, SAFE_SETTLE, SERVER_DELETE, SERVER_
 import { BUNDLE, patchedBuild } from '../support/private-build.js';
 import { poolSpec, serverSpec, WITH_PARTS } from '../support/specs.js';
 import { applyUntilReady } from '../support/suite.js';
+import { LAGGING_INDEX } from '../support/temporal.js';
 import { markUntouched, untilUntouched } from '../support/untouched.js';
 
 const start = (options = {}) => startMuster({ ownTemporal: true, ...options });
@@ -30,6 +31,16 @@ async function backUpDuring(t: TestMuster, request, act) {
   const backup = await t.backUp();
   hold.release();
   return backup;
+}
+
+/** A worker's start begins an audit, so a restore would be followed by one at once unless it is under way already. */
+async function backUpWithAuditAsleep(t: TestMuster) {
+  const scoped = () => t.temporal.workflow.count('MusterScope IS NOT NULL');
+  await eventually(async () => (await scoped()).count > 0);
+  await t.startWorker();
+  const audit = t.temporal.workflow.getHandle(auditId(`project/${t.cloud.projectId}/RegionOne`));
+  await eventually(async () => (await audit.fetchHistory()).events?.some((it) => it.timerStartedEventAttributes));
+  return t.backUp();
 }
 
 /** The cloud tells the time in whole seconds. */
@@ -167,11 +178,7 @@ describe('after a restore, a pool', () => {
   it('does not wait for ever on a member that is told to go while it picks up a newer server', async () => {
     const t = await start({ workerOptions: { auditInterval: '1h' } });
     await applyUntilReady(t, poolSpec('ci', 1));
-    // A worker's start begins the audit. It must be asleep in the backup, or it would find the server first.
-    await t.startWorker();
-    const audit = t.temporal.workflow.getHandle(auditId(`project/${t.cloud.projectId}/RegionOne`));
-    await eventually(async () => (await audit.fetchHistory()).events?.some((it) => it.timerStartedEventAttributes));
-    const backup = await t.backUp();
+    const backup = await backUpWithAuditAsleep(t);
     await applyUntilReady(t, poolSpec('ci', 2));
 
     const { until } = await restore(t, backup);
@@ -257,6 +264,38 @@ describe('after a restore, a delete that had yet to look at the cloud', () => {
       ends.map(({ kept }) => kept?.map(({ kind }) => kind).sort()),
       [['address', 'server', 'volume'], ['server', 'server'], ['node']],
     );
+  });
+});
+
+describe('after a restore, a delete that comes before any audit', () => {
+  it('finds the server that was built since, although its history has none', async () => {
+    const t = await start({ workerOptions: { auditInterval: '1h' } });
+    await t.muster.apply(serverSpec('db', { ...WITH_PARTS, image: 'late' }, { backoff: { initial: '1h' } }));
+    await t.until('server/db', 'Backoff');
+    const backup = await backUpWithAuditAsleep(t);
+    await t.cloud.addImage('late');
+    await t.muster.retry('server/db');
+    await t.until('server/db', 'Ready');
+    await untilNextSecond();
+
+    await t.restore(backup);
+    await deleteToNothing(t, 'server/db');
+  });
+
+  it("finds what its lost workflow had built, although Temporal's lists lag at first", async () => {
+    const t = await start({ workerOptions: { auditInterval: '1h' } });
+    const backup = await t.backUp();
+    await applyUntilReady(t, serverSpec('db'));
+    await untilNextSecond();
+
+    await t.restore(backup);
+    await t.restartTemporal(LAGGING_INDEX);
+    await t.muster.apply(serverSpec('db'));
+    await t.muster.delete('server/db');
+    await t.until('server/db', ({ step }) => step === 'Look for a terminated run');
+    await t.restartTemporal();
+    await t.until('server/db', 'Deleted');
+    await t.cloud.assertEmpty();
   });
 });
 

@@ -1,7 +1,9 @@
 import type { Activities } from '../../activities/index.js';
+import type { Cause } from '../../model/reasons.js';
 import type { Spec } from '../../model/spec.js';
 import { activities } from './activities.js';
 import { causeOf } from './failures.js';
+import { patchedInFormat2 } from './patches.js';
 import type { ResourceContext } from './resource.js';
 
 /**
@@ -16,10 +18,15 @@ export async function discoverBeforeEnding<S extends Spec, Data extends object, 
   summary: string,
   discover: (activities: Activities) => Promise<Found>,
 ): Promise<Found | undefined> {
-  const found = await discover(activities(summary)).catch((error: unknown) => void causeOf(error));
+  let failure: Cause | undefined;
+  const tryOnce = (): Promise<Found | undefined> =>
+    discover(activities(summary)).catch((error: unknown) => void (failure = causeOf(error)));
+  const found = await tryOnce();
   if (found !== undefined || resource.intent.ending !== 'delete') return found;
   const terminatedRunPin = await resource.call('Look for a terminated run', (activities) =>
     activities.findTerminatedRunPin(resource.ref, resource.spec.cloud),
   );
-  return terminatedRunPin && resource.call(summary, discover);
+  if (terminatedRunPin) return resource.call(summary, discover);
+  // Temporal's lists kept the first try from reaching the cloud, and they have just answered.
+  return failure?.reason === 'VisibilityUnavailable' && patchedInFormat2('discover-after-lag') ? tryOnce() : undefined;
 }

@@ -5,7 +5,9 @@ import type { Cause } from '../../model/reasons.js';
 import type { ResourceKind } from '../../model/template.js';
 import { DELETE_ORDER, isLiveServer, madeAfter, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import { releaseHold } from '../ledger/holds.js';
+import { activities } from '../runtime/activities.js';
 import { assign } from '../runtime/assign.js';
+import { causeOf } from '../runtime/failures.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { hasNoServer, ownerOf, type ServerContext } from './state.js';
 
@@ -36,6 +38,24 @@ export async function yieldToNewerServer(server: ServerContext): Promise<boolean
   const newer = (await listOwned(server, ['server'])).find(isLiveServer);
   if (newer) await startOverFrom(server, newer);
   return newer !== undefined;
+}
+
+/** A workflow that ends without a server would make no call to the cloud, and so leave a newer server unmentioned. */
+export function mustLookBeforeEnding({ data, progress }: ServerContext): boolean {
+  // With leftovers, this is a removal that is being tried again, and what it has listed as kept stays.
+  const hasNothing = data.discovered && hasNoServer(data) && progress.leftovers.length === 0;
+  return !data.member && hasNothing && patchedInFormat2('look-before-ending');
+}
+
+/** One try, as a cloud that is down must not keep a workflow that has made nothing from ending. */
+export async function lookBeforeEnding(server: ServerContext): Promise<void> {
+  const owned = await activities('List what bears its stamp')
+    .findOwned(server.pin, ['server'], ownerOf(server))
+    .catch((error: unknown) => void causeOf(error));
+  const newer = owned?.find(isLiveServer);
+  if (!newer) return;
+  await startOverFrom(server, newer);
+  server.progress.setPhase('Deleting');
 }
 
 /**

@@ -5,7 +5,7 @@ import { recordFailedAttempt, replaceServer, requireConsentToReplace, dropAttemp
 import { decide, observe } from './decide.js';
 import { discover, discoverForRemoval } from './discover.js';
 import { monitor } from './monitor.js';
-import { checkForNewerServer } from './newer-server.js';
+import { checkForNewerServer, lookBeforeEnding, mustLookBeforeEnding } from './newer-server.js';
 import { restoreAddress } from './restore-address.js';
 import { abandonSteps, rollBack, runSteps, undoSteps } from './saga.js';
 import { startServer, type ServerStart } from './start.js';
@@ -84,6 +84,7 @@ async function maintain(server: ServerContext): Promise<void> {
 
 async function remove(server: ServerContext): Promise<void> {
   if (server.data.sparesNewerServer && server.intent.ending === 'delete') return;
+  if (mustLookBeforeEnding(server)) await lookBeforeEnding(server);
   await discoverForRemoval(server);
   await (server.intent.ending === 'keep' ? abandonSteps(server, STEPS) : undoSteps(server, STEPS));
 }
