@@ -146,8 +146,11 @@ export class Subject {
     this.caughtUpWith = rewinds;
   }
 
-  private async followRemedy({ problem }: Status) {
-    if (problem?.reason === 'HistoryOutdated' || problem?.reason === 'ReplaceRequired') await this.catchUp();
+  private async followRemedy({ phase, problem, replicas }: Status) {
+    // A pool withdraws a `--replace` that came before it found a newer member, and then shows its members as outdated.
+    const stoppedRolling = phase === 'Ready' && Boolean(replicas?.outdated);
+    const needsApply = problem?.reason === 'HistoryOutdated' || problem?.reason === 'ReplaceRequired';
+    if (needsApply || stoppedRolling) await this.catchUp();
     // It was deleted later than the history ends.
     else if (problem?.reason === 'ServerGone' && this.spec.kind === 'Server') await this.muster.retry(this.ref);
   }
