@@ -199,6 +199,27 @@ describe('after a restore, a pool', () => {
     await deleteToNothing(t, 'pool/ci');
   });
 
+  it("removes a member whose history ends between its volume and its server, with that server's address", async () => {
+    const t = await start({ workerOptions: { auditInterval: '1h' } });
+    await applyUntilReady(t, poolSpec('ci', 0, WITH_PARTS));
+    const volume = t.cloud.proxy.on(VOLUME_CREATE, fault.hold('after'));
+    await t.muster.scale('pool/ci', 1);
+    await eventually(() => volume.held > 0);
+    // The look for a namesake fails, so the history knows that no create request has left.
+    const outage = t.cloud.proxy.on({ service: 'compute', method: 'GET', path: '/servers' }, fault.answer(503));
+    volume.release();
+    await t.until('server/ci-0', ({ problem }) => problem);
+    await t.muster.pause('pool/ci');
+    await t.until('server/ci-0', ({ paused }) => paused);
+    const backup = await t.backUp();
+    outage.remove();
+    await t.muster.resume('pool/ci');
+    await t.until('pool/ci', (it) => isReady(it) && it.replicas?.ready === 1);
+
+    await t.restore(backup);
+    await deleteToNothing(t, 'pool/ci');
+  });
+
   it('that was scaled down since builds nothing, if it is paused before the workers start', async () => {
     const t = await start();
     await applyUntilReady(t, poolSpec('ci', 3));

@@ -12,6 +12,9 @@ export async function deleteCreated(server: ServerContext, attempt: Attempt, kin
   await resolveLostCreate(server, attempt, kind);
   const record = attempt.created[kind];
   if (record?.id) await deleteUntilGone(server, kind, record.id, record);
+  else if (kind === 'server' && attempt.created.volume?.id && patchedInFormat2('free-the-volume')) {
+    await deleteUnrecordedServer(server, attempt);
+  }
   // A gateway that repeats a create also makes a twin, and nobody would look for that once this workflow has ended.
   if (record?.mayHaveTwin || (record?.id && !poolWillFindTwins(server, attempt))) await deleteTwins(server, kind);
   delete attempt.created[kind];
@@ -52,6 +55,15 @@ function poolWillFindTwins({ data }: ServerContext, attempt: Attempt): boolean {
   return (
     data.member?.poolEnding === 'delete' && (attempt.protected === true || !patchedInFormat2('unready-member-looks'))
   );
+}
+
+/** After a restore, the attempt may have got further than its history. Its server would then keep its volume in use for ever. */
+async function deleteUnrecordedServer(server: ServerContext, attempt: Attempt): Promise<void> {
+  const isOfAttempt = ({ stamp }: StampedResource): boolean => stamp.attempt === attempt.id;
+  const servers = (await listOwned(server, ['server'])).filter(isOfAttempt);
+  const mayHaveAddress = servers.length > 0 && server.spec.server.floatingIp;
+  const addresses = mayHaveAddress ? (await listOwned(server, ['address'])).filter(isOfAttempt) : [];
+  await deleteAll(server, [...addresses, ...servers]);
 }
 
 async function deleteTwins(server: ServerContext, kind: ResourceKind): Promise<void> {
