@@ -80,7 +80,13 @@ function setActivation(call: Call, id: string, status: Image['status']): Reply {
 }
 
 function versions({ root }: AnonymousCall): object {
-  return { versions: [{ id: 'v2.15', status: 'CURRENT', links: [{ rel: 'self', href: `${root}/v2/` }] }] };
+  const links = [{ rel: 'self', href: `${root}/v2/` }];
+  return {
+    versions: [
+      { id: 'v2.15', status: 'CURRENT', links },
+      { id: 'v2.0', status: 'SUPPORTED', links },
+    ],
+  };
 }
 
 export const glanceApi: Api = {

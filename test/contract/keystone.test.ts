@@ -134,6 +134,7 @@ contract('Keystone and discovery', () => {
     assert.match(identity.body.versions.values[0].id, /^v3/);
     assertStatus(await root('image'), 300);
     assertHas((await root<{ versions: Version[] }>('network')).body.versions[0], { id: 'v2.0', status: 'CURRENT' });
+    assertHas((await root<{ versions: Version[] }>('image')).body.versions.at(-1), { id: 'v2.0', status: 'SUPPORTED' });
     const range = { id: 'v2.1', min_version: '2.1', version: '2.93' };
     assertHas((await root<{ versions: Version[] }>('compute')).body.versions.at(-1), range);
     const ironic = await root<{ default_version: Version }>('baremetal');
