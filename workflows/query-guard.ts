@@ -1,6 +1,7 @@
 // A query can make the SDK run a workflow task's events although Temporal has not recorded that task as done. What the
 // run does next may then differ from a replay, which wedges it. Throwing drops the run from the worker's cache, so
 // that it is loaded again from its history.
+import { tsToMs } from '@temporalio/common';
 import { workflowInfo, type ActivateInput } from '@temporalio/workflow';
 import { QUERY_CAME_TOO_EARLY } from '../protocol/messages.js';
 
@@ -27,7 +28,7 @@ export class QueryGuard {
     if (
       previous &&
       this.#replayedOpenTask &&
-      timeMsOf(activation) - timeMsOf(previous) >= workflowInfo().taskTimeoutMs
+      tsToMs(activation.timestamp) - tsToMs(previous.timestamp) >= workflowInfo().taskTimeoutMs
     ) {
       throw new Error(
         activation.isReplaying ? QUERY_CAME_TOO_EARLY : 'A query loaded this run. It is being loaded again.',
@@ -38,13 +39,9 @@ export class QueryGuard {
   }
 }
 
-function timeMsOf({ timestamp }: Activation): number {
-  return Number(timestamp?.seconds) * 1000 + (timestamp?.nanos ?? 0) / 1e6;
-}
-
 function mayBeOpen(task: Activation): boolean {
   const { unsafe, taskTimeoutMs } = workflowInfo();
-  return unsafe.now() - timeMsOf(task) < MAY_BE_OPEN_FOR_TIMEOUTS * taskTimeoutMs;
+  return unsafe.now() - tsToMs(task.timestamp) < MAY_BE_OPEN_FOR_TIMEOUTS * taskTimeoutMs;
 }
 
 /**
