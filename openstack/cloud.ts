@@ -57,6 +57,11 @@ export class Cloud {
     return beforeRequest(this.#session.has(service));
   }
 
+  /** Whether this is Muster's simulator, whose servers do not exist. */
+  isSimulated(): Promise<boolean> {
+    return beforeRequest(this.#session.catalogHas('muster-simulator'));
+  }
+
   /** Passwords and live tokens, for scrubbing text. */
   secrets(): string[] {
     return this.#session.secrets();

@@ -34,7 +34,7 @@ function addAccount(state: State, name: string, role: Role, projectId = hexId())
   return { user, projectId };
 }
 
-/** The same contents as a fresh OpenStack lab (test/lab), so that one test can run on either. */
+/** The contents of a fresh OpenStack lab (test/lab), so that one test can run on either, and `loopback-net`. */
 export function seed(cloud: Cloud): void {
   const { state } = cloud;
   addAccount(state, 'admin', 'admin', ADMIN_PROJECT).user.grants.push({ role: 'admin' });
@@ -59,4 +59,7 @@ export function seed(cloud: Cloud): void {
   storeSubnet(state, newResource(cloud, ADMIN_PROJECT), shared, 'lab-subnet', '10.42.0.0/16').internal.routed = true;
   const external = storeNetwork(state, newResource(cloud, ADMIN_PROJECT), { name: 'public', 'router:external': true });
   storeSubnet(state, newResource(cloud, ADMIN_PROJECT), external, 'public-subnet', '198.18.0.0/20');
+  // The only addresses that may be connected to: they all lead to this machine.
+  const loopback = storeNetwork(state, newResource(cloud, ADMIN_PROJECT), { name: 'loopback-net', shared: true });
+  storeSubnet(state, newResource(cloud, ADMIN_PROJECT), loopback, 'loopback-subnet', '127.42.0.0/16');
 }

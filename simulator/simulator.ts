@@ -16,6 +16,7 @@ import { neutronApi } from './neutron/api.js';
 import { novaApi } from './nova/api.js';
 import { serverJobs } from './nova/lifecycle.js';
 import { computeUsage } from './nova/quota.js';
+import { watchServers, type ServerHooks } from './nova/watch.js';
 import { addImage, seed } from './seed.js';
 import { SERVICE_NAMES, type ServiceName } from './services.js';
 import { readState, StateWriter } from './state-file.js';
@@ -70,6 +71,8 @@ export interface Simulator {
   addImage(name: string): string;
   /** Sets the boot time of servers that are created from now on. */
   setBootMs(ms: number): void;
+  /** Calls the hooks as servers boot and go, until the simulator is closed. */
+  watchServers(hooks: ServerHooks): void;
   hasServer(id: string): boolean;
   stats(): SimulatorStats;
   close(): Promise<void>;
@@ -98,6 +101,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await once(server.listen(port, host), 'listening');
   const url = `http://${host}:${(server.address() as AddressInfo).port}`;
+  const closing = new AbortController();
 
   /** Makes a change from outside the API. The jobs that were due before the change run first. */
   function afterCatchingUp<T>(change: () => T): T {
@@ -131,6 +135,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
     setBootMs(ms) {
       cloud.timing.bootMs = ms;
     },
+    watchServers: (hooks) => watchServers(cloud, hooks, closing.signal),
     hasServer: (id) => afterCatchingUp(() => state.servers.has(id)),
     stats() {
       cloud.catchUp();
@@ -138,6 +143,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
       return { ...state.counters, servers: state.servers.size, coresUsed, nodes: state.nodes.size };
     },
     async close() {
+      closing.abort();
       if (!server.listening) return;
       const closed = once(server.close(), 'close');
       server.closeAllConnections();

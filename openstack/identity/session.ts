@@ -63,6 +63,11 @@ export class Session {
     return this.locate(service, await this.#tokens?.current()) !== undefined;
   }
 
+  async catalogHas(type: string): Promise<boolean> {
+    const token = await this.#tokens?.current();
+    return token?.catalog.some((entry) => entry.type === type) ?? false;
+  }
+
   async endpoint(service: ServiceName): Promise<VersionedEndpoint> {
     const target = this.target(service, await this.#tokens?.current());
     const key = `${target.url} ${target.projectId}`;

@@ -12,7 +12,7 @@ export function catalog(origin: string, projectId: string, types: readonly Servi
     volumev3: { name: 'cinderv3', path: `/volume/v3/${projectId}` },
     baremetal: { name: 'ironic', path: '/baremetal' },
   };
-  return types.map((type) => {
+  const entries = types.map((type) => {
     const { name, path } = services[type];
     // Cinder's URL holds a project id, so a token without a project gets no Cinder endpoint.
     const interfaces = type === 'volumev3' && !projectId ? [] : ['public', 'internal'];
@@ -25,4 +25,7 @@ export function catalog(origin: string, projectId: string, types: readonly Servi
     }));
     return { id: name, type, name, endpoints };
   });
+  // By this entry a worker knows that the cloud's addresses are made up.
+  const marker = { id: 'simulator', interface: 'public', region_id: REGION, region: REGION, url: origin };
+  return [...entries, { id: 'simulator', type: 'muster-simulator', name: 'simulator', endpoints: [marker] }];
 }

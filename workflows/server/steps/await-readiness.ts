@@ -10,7 +10,7 @@ export const awaitReadiness: Step = {
     const { tcpPort = 0, timeout = '5m' } = server.spec.server.readiness ?? {};
     const timeoutMs = parseDuration(timeout);
     const untilMs = (attempt.readinessDeadlineMs ??= Date.now() + timeoutMs);
-    const request = { addresses: attempt.addresses ?? [], port: tcpPort, untilMs, timeoutMs };
+    const request = { serverPin: server.pin, addresses: attempt.addresses ?? [], port: tcpPort, untilMs, timeoutMs };
     const summary = `Wait for TCP port ${tcpPort}`;
     let isOpen = false;
     while (!isOpen)
