@@ -1,3 +1,12 @@
-/** The registries that have a key of their own under `register`, in the order in which a server is registered. */
-export const BUILT_IN_REGISTRIES = ['ironic', 'webhook'] as const;
-export type BuiltInRegistryName = (typeof BUILT_IN_REGISTRIES)[number];
+/**
+ * Each key of its own under `register`, and the name under which that registry is stored and shown. A server is
+ * registered in this order. A custom registry's name is in lower case, so a name with a capital clashes with none.
+ */
+export const BUILT_IN_REGISTRIES = {
+  ironic: 'ironic',
+  kubernetes: 'Kubernetes',
+  webhook: 'webhook',
+  loadBalancer: 'Octavia',
+} as const;
+export type BuiltInRegistryKey = keyof typeof BUILT_IN_REGISTRIES;
+export type BuiltInRegistryName = (typeof BUILT_IN_REGISTRIES)[BuiltInRegistryKey];

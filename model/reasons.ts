@@ -103,6 +103,26 @@ export const REASONS = {
   NodeBusy: transient('Ironic is working on the node. If it lasts, look at the conductor that holds its lock.'),
   NodeAssociated: blockedAttempt('Free the node, or take it over by applying again with --adopt.'),
   RegistrationFailed: failedAttempt('Correct the registration details, or make what they point at reachable.'),
+  RegistrationTimeout: addedLater(
+    'RegistrationFailed',
+    failedAttempt("Check the server's console log and its route to the registry, or raise policy.registerTimeout."),
+  ),
+  RegistryWaiting: addedLater(
+    'NodeBusy',
+    transient('It goes on when the registry lets it. Look at what the message names.'),
+  ),
+  NodeUnhealthy: addedLater(
+    'ServerError',
+    failedAttempt('Repair the machine, or delete it and apply again. A pool replaces it after unhealthyAfter.'),
+  ),
+  LoadBalancerNotFound: addedLater(
+    'RegistrationFailed',
+    failedAttempt("Create that Octavia pool in the server's project, or apply a spec that names another."),
+  ),
+  LoadBalancerFailed: addedLater(
+    'RegistrationFailed',
+    blockedCall("Ask the cloud's operator to repair the load balancer, or apply a spec that names another pool."),
+  ),
   MacInUse: blockedAttempt('Correct bootMac, or remove that port from the other node.'),
   NoFreeSlot: transient('It goes on when another host is through. The cap is the --max-hosts of muster worker.'),
   StepTimeout: transient("Muster goes on waiting. Look at the machine's console, or raise policy.stepTimeout."),

@@ -2,7 +2,12 @@
 export type { SecretRef } from './schema/common.js';
 export type { HostSpec } from './schema/host.js';
 export type { FixedPoolSpec, PoolSpec, ScalingPoolSpec } from './schema/pool.js';
-export type { IronicRegistration, WebhookRegistration } from './schema/register.js';
+export type {
+  IronicRegistration,
+  KubernetesRegistration,
+  LoadBalancerRegistration,
+  WebhookRegistration,
+} from './schema/register.js';
 export type { ServerSpec, ServerTemplate } from './schema/server.js';
 export type { FixedSpec, Spec } from './schema/spec.js';
 export type { UserData } from './schema/user-data.js';

@@ -39,7 +39,7 @@ export function templateFingerprint(template: ServerTemplate): string {
 function computeTemplateFingerprint(template: ServerTemplate): string {
   const { register, ...rest } = template;
   const ironic = register?.ironic && { ...register.ironic, driverInfo: undefined };
-  const fixed = Object.entries({ ...rest, ...register, ironic })
+  const fixed = Object.entries({ ...rest, ironic, webhook: register?.webhook, custom: register?.custom })
     // Writing out an empty default, or a list of one, changes nothing.
     .filter(([, value]) => value && !(typeof value === 'object' && Object.keys(value).length === 0))
     .map(([key, value]): [string, unknown] => [key, Array.isArray(value) && value.length === 1 ? value[0] : value]);

@@ -25,7 +25,7 @@ const BUILT_IN = new Map(
       driver: webhookDriver,
       describe: ({ url }) => `the webhook at ${URL.parse(String(url))?.host}`,
     },
-  } satisfies Record<BuiltInRegistryName, BuiltInRegistry>),
+  } satisfies Partial<Record<BuiltInRegistryName, BuiltInRegistry>>),
 );
 
 /** A built-in driver, or else the driver of the custom registry that was passed to `startWorker` under this name. */

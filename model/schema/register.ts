@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { BUILT_IN_REGISTRIES } from '../built-in-registries.js';
-import { cloud, cloudName, driverInfo, httpUrl, name, secretRef } from './common.js';
+import { cloud, cloudName, driverInfo, httpUrl, name, positive, secretRef } from './common.js';
 
 const ironic = z
   .strictObject({
@@ -28,14 +28,33 @@ const webhook = z.strictObject({
 });
 export type WebhookRegistration = z.infer<typeof webhook>;
 
+const kubernetes = z.strictObject({
+  kubeconfig: secretRef.describe('The secret that holds a kubeconfig for the cluster.'),
+  bootstrapToken: z
+    .boolean()
+    .optional()
+    .describe('Makes a token for each attempt, which a user data template gets as ${muster.kubernetes.token}.'),
+});
+export type KubernetesRegistration = z.infer<typeof kubernetes>;
+
+const loadBalancer = z.strictObject({
+  pool: cloudName.describe("An Octavia pool in the server's project, by name or id."),
+  port: positive.max(65_535).describe('The port on which the server takes its traffic.'),
+});
+export type LoadBalancerRegistration = z.infer<typeof loadBalancer>;
+
+const RESERVED_NAMES = [BUILT_IN_REGISTRIES.ironic, BUILT_IN_REGISTRIES.webhook];
+
 export const register = z.strictObject({
   ironic: ironic.optional(),
+  kubernetes: kubernetes.optional(),
   webhook: webhook.optional(),
+  loadBalancer: loadBalancer.optional(),
   custom: z
     .record(name, z.record(z.string(), z.json()))
     .refine(
-      (custom) => !BUILT_IN_REGISTRIES.some((registry) => registry in custom),
-      `${BUILT_IN_REGISTRIES.join(' and ')} are built in`,
+      (custom) => !RESERVED_NAMES.some((registry) => registry in custom),
+      `${RESERVED_NAMES.join(' and ')} are built in`,
     )
     .optional()
     .describe('Options for registries that the worker was given, by their names.'),
