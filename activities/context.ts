@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import type { Amounts, Usage } from '../model/quota.js';
 import { Clouds, type Cloud, type RequestEvent } from '../openstack/index.js';
 import type { Pin } from '../protocol/pin.js';
-import type { Registry } from './registries/registry.js';
+import type { LifecycleRegistry } from './registries/registry.js';
 import { Failure } from './support/failures.js';
 import { Secrets } from './support/secrets.js';
 
@@ -16,7 +16,7 @@ export interface ActivityOptions {
   maxCreates: number;
   /** How many activities of servers and hosts the worker runs at once. */
   activitySlots: number;
-  registries?: Record<string, Registry>;
+  registries?: Record<string, LifecycleRegistry>;
   onRequest?: (event: RequestEvent) => void;
   onQuota?: (scope: string, cloud: string, usage: Usage, reserved: Amounts) => void;
   /** Called with the scopes that have an open workflow. */

@@ -16,6 +16,7 @@ import { findHolds, findOrphanedHolds } from './quota/holds.js';
 import { refreshQuotas } from './quota/metrics.js';
 import { releaseQuota, reserveQuota } from './quota/reserve.js';
 import { readUsage } from './quota/usage.js';
+import { readHealth } from './registries/health.js';
 import { runDoctorChecks } from './reports/doctor.js';
 import { findOrphans } from './reports/orphans.js';
 import { gatherPlanFacts } from './reports/plan.js';
@@ -26,7 +27,14 @@ import { awaitBootVolume, createBootVolume } from './server/steps/boot-volume.js
 import { createFloatingIp, readFloatingIp, reattachFloatingIp } from './server/steps/floating-ip.js';
 import { pollForFault } from './server/steps/poll-for-fault.js';
 import { awaitTcpPort } from './server/steps/readiness.js';
-import { abandonRegistration, deregisterNode, registerNode } from './server/steps/register-node.js';
+import {
+  abandonRegistration,
+  awaitRegistry,
+  checkRegistration,
+  cleanUpRegistration,
+  deregisterNode,
+  registerNode,
+} from './server/steps/register-node.js';
 import { findImageId, resolveNames } from './server/steps/resolve-names.js';
 import { createServer, readServer } from './server/steps/server.js';
 import { WorkerSlotShares } from './support/worker-slot-shares.js';
@@ -40,10 +48,11 @@ export type { ServerDiscovery } from './discovery/server.js';
 export type { EarlierHostRun } from './host/earlier-run.js';
 export type { HostRequest } from './host/observe.js';
 export type { QuotaSnapshot } from './quota/snapshot.js';
-export type { RegistryCall } from './registries/driver.js';
-export type { Machine, Registry } from './registries/registry.js';
+export type { DeregisterCall, RegistryCall } from './registries/driver.js';
+export type * from './registries/registry.js';
 export type { HostFacts, PlanFacts, SpecFacts } from './reports/plan.js';
 export type { Expectation, Inspection } from './server/inspect.js';
+export type { Answer, Question } from './server/steps/register-node.js';
 export { CREATE_OVERDUE_MS, type CreateOutcome } from './server/send-once.js';
 
 /**
@@ -69,6 +78,10 @@ const ACTIVITIES = {
   awaitTcpPort,
   registerNode,
   deregisterNode,
+  awaitRegistry,
+  checkRegistration,
+  readHealth,
+  cleanUpRegistration,
   abandonRegistration,
 
   // Stamped servers, volumes and floating IPs

@@ -13,6 +13,7 @@ export interface Policy {
   buildTimeoutMs: number;
   deleteTimeoutMs: number;
   drainTimeoutMs: number;
+  registerTimeoutMs: number;
   settleMs: number;
   stepTimeoutMs: number;
   unhealthyAfterMs: number;
@@ -38,6 +39,7 @@ export function resolvePolicy(written: Spec['policy']): Policy {
     buildTimeoutMs: parseDuration(policy.buildTimeout ?? '20m'),
     deleteTimeoutMs: parseDuration(policy.deleteTimeout ?? '5m'),
     drainTimeoutMs: parseDuration(policy.drainTimeout ?? '10m'),
+    registerTimeoutMs: parseDuration(policy.registerTimeout ?? '15m'),
     settleMs: parseDuration(policy.settle ?? '2m'),
     stepTimeoutMs: parseDuration(policy.stepTimeout ?? '1h'),
     unhealthyAfterMs: parseDuration(policy.unhealthyAfter ?? '5m'),

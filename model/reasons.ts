@@ -205,3 +205,8 @@ export function failureTypeOf({ reason }: Cause): string {
 export function isReason(text: unknown): text is Reason {
   return typeof text === 'string' && Object.hasOwn(REASONS, text);
 }
+
+/** A pool replaces a member that stays in such a state, unless too many are in one. */
+export function isIllHealth(reason: Reason | undefined): boolean {
+  return reason === 'ServerError' || reason === 'NodeUnhealthy';
+}

@@ -21,6 +21,10 @@ export const ACTIVITY_NAMES = {
   awaitTcpPort: 'awaitPort',
   registerNode: 'register',
   deregisterNode: 'deregister',
+  awaitRegistry: 'awaitRegistry',
+  checkRegistration: 'checkRegistration',
+  readHealth: 'readHealth',
+  cleanUpRegistration: 'cleanUpRegistration',
   abandonRegistration: 'disownRegistration',
 
   // Stamped servers, volumes and floating IPs

@@ -29,7 +29,7 @@ export function fingerprint(value: unknown): string {
 /** Workflows ask for a template's fingerprint at every turn, and user data can be long. */
 const templateFingerprints = new WeakMap<ServerTemplate, string>();
 
-/** Equal for two templates exactly when a server built from one needs no replacing to match the other. */
+/** A server built from one template needs no replacing to match another with the same fingerprint. See also in-place.ts. */
 export function templateFingerprint(template: ServerTemplate): string {
   const known = templateFingerprints.get(template) ?? computeTemplateFingerprint(template);
   templateFingerprints.set(template, known);

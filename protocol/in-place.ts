@@ -1,15 +1,19 @@
-// The settings of a template that change on a running server, with no replacement. Today that is Ironic's `driverInfo`.
-// `templateFingerprint` leaves them out, and a pool passes them to its members without looking inside.
+// What changes on a running server, with no replacement: all that is under `register`. A member that is outdated in
+// some other way keeps the registries that it was built for, and takes only Ironic's `driverInfo`.
+import { BUILT_IN_REGISTRIES } from '../model/built-in-registries.js';
 import type { IronicRegistration, ServerTemplate } from '../model/spec.js';
-import { fingerprint } from './fingerprint.js';
+import { registrationsOf, type Registration } from '../model/template.js';
+import { canonicalJson, fingerprint, templateFingerprint } from './fingerprint.js';
 
 export interface InPlaceSettings {
   driverInfo: IronicRegistration['driverInfo'];
   /** A fingerprint of the rest of the Ironic registration. `driverInfo` suits only members with the same driver. */
   driverInfoFor?: string;
+  /** The pool's registries, and its template's fingerprint. Absent from workers of the first release. */
+  registries?: Pick<ServerTemplate, 'register'> & { template: string };
 }
 
-/** The settings as the template has them, to compare or measure. */
+/** The settings that every member takes, to compare or measure. */
 export function inPlaceValuesOf({ register }: ServerTemplate): unknown[] {
   return [register?.ironic?.driverInfo];
 }
@@ -17,7 +21,11 @@ export function inPlaceValuesOf({ register }: ServerTemplate): unknown[] {
 /** The settings as a pool sends them. */
 export function inPlaceSettingsOf(template: ServerTemplate): InPlaceSettings {
   const ironic = template.register?.ironic;
-  return { driverInfo: ironic && (ironic.driverInfo ?? {}), driverInfoFor: ironic && driverFingerprint(ironic) };
+  return {
+    driverInfo: ironic && (ironic.driverInfo ?? {}),
+    driverInfoFor: ironic && driverFingerprint(ironic),
+    registries: { register: template.register, template: templateFingerprint(template) },
+  };
 }
 
 /** False for an outdated member whose registration the settings would break. */
@@ -29,6 +37,40 @@ export function withInPlaceSettings(template: ServerTemplate, { driverInfo }: In
   const { register } = template;
   if (!register?.ironic || !driverInfo) return template;
   return { ...template, register: { ...register, ironic: { ...register.ironic, driverInfo } } };
+}
+
+/** A member's template with its pool's registries, if that makes it the pool's template. */
+export function withPoolRegistries(own: ServerTemplate, { registries }: InPlaceSettings): ServerTemplate | undefined {
+  const template = { ...own, register: registries?.register };
+  return registries && templateFingerprint(template) === registries.template ? template : undefined;
+}
+
+/** A change of `driverInfo` does not count, as it needs nothing but a new `register`. */
+export function differsOnlyInRegistries(a: ServerTemplate, b: ServerTemplate): boolean {
+  const registriesOf = (template: ServerTemplate): string =>
+    canonicalJson(registrationsOf(withInPlaceSettings(template, { driverInfo: {} })));
+  const restOf = (template: ServerTemplate): string => templateFingerprint({ ...template, register: undefined });
+  return registriesOf(a) !== registriesOf(b) && restOf(a) === restOf(b);
+}
+
+/** Whether `register` alone takes a server from one registration to the other. If not, it has to leave the first. */
+export function isSamePlace(a: Registration, b: Registration): boolean {
+  return canonicalJson(placeOf(a)) === canonicalJson(placeOf(b));
+}
+
+function placeOf({ registry, options }: Registration): unknown {
+  switch (registry) {
+    case BUILT_IN_REGISTRIES.ironic:
+      return { ...options, driverInfo: undefined };
+    case BUILT_IN_REGISTRIES.webhook:
+      return options.url;
+    // A running machine cannot change its cluster, and Octavia's driver moves a member without a gap.
+    case BUILT_IN_REGISTRIES.kubernetes:
+    case BUILT_IN_REGISTRIES.loadBalancer:
+      return registry;
+    default:
+      return options;
+  }
 }
 
 function driverFingerprint(ironic: IronicRegistration): string {

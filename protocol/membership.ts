@@ -3,6 +3,7 @@ import type { Dimension } from '../model/quota.js';
 import type { Cause, Reason } from '../model/reasons.js';
 import type { ServerSpec } from '../model/spec.js';
 import type { Address, Leftover } from '../model/status.js';
+import type { LeaveReason } from '../model/template.js';
 import { signal } from './define.js';
 import type { InPlaceSettings } from './in-place.js';
 import type { LeaseId } from './lease.js';
@@ -40,6 +41,10 @@ export interface PoolOrder extends InPlaceSettings {
   paused: boolean;
   /** Tells the member to go. */
   ending?: Ending;
+  /** Set if the pool itself has chosen the member to go. */
+  dismissedFor?: LeaveReason;
+  /** Takes that back. Only a member that is still draining can stay. */
+  recalled?: true;
   /** Absent if the member alone is to go. */
   poolEnding?: Ending;
   policy: ServerSpec['policy'];
@@ -76,7 +81,7 @@ export type MemberState = 'building' | 'waiting' | 'ready' | 'degraded' | 'leavi
 export interface Condition {
   /** `Launched`: the build is over. `Healthy`: the server runs. `Registered`: a registry has accepted the server. */
   type: 'Launched' | 'Healthy' | 'Registered';
-  /** `nova`, or a registry's name. */
+  /** `nova`, a registry's name, or `registries` for their word on its health. */
   source: string;
   ok: boolean;
   /** What is wrong and since when, if the source says. */
@@ -108,7 +113,11 @@ export interface MemberReport {
   /** How many times the server's addresses have changed since it was built. */
   addressChanges?: number;
   paused: boolean;
-  /** The server is gone, or has been in ERROR for longer than `unhealthyAfter`. */
+  /** The member has yet to make a change of registries. */
+  registering?: true;
+  /** The member goes for `dismissedFor` alone, and can still be recalled. */
+  draining?: true;
+  /** The server is gone, or has been in ill health for longer than `unhealthyAfter`. */
   replaceable: boolean;
   problem?: Cause;
   limitedBy?: Dimension[];

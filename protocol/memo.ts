@@ -1,6 +1,6 @@
 // docs/architecture.md lists who writes and reads each key.
 import type { Reason } from '../model/reasons.js';
-import type { ResourceKind } from '../model/template.js';
+import type { Registration, ResourceKind } from '../model/template.js';
 import type { Deployment } from './host.js';
 import type { LeaseRecord } from './lease.js';
 import type { Hold } from './ledger.js';
@@ -25,6 +25,13 @@ export interface ServerMemo {
   seen?: string;
   /** The attempts that made other servers of this name, which the workflow has reported and leaves alone. */
   reported?: string[];
+  /** The registries that the audit is to ask about the server's health. */
+  watched?: Registered[];
+}
+
+export interface Registered extends Registration {
+  /** What the registry gave back, for later calls. */
+  receipt?: Record<string, unknown>;
 }
 
 export interface HostMemo {

@@ -6,7 +6,7 @@ import type { WorkerOptions } from './options.js';
 const RETRIED_CALL = /^gRPC call \w+ retried/;
 const RETRIED_CALL_QUIET_MS = 30_000;
 
-export function createLogger({ logLevel = 'info', logTo }: WorkerOptions): Logger {
+export function createLogger({ logLevel = 'info', logTo }: Pick<WorkerOptions, 'logLevel' | 'logTo'>): Logger {
   return pino(
     {
       level: logLevel,

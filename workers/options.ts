@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import type { Registry } from '../activities/index.js';
+import type { LifecycleRegistry, Registry } from '../activities/index.js';
 import { StartupError } from '../common/startup-error.js';
 import { DURATION_PATTERN, parseDuration } from '../model/duration.js';
 
@@ -24,6 +24,11 @@ export interface WorkerOptions {
   logTo?: { write(line: string): void };
 }
 
+/** The same options, with registries that use more than `register` and `deregister`. */
+export interface LifecycleWorkerOptions extends Omit<WorkerOptions, 'registries'> {
+  registries?: Record<string, LifecycleRegistry>;
+}
+
 export interface Settings {
   env: NodeJS.ProcessEnv;
   auditIntervalMs: number;
@@ -37,7 +42,7 @@ export interface Settings {
 /** Short and plain, as the name is part of a stamp that must fit into a port's or a volume's description. */
 const INSTALLATION_PATTERN = /^[A-Za-z0-9._-]{1,48}$/;
 
-export function readSettings(options: WorkerOptions): Settings {
+export function readSettings(options: LifecycleWorkerOptions): Settings {
   const { env = process.env, auditInterval = '30s', connectTimeout = '15s', maxHosts = 20, maxCreates = 8 } = options;
   const installation = env.MUSTER_INSTALLATION || undefined;
   if (installation !== undefined && !INSTALLATION_PATTERN.test(installation)) {

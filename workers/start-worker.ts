@@ -8,7 +8,7 @@ import { withoutEndedSeries } from './ending-gauge.js';
 import { serveEndpoints, type Probes } from './endpoints.js';
 import { createLogger } from './logging.js';
 import { createMetrics, type Metrics } from './metrics.js';
-import { readSettings, type WorkerOptions } from './options.js';
+import { readSettings, type LifecycleWorkerOptions, type WorkerOptions } from './options.js';
 import { runPeriodically } from './periodic.js';
 import { installRuntime } from './runtime.js';
 import { ensureSearchAttributes } from './search-attributes.js';
@@ -22,7 +22,10 @@ export interface RunningWorker {
 }
 
 /** Resolves once the worker is polling. The worker handles no signals: call `stop` from your own handler. */
-export async function startWorker(options: WorkerOptions = {}): Promise<RunningWorker> {
+export function startWorker(options?: LifecycleWorkerOptions): Promise<RunningWorker>;
+/** The same, for code that takes the type of its options from this function. */
+export function startWorker(options?: WorkerOptions): Promise<RunningWorker>;
+export async function startWorker(options: LifecycleWorkerOptions = {}): Promise<RunningWorker> {
   const settings = readSettings(options);
   const rootLog = createLogger(options);
   const temporal = await connectToTemporal(settings, rootLog);

@@ -18,6 +18,7 @@ import { Failure } from '../support/failures.js';
 import { describeRun, type Run } from '../temporal/runs.js';
 import type { AddressedNudge } from './findings.js';
 import type { Listing } from './listing.js';
+import { compareRegistryHealth } from './registry-health.js';
 
 export interface Comparison {
   nudges: AddressedNudge[];
@@ -56,16 +57,20 @@ export async function compareServers(
   const attemptsWithServer = new Set(stampedServers.map(({ stamp }) => stamp.attempt));
 
   const nudges = new Map<string, Nudge>();
-  for (const { ref, pool, memo } of runs) {
+  const running: { run: Run; server: Server }[] = [];
+  for (const run of runs) {
+    const { ref, pool, memo } = run;
     const id = memo.owns?.ids.server;
     const owner = { installation: pin.installation, pool, server: parseRef(ref)?.name ?? '' };
     const server = byId.get(id ?? '');
     const health = id ? diagnoseServer(id, server, owner)?.reason : undefined;
-    if (id && health !== memo.owns?.health) nudges.set(ref, {});
+    if (server && !health && memo.owns?.watched) running.push({ run, server });
+    else if (id && health !== memo.owns?.health) nudges.set(ref, {});
     if (server && memo.owns && health !== 'ForeignOwner' && sightingKeyOf(server, memo.owns) !== memo.owns.seen)
       nudges.set(ref, {});
     if (memo.owns?.reported?.some((attempt) => !attemptsWithServer.has(attempt))) nudges.set(ref, { strays: true });
   }
+  for (const ref of await compareRegistryHealth(context, pin, running)) nudges.set(ref, nudges.get(ref) ?? {});
 
   const memos = new Map(runs.map(({ ref, memo }) => [ref, memo.owns]));
   const ownerless: StampedResource[] = [];

@@ -1,5 +1,4 @@
 // One round of the audit: compares a scope's cloud with its open workflows, and says which workflows to nudge.
-import { randomInt } from 'node:crypto';
 import type { Cause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { LostCreate } from '../../protocol/audit.js';
@@ -12,7 +11,7 @@ import { attributeIs, listRuns, OPEN, type Run } from '../temporal/runs.js';
 import { compareNodes } from './compare-nodes.js';
 import { comparePools } from './compare-pools.js';
 import { compareServers } from './compare-servers.js';
-import type { AddressedNudge, Findings } from './findings.js';
+import { fromRandomStart, type AddressedNudge, type Findings } from './findings.js';
 import { Listing } from './listing.js';
 
 /** Temporal allows 2,000 signals in flight. The next round finds the remaining nudges again. */
@@ -64,18 +63,13 @@ export async function findDrift(context: ActivityContext, request: DriftRequest)
     watching: open.length,
     nudges: [
       ...(await comparePools(client, scope, open, { ownerless, listings })),
-      ...sliceFromRandomStart(heeded, MAX_NUDGES),
+      // Workflows whose nudges change nothing must not crowd out the rest.
+      ...fromRandomStart(heeded).slice(0, MAX_NUDGES),
     ],
     problem,
     unread,
     intervalMs: context.options.auditIntervalMs,
   };
-}
-
-/** Starts elsewhere in each round, so that workflows whose nudges change nothing cannot crowd out the rest. */
-function sliceFromRandomStart<T>(items: T[], count: number): T[] {
-  const from = items.length > count ? randomInt(items.length) : 0;
-  return [...items.slice(from), ...items.slice(0, from)].slice(0, count);
 }
 
 /** Who is told of an outage. A busy workflow meets the outage itself, and a pool reports it for its members. */

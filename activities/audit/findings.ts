@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import type { Cause } from '../../model/reasons.js';
 import type { Nudge } from '../../protocol/audit.js';
 
@@ -17,4 +18,10 @@ export interface Findings {
   unread?: string[];
   /** The worker's audit interval. */
   intervalMs: number;
+}
+
+/** For work that one round may not finish: each round begins elsewhere. */
+export function fromRandomStart<T>(items: T[]): T[] {
+  const from = randomInt(items.length || 1);
+  return [...items.slice(from), ...items.slice(0, from)];
 }

@@ -3,6 +3,7 @@ import type { Client } from '@temporalio/client';
 import { refOf } from '../../model/ref.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Registered } from '../../protocol/memo.js';
 import { specQuery } from '../../protocol/messages.js';
 import type { Pin } from '../../protocol/pin.js';
 import { isLiveServer } from '../../protocol/stamp.js';
@@ -21,6 +22,8 @@ export interface ServerDiscovery extends ByOwner {
   terminatedAtMs?: number;
   /** The template that an outdated server was built from, if an earlier run still knows. */
   builtFrom?: ServerTemplate;
+  /** What the last terminated run had registered, with the receipts. */
+  watched?: { attempt?: string; registered: Registered[] };
   /** The calling run was reset, so its input may be older than what was found. */
   reset?: boolean;
 }
@@ -29,10 +32,13 @@ export async function discoverServer(context: ActivityContext, request: Discover
   const { client } = context;
   const earlier = await listEarlierRuns(client, refOf({ kind: 'Server', name: request.name }));
   const { pin, own, foreign } = await discoverInCloud(context, 'Server', request, () => earlier);
+  const informed = earlier.filter(({ memo }) => memo.owns).sort((a, b) => (b.closedAtMs ?? 0) - (a.closedAtMs ?? 0));
+  const owns = informed.find(({ memo }) => memo.owns?.watched)?.memo.owns;
   return {
     pin,
     own,
-    builtFrom: await findFormerTemplate(client, earlier, own.find(isLiveServer)?.stamp.template, request.template),
+    builtFrom: await findFormerTemplate(client, informed, own.find(isLiveServer)?.stamp.template, request.template),
+    watched: owns?.watched && { attempt: owns.attempt, registered: owns.watched },
     reset: own.length > 0 ? await wasReset(client) : undefined,
     foreign,
     quietAtMs: Math.max(0, ...earlier.map(createsSettleAtMs)),
@@ -43,12 +49,11 @@ export async function discoverServer(context: ActivityContext, request: Discover
 /** A terminated run still answers queries, for as long as Temporal keeps its history. */
 async function findFormerTemplate(
   client: Client,
-  earlier: Run[],
+  informed: Run[],
   builtFingerprint: string | undefined,
   presentFingerprint: string | undefined,
 ): Promise<ServerTemplate | undefined> {
   if (!builtFingerprint || !presentFingerprint || builtFingerprint === presentFingerprint) return undefined;
-  const informed = earlier.filter(({ memo }) => memo.owns).sort((a, b) => (b.closedAtMs ?? 0) - (a.closedAtMs ?? 0));
   for (const { ref, runId } of informed) {
     const ask = () => client.workflow.getHandle(ref, runId).query(specQuery);
     const spec = await client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, ask).catch(() => undefined);

@@ -40,7 +40,7 @@ export interface RegistryCheck extends Pick<RegistryCall, 'pin' | 'options' | 'a
 export interface Progress {
   /** The registry is not done: call again after this long. */
   notYetMs?: number;
-  /** A sentence on what is awaited. Each change of it goes into the history, so it holds no time or count. */
+  /** A sentence on what is awaited, or on how a drain has ended. A change of it goes into the history. */
   message?: string;
   /** What is awaited may never come by itself, so the message shows as a problem with this remedy. */
   remedy?: string;
@@ -70,7 +70,7 @@ export interface RegistryDriver {
   /** Called before a server is created. Throws whatever `register` would be sure to throw. */
   check(request: RegistryCheck): Promise<void>;
   /** Gives the values for the user data, by key. It runs inside the create, so the values never enter a history. */
-  prepare?(call: PrepareCall): Promise<Record<string, string>>;
+  prepare?: (call: PrepareCall) => Promise<Record<string, string>>;
   /** Undoes `prepare`, which may never have run. */
   withdraw?(call: AttemptCall): Promise<void>;
   /** Also called when the options or the addresses have changed, and to call off a drain. */

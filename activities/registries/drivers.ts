@@ -1,11 +1,13 @@
 // Finds the driver for each entry under a template's `register`.
 import type { BuiltInRegistryName } from '../../model/built-in-registries.js';
+import type { SecretRef } from '../../model/spec.js';
 import type { Registration } from '../../model/template.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
 import type { RegistryDriver } from './driver.js';
 import { externalDriver } from './external.js';
 import { ironicDriver } from './ironic.js';
+import { kubernetesDriver } from './kubernetes/driver.js';
 import { webhookDriver } from './webhook.js';
 
 interface BuiltInRegistry {
@@ -14,12 +16,16 @@ interface BuiltInRegistry {
   describe(options: Registration['options'], serverCloud: string | undefined): string;
 }
 
-/** By their keys under `register`. */
+/** By the names under which they are stored. */
 const BUILT_IN = new Map(
   Object.entries<BuiltInRegistry>({
     ironic: {
       driver: ironicDriver,
       describe: ({ cloud }, serverCloud) => `the Ironic of cloud ${typeof cloud === 'string' ? cloud : serverCloud}`,
+    },
+    Kubernetes: {
+      driver: kubernetesDriver,
+      describe: ({ kubeconfig }) => `the Kubernetes of secret ${(kubeconfig as SecretRef).secret}`,
     },
     webhook: {
       driver: webhookDriver,
@@ -34,7 +40,7 @@ export function registryDriverFor(context: ActivityContext, name: string): Regis
   if (builtIn) return builtIn.driver(context);
   const { registries = {} } = context.options;
   const custom = Object.hasOwn(registries, name) ? registries[name] : undefined;
-  return custom ? externalDriver(name, custom, () => Promise.resolve()) : missingDriver(name);
+  return custom ? externalDriver(name, custom) : missingDriver(name);
 }
 
 export function describeRegistry(
@@ -56,5 +62,7 @@ function missingDriver(name: string): RegistryDriver {
     return Promise.reject(new Failure('RegistrationFailed', `The worker has no registry named ${name}.`, details));
   };
   const register = failing('take it out of the spec');
-  return externalDriver(name, { register, deregister: failing('wait for policy.drainTimeout') }, register);
+  const deregister = failing('wait for policy.drainTimeout');
+  const registry = { checkOptions: register, prepare: register, register, health: register };
+  return externalDriver(name, { ...registry, deregister, withdraw: deregister });
 }

@@ -1,6 +1,7 @@
 import { Agent, ProxyAgent, request, type Dispatcher } from 'undici';
 import { proxyFor, proxySettings } from '../../common/proxy.js';
 import type { WebhookRegistration } from '../../model/spec.js';
+import type { LeaveReason } from '../../model/template.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
 import { outgoing } from '../support/outgoing.js';
@@ -10,7 +11,8 @@ import type { Machine } from './registry.js';
 
 const TIMEOUT_MS = 30_000;
 const MAX_FAULT_LENGTH = 300;
-const NOT_YET = [409, 423];
+const TOO_EARLY = 425;
+const NOT_YET = [409, 423, TOO_EARLY];
 const ALREADY_GONE = [404, 410];
 
 export function webhookDriver({ secrets, options: { env } }: ActivityContext): RegistryDriver {
@@ -19,7 +21,8 @@ export function webhookDriver({ secrets, options: { env } }: ActivityContext): R
     event: 'ready' | 'remove',
     { idempotencyKey, ...machine }: Machine,
     options: unknown,
-    expected: number[] = [],
+    expected: number[],
+    reason?: LeaveReason,
   ): Promise<number> {
     const { url, headers } = options as WebhookRegistration;
     const dispatcher = dispatcherFor(url, env);
@@ -30,6 +33,7 @@ export function webhookDriver({ secrets, options: { env } }: ActivityContext): R
         headers: {
           ...(await secrets.resolve<string>(headers)),
           'content-type': 'application/json',
+          ...(reason && { 'muster-reason': reason }),
           'idempotency-key': `${idempotencyKey}:${event}`,
         },
         body: JSON.stringify({ event, ...machine }),
@@ -49,17 +53,16 @@ export function webhookDriver({ secrets, options: { env } }: ActivityContext): R
     }
   }
 
-  return externalDriver(
-    'webhook',
-    {
-      register: async (machine, options) => void (await post('ready', machine, options)),
-      async deregister(machine, options) {
-        const status = await post('remove', machine, options, [...NOT_YET, ...ALREADY_GONE]);
-        return NOT_YET.includes(status) ? 'not-yet' : undefined;
-      },
+  return externalDriver('webhook', {
+    checkOptions: async (options) => void (await secrets.resolve((options as WebhookRegistration).headers)),
+    async register(machine, options) {
+      return (await post('ready', machine, options, [TOO_EARLY])) === TOO_EARLY ? 'not-yet' : undefined;
     },
-    async ({ options }) => void (await secrets.resolve((options as WebhookRegistration).headers)),
-  );
+    async deregister(machine, options, { reason }) {
+      const status = await post('remove', machine, options, [...NOT_YET, ...ALREADY_GONE], reason);
+      return NOT_YET.includes(status) ? 'not-yet' : undefined;
+    },
+  });
 }
 
 /** Unlike a cloud, an https webhook uses HTTP_PROXY where HTTPS_PROXY is not set. */

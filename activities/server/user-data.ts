@@ -1,5 +1,11 @@
 // A server's user data, as Nova gets it. It is made inside the activity, so its secrets are never an argument or a result.
-import { fillPlaceholders, findPlaceholders, parsePlaceholder, type MachineFact } from '../../model/placeholders.js';
+import {
+  fillPlaceholders,
+  findPlaceholders,
+  parsePlaceholder,
+  type MachineFact,
+  type PreparedValue,
+} from '../../model/placeholders.js';
 import { parseMemberName } from '../../model/ref.js';
 import { MAX_USER_DATA_BYTES } from '../../model/schema/user-data.js';
 import type { UserData } from '../../model/spec.js';
@@ -16,6 +22,7 @@ export async function userDataFor(
   secrets: Secrets,
   userData: UserData | undefined,
   { server = '', pool, zone }: Machine,
+  preparedValue: (placeholder: PreparedValue) => string,
 ): Promise<string | Buffer | undefined> {
   if (typeof userData !== 'object' || !('template' in userData)) return secrets.userData(userData);
 
@@ -25,7 +32,8 @@ export async function userDataFor(
   for (const written of findPlaceholders(userData.template)) {
     const placeholder = parsePlaceholder(written);
     if (!placeholder) throw new Failure('InvalidRequest', `This worker does not know the placeholder ${written}.`);
-    values.set(written, 'secret' in placeholder ? await secrets.text(placeholder) : `${facts[placeholder.fact] ?? ''}`);
+    if ('secret' in placeholder) values.set(written, await secrets.text(placeholder));
+    else values.set(written, 'fact' in placeholder ? `${facts[placeholder.fact] ?? ''}` : preparedValue(placeholder));
   }
   const text = fillPlaceholders(userData.template, values);
   if (Buffer.byteLength(text) <= MAX_USER_DATA_BYTES) return text;

@@ -54,3 +54,10 @@ function classifyHttpError(error: HttpError): Cause {
   if (status === 413 && method !== 'GET' && !retryAfterMs) return { reason: 'InvalidRequest', ...cause };
   return { reason: 'CloudUnavailable', ...cause, retryAfterMs };
 }
+
+/** Thrown by a polling activity, which Temporal then tries again after this long. */
+export class NoNews extends Error {
+  constructor(readonly pauseMs: number) {
+    super('No news yet.');
+  }
+}

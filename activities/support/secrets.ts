@@ -42,6 +42,11 @@ export class Secrets {
     return resolved;
   }
 
+  /** For a credential that is only a part of a secret. */
+  remember(value: string): void {
+    this.seen.add(value);
+  }
+
   /** Learns every secret in the folder, so that `blank` knows it. */
   async readAll(): Promise<void> {
     await this.wholeFolder.add();

@@ -27,7 +27,9 @@ const scaling = z
 const poolPolicy = z
   .strictObject({
     ...serverPolicy,
-    unhealthyAfter: duration.optional().describe('How long a member may stay in ERROR. Default 5m.'),
+    unhealthyAfter: duration
+      .optional()
+      .describe('How long a member may stay in ERROR, or unhealthy in a registry. Default 5m.'),
     maxInFlight: positive.max(1000).optional().describe('Members being built at once. Default 100.'),
     maxSurge: count.max(1000).optional().describe('Extra members during a rollout. Default 1.'),
     maxUnavailable: count.optional().describe('Members that a rollout may take away first. Default 0.'),

@@ -59,3 +59,4 @@ export const register = z.strictObject({
     .optional()
     .describe('Options for registries that the worker was given, by their names.'),
 });
+export type Register = z.infer<typeof register>;

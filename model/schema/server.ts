@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { cloud, cloudName, duration, name, positive, retryPolicy } from './common.js';
 import { register } from './register.js';
-import { serverUserData } from './user-data.js';
+import { objectionsToPreparedValues, serverUserData } from './user-data.js';
 
 const oneOrMore = z.union([cloudName, z.array(cloudName).min(1, 'must list at least one').max(20)]);
 
@@ -54,7 +54,13 @@ const serverTemplate = z.strictObject({
 export type ServerTemplate = z.infer<typeof serverTemplate>;
 
 export const server = serverTemplate.superRefine((template, context) => {
+  for (const message of objectionsToPreparedValues(template)) {
+    context.addIssue({ code: 'custom', path: ['userData', 'template'], message });
+  }
   if (template.networks.length > 0) return;
+  if (template.register?.loadBalancer) {
+    context.addIssue({ code: 'custom', path: ['register', 'loadBalancer'], message: 'needs at least one of networks' });
+  }
   for (const key of ['floatingIp', 'readiness'] as const) {
     if (template[key]) context.addIssue({ code: 'custom', path: [key], message: 'needs at least one of networks' });
   }
@@ -65,6 +71,7 @@ export const serverPolicy = {
   buildTimeout: duration.optional().describe('How long a server may stay in BUILD. Default 20m.'),
   deleteTimeout: duration.optional().describe('How long a delete may take before it shows as stuck. Default 5m.'),
   drainTimeout: duration.optional().describe('How long a registry may put off a removal. Default 10m.'),
+  registerTimeout: duration.optional().describe('How long a registry may put off accepting a server. Default 15m.'),
   settle: duration.optional().describe('How long to look for a create whose answer was lost. Default 2m.'),
 };
 

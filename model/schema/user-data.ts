@@ -1,11 +1,14 @@
 import { z } from 'zod';
-import { findPlaceholders, MACHINE_FACTS, parsePlaceholder } from '../placeholders.js';
+import { findPlaceholders, findPreparedValues, MACHINE_FACTS, parsePlaceholder } from '../placeholders.js';
 import { secretRef } from './common.js';
+import type { Register } from './register.js';
 
 /** Nova takes 65,535 characters of base64. */
 export const MAX_USER_DATA_BYTES = 49_149;
 
-const KNOWN_PLACEHOLDERS = [...MACHINE_FACTS, 'secret.NAME'].map((key) => `\${muster.${key}}`).join(', ');
+const KNOWN_PLACEHOLDERS = [...MACHINE_FACTS, 'secret.NAME', 'REGISTRY.KEY']
+  .map((key) => `\${muster.${key}}`)
+  .join(', ');
 
 const text = z
   .string()
@@ -46,3 +49,21 @@ export const serverUserData = z
   ])
   .describe(DESCRIPTION);
 export type UserData = z.infer<typeof serverUserData>;
+
+/** What is wrong with the placeholders that a registry is to fill in. */
+export function objectionsToPreparedValues({
+  userData,
+  register,
+}: {
+  userData?: UserData;
+  register?: Register;
+}): string[] {
+  const values = typeof userData === 'object' && 'template' in userData ? findPreparedValues(userData.template) : [];
+  return values.flatMap(({ source, key }) => {
+    const written = `\${muster.${source}.${key}}`;
+    const isToken = source === 'kubernetes' && key === 'token';
+    if (Object.hasOwn(register?.custom ?? {}, source) || (isToken && register?.kubernetes?.bootstrapToken)) return [];
+    if (isToken) return `has ${written}, which needs register.kubernetes with bootstrapToken: true`;
+    return `has an unknown placeholder, ${written}, as register.custom has no ${source}; the placeholders are ${KNOWN_PLACEHOLDERS}`;
+  });
+}

@@ -12,7 +12,7 @@ const added = (lines) => `${SERVER_YAML}${lines}\n`;
 const documents = (...specs) => specs.map((spec) => JSON.stringify(spec)).join('\n---\n');
 const scaled = (scaling) => documents({ ...POOL, replicas: undefined, scaling });
 const PLACEHOLDERS =
-  'the placeholders are ${muster.name}, ${muster.pool}, ${muster.index}, ${muster.zone}, ${muster.secret.NAME}';
+  'the placeholders are ${muster.name}, ${muster.pool}, ${muster.index}, ${muster.zone}, ${muster.secret.NAME}, ${muster.REGISTRY.KEY}';
 
 describe('mistakes in specs', () => {
   const mistakes = [

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import net from 'node:net';
+import { freePort } from '../../common/ports.js';
 import type { Registry } from '../../workers/index.js';
 import { editServers } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
+import { closeAfterTest } from '../support/muster-hooks.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
 import { deleteToNothing, serverNames } from '../support/pools.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
@@ -101,41 +102,45 @@ describe('registration', () => {
   });
 
   it('registers only once the port takes connections, and rolls back if it never does', async () => {
-    // Before anything is applied, and for all that Nova says: the worker must never learn the simulator's addresses.
-    const loopback = { 'lab-net': [{ addr: '127.0.0.1', 'OS-EXT-IPS:type': 'fixed' }] };
-    t.cloud.proxy.on(
-      { service: 'compute', method: 'GET' },
-      editServers((server) => (server.addresses = loopback)),
-    );
     const hook = await startWebhook({ ready: 200, remove: 200 });
-    const sshd = net.createServer((socket) => socket.destroy());
-    const tcpPort = await listen(sshd);
-    await once(sshd.close(), 'close');
+    const tcpPort = await freePort();
     const template = (timeout: string) => ({
-      networks: ['lab-net'],
+      networks: ['loopback-net'],
       readiness: { tcpPort, timeout },
       register: hook.register,
     });
+    await t.muster.apply([
+      serverSpec('deaf', template('300ms'), { maxAttempts: 1 }),
+      serverSpec('late', template('5m')),
+    ]);
+    const { problem } = await t.until('server/deaf', 'Failed');
+    assert.equal(problem?.reason, 'ReadinessTimeout');
+    assert.match(problem.message, / of 127\.42\.0\.\d /);
+    const { addresses } = await t.until('server/late', ({ step }) => step?.includes('TCP'));
+    assert.deepEqual([await serverNames(t), hook.calls], [['late'], []]);
 
-    try {
-      await t.muster.apply([
-        serverSpec('deaf', template('300ms'), { maxAttempts: 1 }),
-        serverSpec('late', template('5m')),
-      ]);
-      const { problem } = await t.until('server/deaf', 'Failed');
-      assert.equal(problem?.reason, 'ReadinessTimeout');
-      assert.match(problem.message, / of 127\.0\.0\.1 /);
-      await t.until('server/late', ({ step }) => step?.includes('TCP'));
-      assert.deepEqual([await serverNames(t), hook.calls], [['late'], []]);
-
-      await listen(sshd, tcpPort);
-      await t.until('server/late', 'Ready');
-      assert.equal(hook.of('ready')[0]?.body.addresses[0]?.address, '127.0.0.1');
-    } finally {
-      // Whatever went wrong, no attempt may outlast the rewriting.
-      await Promise.all(['server/deaf', 'server/late'].map((ref) => t.muster.delete(ref)));
-    }
+    const sshd = net.createServer((socket) => socket.destroy()).listen(tcpPort, addresses![0].address);
+    closeAfterTest({ close: async () => sshd.close() });
+    await t.until('server/late', 'Ready');
+    assert.deepEqual(hook.of('ready')[0]?.body.addresses, addresses);
+    await t.muster.delete('server/deaf');
     await deleteToNothing(t, 'server/late');
+  });
+
+  it('connects to no simulated address outside 127.0.0.0/8', async () => {
+    // Were the guard to fail, this address would lead to the test's own listener, and to nobody else's machine.
+    const outside = { 'loopback-net': [{ addr: '0.0.0.0', version: 4, 'OS-EXT-IPS:type': 'fixed' }] };
+    t.cloud.proxy.on(
+      { service: 'compute', method: 'GET' },
+      editServers((server) => (server.addresses = outside)),
+    );
+    let connections = 0;
+    const tcpPort = await listen(net.createServer((socket) => (connections++, socket.destroy())));
+    await t.muster.apply(serverSpec('web', { networks: ['loopback-net'], readiness: { tcpPort } }));
+    const { problem } = await t.until('server/web', 'Blocked');
+    assert.match(`${problem?.message} ${problem?.remedy}`, /^Muster does not connect to 0\.0\.0\.0: .*loopback-net/);
+    assert.deepEqual([connections, t.cloud.proxy.creates().length], [0, 1]);
+    await deleteToNothing(t, 'server/web');
   });
 });
 

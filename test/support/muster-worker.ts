@@ -16,7 +16,7 @@ export interface TestWorkerOptions extends Pick<
   /** The folder with the `dist/` that it runs. */
   build?: string;
   /** Only for a worker in the test's own process. */
-  registries?: Workers.WorkerOptions['registries'];
+  registries?: Workers.LifecycleWorkerOptions['registries'];
 }
 
 export interface TestWorker {

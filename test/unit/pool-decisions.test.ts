@@ -22,9 +22,9 @@ const policy = fc
   .filter((p) => p.maxSurge + p.maxUnavailable > 0);
 
 function decide(situation: Situation) {
-  const { launches, remove, tooManyInError } = decidePool(situation);
+  const { launches, remove, tooManyUnhealthy } = decidePool(situation);
   const start = [...launches.keys()];
-  return { start, surplus: remove.surplus, makeRoom: remove.outdated, heal: remove.unhealthy, tooManyInError };
+  return { start, surplus: remove.surplus, makeRoom: remove.outdated, heal: remove.unhealthy, tooManyUnhealthy };
 }
 type Decide = typeof decide;
 
@@ -83,7 +83,7 @@ class World {
 
   decideAndCheck() {
     const { members, replicas, policy, rolling, template, width } = this.pool;
-    const { start, surplus, makeRoom, heal, tooManyInError } = this.decide(this.pool);
+    const { start, surplus, makeRoom, heal, tooManyUnhealthy } = this.decide(this.pool);
     const all = listMembers(members);
     const live = all.filter((member) => !isLeaving(member));
     const removed = [...surplus, ...makeRoom, ...heal];
@@ -114,7 +114,7 @@ class World {
     for (const slot of removed) members[slot].dismissed = true;
     for (const slot of heal) this.resting.add(slot);
     for (const slot of start) members[slot] = { state: 'building', template, serial: this.births++ };
-    return tooManyInError;
+    return tooManyUnhealthy;
   }
 
   /** No more faults. No member gets well by itself, but for as many as keep the brake on mass replacement on. */

@@ -4,6 +4,7 @@
 // A member also goes when a person names it (`muster delete server/NAME` or, unless it is leased, `muster scale --remove`), when the pool is
 // deleted, when its one attempt fails, when the pool is paused before the member has created anything, and when the
 // member was restarted and finds nothing to pick up. None of those is the pool's choice, so the limits below do not apply.
+import { isIllHealth } from '../../model/reasons.js';
 import { hasTimedOut, idleMembers } from './idle.js';
 import { awaitsQuota, isLeaving, isUnsure, pickForRemoval, type SlottedMember } from './members.js';
 import { freeWidth, hasTurnover, leasesAreShort, stepsAside, type Roster, type Situation } from './situation.js';
@@ -24,7 +25,7 @@ export type RemovalReason =
    * `policy.maxUnavailable` limits this.
    */
   | 'outdated'
-  /** The member's server is gone, or has been in ERROR for `policy.unhealthyAfter`. A new member takes its place. */
+  /** The member's server is gone, or has been in ill health for `policy.unhealthyAfter`. A new member takes its place. */
   | 'unhealthy';
 
 /** The slots to empty, for each reason. */
@@ -32,12 +33,12 @@ export type Removals = Record<RemovalReason, number[]>;
 
 export interface Disruptions {
   remove: Removals;
-  /** Set when so many members are in ERROR that none is replaced: how many. */
-  tooManyInError?: number;
+  /** Set when so many members are in ill health that none is replaced: how many. */
+  tooManyUnhealthy?: number;
 }
 
-/** A larger share of members in ERROR points at the cloud, and replacing them would only do harm. */
-const MAX_SHARE_IN_ERROR = 0.2;
+/** A larger share of members in ill health points at the cloud or a registry, and replacing them would only do harm. */
+const MAX_SHARE_UNHEALTHY = 0.2;
 
 /**
  * The used members, and beside them one reason at a time, in the order of `RemovalReason`.
@@ -59,9 +60,9 @@ export function chooseDisruptions(
   if (idle.length > 0) return removing({ used, idle });
 
   const outdated = outdatedToRemoveFirst(situation, roster);
-  const inError = roster.staying.filter(({ reason }) => reason === 'ServerError').length;
-  if (inError > Math.max(1, MAX_SHARE_IN_ERROR * roster.staying.length)) {
-    return { ...removing({ used, outdated }), tooManyInError: inError };
+  const unhealthy = roster.staying.filter(({ reason }) => isIllHealth(reason)).length;
+  if (unhealthy > Math.max(1, MAX_SHARE_UNHEALTHY * roster.staying.length)) {
+    return { ...removing({ used, outdated }), tooManyUnhealthy: unhealthy };
   }
   if (outdated.length > 0 || launching) return removing({ used, outdated });
 
@@ -151,9 +152,13 @@ function countServing({ stock, outdated }: Roster): number {
   return outdated.length + stock.filter(isReady).length - outdated.filter(isReady).length;
 }
 
-/** A delete that is stuck, or a build that is paused, keeps its slot but is not waited for. */
+/**
+ * A delete that is stuck, or a build that is paused, keeps its slot but is not waited for. Nor is a drain that is held
+ * up, as the unhealthy member may be what holds it up.
+ */
 function isChanging(member: SlottedMember): boolean {
-  return isLeaving(member) ? member.reason !== 'DeleteStuck' : member.state === 'building' && !member.paused;
+  const isStuck = member.reason === 'DeleteStuck' || (member.reason === 'RegistryWaiting' && !member.healing);
+  return isLeaving(member) ? !isStuck : member.state === 'building' && !member.paused;
 }
 
 function removing(members: Partial<Record<RemovalReason, SlottedMember[]>>): Disruptions {

@@ -2,6 +2,7 @@
 import type { PoolSpec } from '../../model/spec.js';
 import type { NamedImage } from '../../protocol/audit.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { changesRegistriesInPlace } from '../server/registries/change.js';
 import { lookUpImage } from '../server/resolve-names.js';
 import { differsFrom, isLeaving } from './members.js';
 import { buildOf } from './observe.js';
@@ -26,7 +27,8 @@ export function correctImage(pool: PoolContext, believed: NamedImage, id: string
 /** For `--replace`, whose consent covers the images that are old now, and no later one. */
 export function checkImage(pool: PoolContext, { server }: PoolSpec): Promise<boolean> | undefined {
   const believed = believedImage(pool);
-  if (!believed || templateFingerprint(server) !== templateFingerprint(pool.spec.server)) return undefined;
+  const isSame = templateFingerprint(server) === templateFingerprint(pool.spec.server);
+  if (!believed || !(isSame || changesRegistriesInPlace(pool.spec.server, server))) return undefined;
   return lookUpImage(pool.pin, believed.name).then((answer) => {
     if (answer?.id) correctImage(pool, believed, answer.id);
     pool.data.rolloutImages = oldImagesOf(pool);

@@ -79,6 +79,7 @@ export function withOneChoice({ data }: PoolContext, resolved: ResolvedTemplate)
 export function forgetTemplate({ data }: PoolContext): void {
   assign(data, {
     resolution: undefined,
+    sameTemplates: undefined,
     imageId: undefined,
     rolloutImages: undefined,
     groupIsFull: undefined,

@@ -151,7 +151,7 @@ export function applyHolderReport(book: LeaseBook, member: Member, report: Holde
 /** The member has declined its lease, or has been freed, or has a new workflow that knows of no holder. */
 function applyMissingHolder(book: LeaseBook, member: Member, { slot, serverId, state }: HolderReport): void {
   // An order to go that overtook the change of holder may have been refused.
-  if (member.released && member.dismissed && state !== 'leaving') dismiss(member);
+  if (member.released && member.dismissed && state !== 'leaving') dismiss(member, member.dismissedFor);
   member.released = undefined;
   if (!member.lease || (member.claimedServer && serverId === undefined)) return;
   const isOtherServer = member.claimedServer !== undefined && member.claimedServer !== serverId;

@@ -8,12 +8,14 @@ import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
 import { applyGroupReport, applyHolderReport } from './leases.js';
 import type { Member } from './members.js';
 import { distrustsOutdatedSpec } from './newer-members.js';
+import { countedTemplate } from './registry-change.js';
 import { addMember, noteChange, type PoolContext } from './state.js';
 
 /** Updates the pool's record of a member from what the member says of itself. */
 export function applyMemberReport(pool: PoolContext, report: MemberReport): void {
   const { data, progress } = pool;
-  const { slot, state, template, problem, failure } = report;
+  const { slot, state, problem, failure } = report;
+  const template = countedTemplate(pool, report.template);
   const name = memberName(pool.spec.name, slot);
   const known = data.members[slot];
   // A pool of this name in another project has members with the same ids. A pool without a pin asks its members again later.
@@ -48,6 +50,9 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
     drifted: report.drifted,
     reason: problem?.reason,
     paused: report.paused || undefined,
+    draining: report.draining,
+    // A report from before the order says nothing of the change.
+    registering: member.queuedOrder ? (member.registering ?? report.registering) : report.registering,
     replaceable: report.replaceable || undefined,
     blocked: problem?.needsPerson || undefined,
     purpose: isInFlight ? member.purpose : undefined,

@@ -1,5 +1,6 @@
 import type { Reason } from '../../model/reasons.js';
 import type { ReplicaCounts } from '../../model/status.js';
+import type { LeaveReason } from '../../model/template.js';
 import type { Purpose } from '../../protocol/ledger.js';
 import type { MemberState } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
@@ -22,6 +23,14 @@ export interface Member extends Tenancy {
   serial: number;
   /** The pool has told the member to go, or is about to. */
   dismissed?: boolean;
+  /** Set if that was the pool's own choice. */
+  dismissedFor?: LeaveReason;
+  /** The member has said that it can still be recalled. */
+  draining?: true;
+  /** The member's next order takes its dismissal back. */
+  recalled?: true;
+  /** The member has yet to make a change of registries. */
+  registering?: true;
   /** An order is queued for the member: the pool's current order, or that order with a retry. */
   queuedOrder?: 'order' | 'retry';
   paused?: boolean;
@@ -90,8 +99,9 @@ export const isLeasable = (member: Member): boolean =>
 export const isIdle = (member: Member): boolean => member.state === 'ready' && isLeasable(member);
 
 /** Marks a member to go, and queues the order that tells it so. */
-export function dismiss(member: Member | undefined): void {
-  if (member) assign(member, { dismissed: true, queuedOrder: member.queuedOrder ?? 'order' });
+export function dismiss(member: Member | undefined, dismissedFor?: LeaveReason): void {
+  if (member)
+    assign(member, { dismissed: true, dismissedFor, recalled: undefined, queuedOrder: member.queuedOrder ?? 'order' });
 }
 
 /** After an order that may unblock members, each member that is still blocked has to report that again. */

@@ -1,7 +1,9 @@
 // What a pool tells its members. An order is first queued on the member, and is sent at the end of a pass.
 import { memberRef } from '../../model/ref.js';
+import type { ServerTemplate } from '../../model/spec.js';
 import { inPlaceSettingsOf, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { poolOrderSignal, type PoolOrder } from '../../protocol/membership.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
 import { batchSize } from './batch-size.js';
 import { clearBlockedFlags, type Member } from './members.js';
@@ -31,9 +33,9 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
   const due = Object.entries(data.members).filter(
     ([, { queuedOrder, state }]) => queuedOrder && state !== 'lost' && state !== 'unconfirmed',
   );
-  const signals = due.slice(0, due.length && batchSize(inPlaceValuesOf(spec.server))).map(async ([slot, member]) => {
+  const signals = due.slice(0, due.length && ordersPerTask(spec.server, due.length)).map(async ([slot, member]) => {
     const order = orderFor(pool, member);
-    member.queuedOrder = undefined;
+    member.queuedOrder = member.recalled = undefined;
     data.passIsDue = true;
     if (await signalIfOpen(memberRef(spec.name, Number(slot)), poolOrderSignal, order)) return;
     member.state = 'unconfirmed';
@@ -42,10 +44,18 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
   await Promise.all(signals);
 }
 
+/** The orders of the first release were smaller, as they had no registries. */
+function ordersPerTask(template: ServerTemplate, due: number): number {
+  const [before, now] = [batchSize(inPlaceValuesOf(template)), batchSize(inPlaceSettingsOf(template))];
+  return now < Math.min(due, before) && patchedInFormat2('registries-in-place') ? now : before;
+}
+
 function orderFor({ intent, spec }: PoolContext, member: Member): PoolOrder {
   return {
     paused: intent.paused,
     ending: member.lease ? undefined : (intent.ending ?? (member.dismissed ? 'delete' : undefined)),
+    dismissedFor: member.dismissedFor,
+    recalled: member.recalled,
     poolEnding: intent.ending,
     policy: spec.policy,
     ...inPlaceSettingsOf(spec.server),

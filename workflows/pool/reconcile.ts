@@ -10,8 +10,9 @@ import type { RemovalReason } from './disruption.js';
 import { markIdleMembers } from './idle.js';
 import { backOffSlot, freshResolvedTemplate, launchWidth, resolveNames, slotsBackingOff } from './launch.js';
 import { dismiss } from './members.js';
-import { standingOf } from './observe.js';
+import { isOutdatedNow, standingOf } from './observe.js';
 import { sendOrders } from './orders.js';
+import { chooseRecalls, recallMembers } from './recall.js';
 import { expiryOf, idleTimeoutOf, type Situation } from './situation.js';
 import { restartLostMembers, startMembers } from './start-members.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
@@ -38,6 +39,10 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   }
   if (intent.ending) dismissAllButLeased(pool);
   if ('scaling' in pool.spec) markIdleMembers(data.members, Date.now());
+
+  if (mayAct(pool) && Object.values(data.members).some(({ draining }) => draining)) {
+    recallMembers(pool, chooseRecalls(observe(pool)));
+  }
 
   let decision = decide(observe(pool));
   if (mayAct(pool) && leadsToBuild(decision) && !freshResolvedTemplate(pool)) {
@@ -98,10 +103,11 @@ function leadsToBuild({ launches, remove }: Decision): boolean {
   return launches.size + remove.outdated.length + remove.unhealthy.length > 0;
 }
 
-function dismissMembers({ data, spec, progress }: PoolContext, slots: readonly number[], reason: RemovalReason): void {
+function dismissMembers(pool: PoolContext, slots: readonly number[], reason: RemovalReason): void {
+  const { data, spec, progress } = pool;
   if (slots.length === 0) return;
   for (const member of slots.flatMap((slot) => data.members[slot] ?? [])) {
-    dismiss(member);
+    dismiss(member, reason === 'surplus' && isOutdatedNow(pool, member) ? 'outdated' : reason);
     if (reason === 'unhealthy') member.healing = true;
   }
   const names = slots.map((slot) => memberName(spec.name, slot));

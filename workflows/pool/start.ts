@@ -4,7 +4,7 @@ import { memberRef } from '../../model/ref.js';
 import type { PoolSpec } from '../../model/spec.js';
 import { nudgeSignal, slotsQuery, type Nudge, type PoolSlots } from '../../protocol/audit.js';
 import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
-import { inPlaceValuesOf } from '../../protocol/in-place.js';
+import { differsOnlyInRegistries, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { forceDeleteSignal } from '../../protocol/lease.js';
 import { memberReportSignal } from '../../protocol/membership.js';
 import { scaleUpdate } from '../../protocol/messages.js';
@@ -13,6 +13,7 @@ import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
+import { changesRegistriesInPlace } from '../server/registries/change.js';
 import { countSpare } from './idle.js';
 import { believedImage, checkImage, correctImage, expireResolution } from './image.js';
 import { forgetTemplate } from './launch.js';
@@ -23,6 +24,7 @@ import { clearBlockedFlags, isLeaving, isUnsure, listMembers } from './members.j
 import { addNewerMembers, confirmSpec } from './newer-members.js';
 import { standingOf } from './observe.js';
 import { queueOrders } from './orders.js';
+import { passOnRegistryChange } from './registry-change.js';
 import { scale } from './scale.js';
 import { rosterOf } from './situation.js';
 import { newPoolData, noteChange, POOL_STORED_KEYS, type PoolContext, type PoolData } from './state.js';
@@ -108,7 +110,9 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
     },
     placement({ server }, { replace }) {
       if (!data.discovered) return undefined;
-      const template = templateFingerprint(server);
+      const template = templateFingerprint(
+        differsOnlyInRegistries(pool.spec.server, server) ? pool.spec.server : server,
+      );
       const placed = listMembers(data.members).filter((member) => !isLeaving(member) && member.state !== 'waiting');
       const current = placed.filter((member) => member.template === template);
       const images: Record<string, number> = {};
@@ -125,7 +129,8 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
     },
     onChanged(previous, consent) {
       const template = templateFingerprint(pool.spec.server);
-      if (template !== templateFingerprint(previous.server)) {
+      if (changesRegistriesInPlace(previous.server, pool.spec.server)) passOnRegistryChange(pool, previous.server);
+      else if (template !== templateFingerprint(previous.server)) {
         forgetTemplate(pool);
         data.rolloutTemplate = undefined;
       }

@@ -19,6 +19,8 @@ export interface PoolData extends LaunchData, LeaseData {
   nextSerial: number;
   /** The fingerprint of the template that `--replace` was given with. A rollout is under way while the spec has it. */
   rolloutTemplate?: string;
+  /** The fingerprints of earlier templates that differ from the spec's only in their registries. */
+  sameTemplates?: string[];
   /** The keys of the images that the rollout replaces: those that were old when `--replace` was given. */
   rolloutImages?: string[];
   /** For each reason, the latest problem that a member has reported. */

@@ -24,7 +24,7 @@ export function describePool({ spec, data }: PoolContext): { status: Partial<Sta
 }
 
 /** Gives no verdict while the pool backs off, as the backoff shows its own phase. */
-export function summarize(pool: PoolContext, { tooManyInError, needsSpecConfirmed }: Decision): Verdict | undefined {
+export function summarize(pool: PoolContext, { tooManyUnhealthy, needsSpecConfirmed }: Decision): Verdict | undefined {
   const { data, intent, progress, retries, spec } = pool;
   const standing = standingOf(spec, data, Date.now());
   const counts = countMembers(data.members, standing.replicas, standing);
@@ -37,7 +37,8 @@ export function summarize(pool: PoolContext, { tooManyInError, needsSpecConfirme
   const troubled = Object.values(data.members).filter(({ reason, state }) => reason && state !== 'waiting');
   const worst = troubled.find(({ blocked }) => blocked) ?? troubled[0];
   const memberProblem = worst?.reason && data.memberProblems[worst.reason];
-  const working = counts.building > 0 || (counts.deleting > 0 && worst?.reason !== 'DeleteStuck');
+  const isRegistering = Object.values(data.members).some((it) => it.registering && it.state === 'ready' && !it.paused);
+  const working = counts.building > 0 || isRegistering || (counts.deleting > 0 && worst?.reason !== 'DeleteStuck');
   const hasEnough = standing.scaling ? counts.ready >= counts.wanted : counts.ready === counts.wanted;
   const complete = hasEnough && counts.waiting + counts.degraded === 0 && data.rolloutTemplate === undefined;
   // A failed attempt's problem stays in view until an attempt succeeds. Any other problem lasts only as long as its cause.
@@ -54,7 +55,7 @@ export function summarize(pool: PoolContext, { tooManyInError, needsSpecConfirme
   const outdatedSpec = needsSpecConfirmed && !intent.ending && outdatedSpecCause(pool);
   if (outdatedSpec) return { phase: 'Blocked', cause: outdatedSpec };
   if (worst?.blocked) return { phase: 'Blocked', cause: memberProblem };
-  if (tooManyInError) return { phase: 'Degraded', cause: tooManyInErrorCause(pool, tooManyInError, counts) };
+  if (tooManyUnhealthy) return { phase: 'Degraded', cause: tooManyUnhealthyCause(pool, tooManyUnhealthy, counts) };
   if (counts.waiting > 0 && !working) return { phase: 'Waiting', cause: quotaCause(pool, counts) };
   if (awaitedLeases) return { phase: 'Waiting', cause: awaitedLeases };
   if (memberProblem && !working) return { phase: 'Degraded', cause: memberProblem };
@@ -127,7 +128,16 @@ function quotaCause({ data, policy }: PoolContext, { ready, wanted, outdated }: 
   };
 }
 
-function tooManyInErrorCause({ data }: PoolContext, count: number, { wanted }: ReplicaCounts): Cause {
+function tooManyUnhealthyCause({ data }: PoolContext, count: number, { wanted }: ReplicaCounts): Cause {
+  if (Object.values(data.members).some(({ reason }) => reason === 'NodeUnhealthy')) {
+    return {
+      reason: 'TooManyUnhealthy',
+      message: `${count} of ${wanted} members are unhealthy. That points at a fault which they share, so none is replaced.`,
+      remedy:
+        'Look for a fault of the registry, the network or the cloud. To replace a member anyway, muster delete it.',
+      fault: data.memberProblems.NodeUnhealthy?.message,
+    };
+  }
   const message = `${count} of ${wanted} members are in ERROR. That points at the cloud, so none is replaced.`;
   return { reason: 'TooManyUnhealthy', message, fault: data.memberProblems.ServerError?.fault };
 }

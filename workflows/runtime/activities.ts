@@ -65,6 +65,22 @@ export async function tryBriefly<T>(
   }
 }
 
+/**
+ * For an activity that fails for as long as it has no news, and says when to try again. Temporal's retries are then the
+ * poll: they add nothing to the history, and hold no worker slot in between. A cancel waits for the try that is running.
+ */
+export function pollingActivities(summary: string): Activities {
+  return bySourceName(
+    proxyActivities({
+      summary,
+      retry: { initialInterval: '2s', backoffCoefficient: 1 },
+      startToCloseTimeout: ACTIVITY_TIMEOUT,
+      heartbeatTimeout: HEARTBEAT_TIMEOUT,
+      cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    }),
+  );
+}
+
 /** The activities that create. They are never retried, and a cancel takes effect only while they are still queued. */
 export function createActivities(summary: string, queueTimeoutMs: number, cloud: string): CreateActivities {
   return bySourceName(

@@ -11,7 +11,7 @@ import type { ResourceContext } from './resource.js';
 /** Where a kind of resource has a say in what people ask of it. No hook but `checkImage` may wait. */
 export interface ControlHooks<S extends Spec> {
   /** Why this change is not allowed, if it is not. Asked only when the spec differs. */
-  refuse?(spec: S, consent: Consent): string | undefined;
+  refuse?(spec: S, consent: Consent, asker: 'apply' | 'query'): string | undefined;
   /** For `muster plan`. Gives undefined until the resource has discovered what is already there. */
   placement?(spec: S, consent: Consent): CurrentPlacement | undefined;
   /** Before an apply with `--replace`: starts to look up what the image's name stands for now, if that matters. False: that failed. */
@@ -23,6 +23,8 @@ export interface ControlHooks<S extends Spec> {
   /** Called after a new spec, or a new consent, has been taken. */
   onChanged?(previous: S, consent: Consent): void;
   onRetry?(): void;
+  /** Called whenever anyone asks for the end, even if it is under way. */
+  onEnd?(): void;
 }
 
 /** What people can ask of a resource. A handler only changes state, and the workflow's next pass acts on that. */
@@ -105,6 +107,7 @@ export class Controls<S extends Spec, Data extends object> {
 
   end(ending: Ending, askedAtMs = Date.now()): void {
     const { intent, progress, retries } = this.#resource;
+    this.#hooks.onEnd?.();
     // `delete --keep` can overtake a delete, as the way out of a stuck one. The other way round would destroy.
     if (intent.ending === ending || intent.ending === 'keep') return retries.skipBackoff();
     intent.askToEnd(ending, askedAtMs);
@@ -119,7 +122,7 @@ export class Controls<S extends Spec, Data extends object> {
   apply(request: ApplyRequest): ApplyOutcome {
     const resource = this.#resource;
     const { intent, progress, retries, spec: previous } = resource;
-    const { refusal: objection, changed } = this.#validateApply(request);
+    const { refusal: objection, changed } = this.#validateApply(request, 'apply');
     if (objection) throw refusal(objection);
     const consent = { adopt: request.adopt || undefined, replace: request.replace || undefined };
     this.#hooks.onAccepted?.(consent);
@@ -158,15 +161,16 @@ export class Controls<S extends Spec, Data extends object> {
   }
 
   /** Serves both an apply and a plan, so that the two cannot disagree. */
-  #validateApply(request: ApplyRequest): Preview {
+  #validateApply(request: ApplyRequest, asker: 'apply' | 'query'): Preview {
     const { spec, ...consent } = request;
     const changed = canonicalJson(spec) !== canonicalJson(this.#resource.spec);
-    const objection = this.#objectToTarget(request) ?? (changed ? this.#hooks.refuse?.(spec as S, consent) : undefined);
+    const objection =
+      this.#objectToTarget(request) ?? (changed ? this.#hooks.refuse?.(spec as S, consent, asker) : undefined);
     return { changed, refusal: objection };
   }
 
   #preview(request: ApplyRequest): Preview {
-    const preview = this.#validateApply(request);
+    const preview = this.#validateApply(request, 'query');
     if (preview.refusal) return preview;
     const standing = this.#hooks.placement?.(request.spec as S, request);
     return { ...preview, paused: this.#resource.intent.paused, standing };

@@ -76,6 +76,11 @@ export class Intent<S extends Spec> {
     assign(this.#state, { ending, endingAskedAtMs: askedAtMs, paused: false, consent: {} });
   }
 
+  /** The resource's `remove` must notice, and stop before it has destroyed anything. */
+  callOffEnding(): void {
+    assign(this.#state, { ending: undefined, endingAskedAtMs: undefined });
+  }
+
   /** Ends a workflow that has nothing left to do, although nobody asked for that. */
   retire(): void {
     this.#state.ending = 'delete';

@@ -20,6 +20,9 @@ export class Progress {
   readonly #intent: Intent<Spec>;
   readonly #state: ProgressState;
   #doing?: string;
+  #holdUp?: Problem;
+  /** Outlasts `#holdUp`, so that a wait whose words change keeps its `since`. */
+  #lastHoldUp?: Problem;
   #leftoverBytes?: number;
 
   constructor(intent: Intent<Spec>, state: ProgressState) {
@@ -38,6 +41,11 @@ export class Progress {
   /** What the resource is doing now, in a few words. The status has it as `step`. */
   get doing(): string | undefined {
     return this.#doing;
+  }
+
+  /** What keeps the present wait from ending by itself. It is no failure, and lasts only as long as that wait. */
+  get holdUp(): Problem | undefined {
+    return this.#holdUp;
   }
 
   get story(): StoryEntry[] {
@@ -73,6 +81,10 @@ export class Progress {
 
   setProblem(cause: Cause): void {
     this.#state.problem = toProblem(cause, this.problem);
+  }
+
+  setHoldUp(cause: Cause | undefined): void {
+    this.#holdUp = cause && (this.#lastHoldUp = toProblem(cause, this.#lastHoldUp));
   }
 
   /** With a reason, clears the problem only if it has that reason. */
@@ -129,7 +141,7 @@ export class Progress {
         .createHistogram('muster_time_to_ready', 'float', 's', 'Seconds from an apply to Ready')
         .record(tookMs / 1000, metricLabelsOf(this.#intent.spec));
     }
-    this.#state.startedAtMs = undefined;
+    this.#state.startedAtMs = this.#lastHoldUp = undefined;
     this.clearProblem();
     this.setPhase('Ready');
   }

@@ -1,4 +1,10 @@
-import { allHandlersFinished, condition, isCancellation, makeContinueAsNewFunc } from '@temporalio/workflow';
+import {
+  allHandlersFinished,
+  condition,
+  isCancellation,
+  makeContinueAsNewFunc,
+  TemporalFailure,
+} from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import { formatDuration } from '../../model/duration.js';
 import type { Policy } from '../../model/policy.js';
@@ -8,7 +14,7 @@ import type { Phase, Problem, Status } from '../../model/status.js';
 import type { Memo } from '../../protocol/memo.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { StoredKeys } from '../../protocol/stored-keys.js';
-import { activities, cancelWhen, localThenRegular } from './activities.js';
+import { activities, cancelWhen, localThenRegular, pollingActivities } from './activities.js';
 import { publish } from './display.js';
 import { AttemptFailed, causeOf, Interrupted, isoTime } from './failures.js';
 import { historyIsLong } from './history.js';
@@ -111,10 +117,10 @@ export class ResourceContext<S extends Spec, Data extends object> {
     return this.retries.failedCall?.blocking ? 'Blocked' : this.progress.phase;
   }
 
-  /** The problem of a failed call, or else the resource's own. */
+  /** The problem of a failed call, or what holds up a wait, or else the resource's own. */
   get shownProblem(): Problem | undefined {
     const { failedCall, backoff } = this.retries;
-    const problem = failedCall?.problem ?? this.progress.problem;
+    const problem = failedCall?.problem ?? this.progress.holdUp ?? this.progress.problem;
     const nextMs = this.intent.paused ? undefined : (failedCall ?? backoff)?.untilMs;
     return problem && { ...problem, nextAttemptAt: nextMs === undefined ? undefined : isoTime(nextMs) };
   }
@@ -151,14 +157,13 @@ export class ResourceContext<S extends Spec, Data extends object> {
 
   /** Waits until `done` holds or the timer fires. Every other wait, and every call but `tryCall`, goes through here. */
   async waitUntil(done: () => boolean, timer?: Timer): Promise<void> {
-    const runIsOver = (): boolean => this.#wantsNewRun || historyIsLong();
-    const awake = (): boolean => done() || this.interrupted || runIsOver();
+    const awake = (): boolean => done() || this.interrupted || this.#runIsOver;
     const leftMs = timer ? timer.untilMs - Date.now() : Infinity;
     if (!awake() && leftMs > 0) {
       this.publish();
       await (timer ? condition(awake, leftMs, { summary: timer.summary }) : condition(awake));
     }
-    if (runIsOver()) {
+    if (this.#runIsOver) {
       await condition(allHandlersFinished);
       // Temporal would start the next run without the memo, and a ledger or an audit may look before that run sets it.
       const memo = Object.fromEntries(Object.entries(this.#memo()).filter(([, value]) => value !== undefined));
@@ -190,6 +195,10 @@ export class ResourceContext<S extends Spec, Data extends object> {
     this.#wantsNewRun = true;
   }
 
+  get #runIsOver(): boolean {
+    return this.#wantsNewRun || historyIsLong();
+  }
+
   // Calling activities
 
   /** Calls an activity until it succeeds, or fails in a way that ends the attempt. */
@@ -212,6 +221,21 @@ export class ResourceContext<S extends Spec, Data extends object> {
         await this.waitToRetry(causeOf(error));
       }
     }
+  }
+
+  /**
+   * Shows `doing`, and runs a polling activity until it has news. Gives undefined if the activity failed, or was cancelled
+   * for a new spec or for anything that ends a wait. The caller then makes a plain call, which deals with either.
+   */
+  async poll<T>(summary: string, doing: string, call: (activities: Activities) => Promise<T>): Promise<T | undefined> {
+    const { spec, intent } = this;
+    await this.waitWhilePaused(doing);
+    const isUnwanted = (): boolean =>
+      this.interrupted || this.#runIsOver || this.spec !== spec || (intent.paused && !this.#scope.uninterruptible);
+    return cancelWhen(isUnwanted, () => call(pollingActivities(summary))).catch((error: unknown) => {
+      if (error instanceof TemporalFailure) return undefined;
+      throw error;
+    });
   }
 
   /** Shows a failure as `call` does, and returns when it is time to call again. Some causes end the attempt instead. */

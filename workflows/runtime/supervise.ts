@@ -42,8 +42,9 @@ export async function supervise<S extends Spec, Data extends object>(
     // Before the first wait, as Temporal turns away an update that finds no handler.
     controls.listen();
     if (!behaviour.specIsChecked) await checkInput(resource.spec, behaviour.kind);
-    while (!resource.intent.ending) await runPass(resource, behaviour);
-    await removeAll(resource, behaviour);
+    do {
+      while (!resource.intent.ending) await runPass(resource, behaviour);
+    } while ((await removeAll(resource, behaviour)) === 'called off');
 
     resource.retries.clearFailedCall();
     resource.progress.markDeleted();
@@ -80,9 +81,10 @@ function runPass<S extends Spec, Data extends object>(
 async function removeAll<S extends Spec, Data extends object>(
   resource: ResourceContext<S, Data>,
   behaviour: Behaviour,
-): Promise<void> {
+): Promise<void | 'called off'> {
   for (;;) {
     const { ending } = resource.intent;
+    if (!ending) return 'called off';
     try {
       resource.progress.setPhase('Deleting');
       await resource.uninterruptible(() => resource.waitOutBackoff());

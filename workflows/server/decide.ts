@@ -21,7 +21,7 @@ export type ServerState =
   | 'Outdated'
   /** The same with `--replace`, or `--replace` has found that the image's name stands for a new image. */
   | 'Replacing'
-  /** The server is protected, but is in ERROR, stopped, gone or no longer Muster's. */
+  /** The server is protected, but is in ERROR, stopped, gone, no longer Muster's, or unhealthy in a registry. */
   | 'Unhealthy'
   /** Somebody has released or detached the server's floating IP. */
   | 'RestoringAddress'

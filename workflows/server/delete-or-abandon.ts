@@ -17,6 +17,7 @@ export async function deleteCreated(server: ServerContext, attempt: Attempt, kin
   }
   // A gateway that repeats a create also makes a twin, and nobody would look for that once this workflow has ended.
   if (record?.mayHaveTwin || (record?.id && !poolWillFindTwins(server, attempt))) await deleteTwins(server, kind);
+  if (kind === 'server' && record?.id) attempt.deletedServerId = record.id;
   delete attempt.created[kind];
 }
 

@@ -1,13 +1,15 @@
 import { leaseRef } from '../../model/ref.js';
 import type { Status } from '../../model/status.js';
 import { resourceKindsOf, type ResourceKind } from '../../model/template.js';
-import type { Memo } from '../../protocol/memo.js';
+import type { Memo, Registered } from '../../protocol/memo.js';
 import { sightingKey } from '../../protocol/sighting.js';
 import { shownAddresses } from './inspection.js';
+import { watchedRegistrations } from './registries/health.js';
 import type { Attempt, ServerContext } from './state.js';
 
 /** What a server adds to the status and the memo that every resource has. */
-export function describeServer({ data, spec, intent }: ServerContext): { status: Partial<Status>; memo?: Memo } {
+export function describeServer(server: ServerContext): { status: Partial<Status>; memo?: Memo } {
+  const { data, spec, intent } = server;
   const { attempt, member, discovered, unhealthy, namesakes, holder } = data;
   const isGone = unhealthy?.cause.reason === 'ServerGone';
   const drift = isGone || attempt?.needsRollback ? undefined : attempt?.drift;
@@ -27,7 +29,16 @@ export function describeServer({ data, spec, intent }: ServerContext): { status:
   const ids = Object.fromEntries([...kinds].map((kind) => [kind, (isStable && attempt.created[kind]?.id) || null]));
   const reported = namesakes?.map((namesake) => namesake.attempt);
   const seen = isStable ? seenOf(attempt) : undefined;
-  return { status, memo: { owns: { attempt: attempt?.id, ids, health: unhealthy?.cause.reason, seen, reported } } };
+  const watched = isStable ? watchedOf(server, attempt) : undefined;
+  const health = unhealthy?.cause.reason;
+  return { status, memo: { owns: { attempt: attempt?.id, ids, health, seen, reported, watched } } };
+}
+
+function watchedOf(server: ServerContext, attempt: Attempt): Registered[] | undefined {
+  const watched = watchedRegistrations(server, attempt);
+  return watched.length > 0
+    ? watched.map(({ registry, options, receipt }) => ({ registry, options, receipt }))
+    : undefined;
 }
 
 function seenOf({ digest, addresses = [], lostAddress }: Attempt): string | undefined {

@@ -1,8 +1,9 @@
 // Before its first create, a server's workflow lists the cloud. A run that was terminated or lost may have left a server
 // there, and that server is picked up instead of being built again.
 import type { Activities, ServerDiscovery } from '../../activities/index.js';
-import { registrationsOf, resourceKindsOf } from '../../model/template.js';
+import { preparationsOf, registrationsOf, resourceKindsOf } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Registered } from '../../protocol/memo.js';
 import type { Stamp, StampedResource } from '../../protocol/stamp.js';
 import { discoverBeforeEnding } from '../runtime/discover-before-ending.js';
 import { AttemptFailed } from '../runtime/failures.js';
@@ -10,6 +11,8 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { deleteStrays } from './delete-or-abandon.js';
 import { foreignOwnerCause } from './foreign-owner.js';
 import { cloudOutranksHistory, withoutServersNewerThanDelete } from './newer-server.js';
+import { addCleanUp } from './registries/clean-up.js';
+import { changesRegistriesInPlace, noteRegistryChange } from './registries/change.js';
 import { ownerOf, type Attempt, type ServerContext } from './state.js';
 
 const SUMMARY = 'See what is already there';
@@ -74,7 +77,8 @@ function attemptFromExisting(server: ServerContext, existing: StampedResource, d
   // An outdated server is registered where its own template said, and not where the present template says.
   const isKnown = builtFrom && templateFingerprint(builtFrom) === template && patchedInFormat2('former-template');
   const ownTemplate = isKnown ? builtFrom : undefined;
-  if (ownTemplate && server.data.member) server.intent.setSpec({ ...server.spec, server: ownTemplate });
+  const keepsServer = ownTemplate && changesRegistriesInPlace(ownTemplate, server.spec.server);
+  if (ownTemplate && server.data.member && !keepsServer) server.intent.setSpec({ ...server.spec, server: ownTemplate });
   const attempt: Attempt = {
     id,
     template,
@@ -86,12 +90,25 @@ function attemptFromExisting(server: ServerContext, existing: StampedResource, d
     // The earlier run may have got as far as registering, so each registration needs its undo from the start.
     registrations: registrationsOf(ownTemplate ?? server.spec.server).map((entry) => ({ ...entry, done: false })),
   };
+  for (const each of preparationsOf(ownTemplate ?? server.spec.server))
+    addCleanUp(attempt, { ...each, prepared: true });
+  takeOverRegistrations(server, attempt, discovery.watched?.attempt === id ? discovery.watched.registered : []);
+  if (keepsServer) noteRegistryChange(server, attempt, ownTemplate);
   for (const resource of own) if (resource.stamp.attempt === id) attempt.created[resource.kind] ??= { id: resource.id };
   // An outdated server gets no floating IP by the present template. For a current server, the earlier run may have asked.
-  if (template !== templateFingerprint(server.spec.server)) attempt.finishedSteps.push('address');
+  if (attempt.template !== templateFingerprint(server.spec.server)) attempt.finishedSteps.push('address');
   else if (server.spec.server.floatingIp && Date.now() < quietAtMs)
     attempt.created.address ??= { lostCreateUntilMs: quietAtMs };
   return attempt;
+}
+
+/** What an earlier run had registered. The spec may since have changed or dropped any of it. */
+function takeOverRegistrations({ data }: ServerContext, attempt: Attempt, registered: readonly Registered[]): void {
+  for (const former of registered) {
+    const others = attempt.registrations.filter(({ registry }) => registry !== former.registry);
+    attempt.registrations = [...others, { ...former, done: false }];
+    data.registriesAreChanging = true;
+  }
 }
 
 /** With `--adopt`, restamps what another installation made under this name. */

@@ -1,14 +1,14 @@
-import { describeCause, type Cause } from '../../model/reasons.js';
+import { describeCause, isIllHealth, type Cause } from '../../model/reasons.js';
 import type { Condition } from '../../protocol/membership.js';
 import type { ServerContext, ServerData } from './state.js';
 
-/** Records what Nova says is wrong with a protected server, or that nothing is. */
+/** Records what Nova or a registry says is wrong with a protected server, or that nothing is. */
 export function recordHealth({ data, progress, policy }: ServerContext, trouble: Cause | undefined): void {
   const unchanged = data.unhealthy?.cause.reason === trouble?.reason;
   if (!unchanged) progress.addEvent(trouble ? describeCause(trouble) : 'The server has recovered.', trouble?.reason);
   if (!trouble) return void (data.unhealthy = undefined);
   const sinceMs = (unchanged && data.unhealthy?.sinceMs) || Date.now();
-  const overdue = trouble.reason === 'ServerError' && Date.now() >= sinceMs + policy.unhealthyAfterMs;
+  const overdue = isIllHealth(trouble.reason) && Date.now() >= sinceMs + policy.unhealthyAfterMs;
   data.unhealthy = { cause: trouble, sinceMs, replaceable: overdue || trouble.reason === 'ServerGone' };
 }
 
@@ -18,7 +18,7 @@ export function conditionsOf({ attempt, unhealthy }: ServerData): Condition[] {
   const launched = attempt.finishedSteps.includes('boot');
   const healthy: Condition = {
     type: 'Healthy',
-    source: 'nova',
+    source: unhealthy?.cause.reason === 'NodeUnhealthy' ? 'registries' : 'nova',
     ok: !unhealthy,
     reason: unhealthy?.cause.reason,
     sinceMs: unhealthy?.sinceMs,

@@ -22,6 +22,8 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
     drifted: attempt?.drift && true,
     addressChanges: attempt?.addressChanges,
     paused: server.intent.paused,
+    registering: data.registriesAreChanging,
+    draining: data.dismissedFor && attempt?.draining,
     replaceable: data.unhealthy?.replaceable ?? false,
     limitedBy: server.reservation.limitedBy,
     unreserved: (member?.purpose && !isReserved) || undefined,
@@ -45,7 +47,7 @@ export function reportKey(report: MemberReport): string {
   const { state, template, paused, replaceable, problem, failure, foundNewerAtMs, unreserved, fitsAtMost, answered } =
     report;
   const reasons = [problem?.reason, problem?.needsPerson, failure?.reason];
-  const seen = [report.image, report.drifted, report.addressChanges];
+  const seen = [report.image, report.drifted, report.addressChanges, report.registering, report.draining];
   return [
     state,
     template,

@@ -3,7 +3,7 @@ import { CancellationScope, condition, setHandler } from '@temporalio/workflow';
 import { leaseRef, refOf } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
-import { suitsTemplate, withInPlaceSettings } from '../../protocol/in-place.js';
+import { suitsTemplate, withInPlaceSettings, withPoolRegistries } from '../../protocol/in-place.js';
 import {
   holderOrderSignal,
   mayBuild,
@@ -19,6 +19,8 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
 import { holderAfter, refusesToGo } from './holder.js';
 import { memberReportOf, memberStateOf, reportKey } from './member-report.js';
+import { changesRegistriesInPlace, noteRegistryChange } from './registries/change.js';
+import { callOffDrain, moveDrainDeadlines } from './registries/leaving.js';
 import type { ServerContext, ServerData } from './state.js';
 
 type ServerControls = Controls<ServerSpec, ServerData>;
@@ -43,7 +45,12 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
       const hadProblem = server.shownProblem !== undefined || data.failure !== undefined;
       applyPoolOrder(server, controls, member, order);
       // A pool that has told a member to go knows that the member is leaving, but not what becomes of its problem.
-      const poolKnows = order.ending && !hadProblem && server.shownPhase === 'Deleting' && reportedKey !== undefined;
+      const poolKnows =
+        order.ending &&
+        !hadProblem &&
+        !data.attempt?.draining &&
+        server.shownPhase === 'Deleting' &&
+        reportedKey !== undefined;
       if (poolKnows) reportedKey = currentKey();
       else if (order.ending || order.retry) reportedKey = undefined;
     },
@@ -89,21 +96,38 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
   member.poolEnding = order.poolEnding;
   const poolMissedNewerServer = data.foundNewerAtMs && order.foundNewerAtMs !== data.foundNewerAtMs;
   if (order.ending === 'delete' && !intent.ending && poolMissedNewerServer) data.sparesNewerServer = true;
-  if (order.ending) return controls.end(order.ending);
+  const { attempt } = data;
+  if (attempt?.draining && order.policy?.drainTimeout !== server.spec.policy?.drainTimeout) {
+    moveDrainDeadlines(attempt, server.spec.policy, order.policy);
+    intent.setSpec({ ...server.spec, policy: order.policy });
+  }
+  if (order.ending) {
+    const isPoolsChoice = !order.poolEnding && (!intent.ending || data.dismissedFor !== undefined);
+    controls.end(order.ending);
+    return void (data.dismissedFor = isPoolsChoice ? order.dismissedFor : undefined);
+  }
+  if (order.recalled && data.dismissedFor && attempt?.draining && attempt.protected && !attempt.needsRollback) {
+    data.dismissedFor = undefined;
+    intent.callOffEnding();
+    callOffDrain(server, attempt);
+  }
   if (intent.ending) return;
 
   const template = server.spec.server;
-  const keepsSettings = !suitsTemplate(order, template) && patchedInFormat2('keep-driver-info');
+  const poolsTemplate = withPoolRegistries(template, order);
+  const takesRegistries = poolsTemplate !== undefined && changesRegistriesInPlace(template, poolsTemplate);
+  const keepsSettings = !takesRegistries && !suitsTemplate(order, template) && patchedInFormat2('keep-driver-info');
   const spec = {
     ...server.spec,
     policy: order.policy,
-    server: keepsSettings ? template : withInPlaceSettings(template, order),
+    server: takesRegistries ? poolsTemplate : keepsSettings ? template : withInPlaceSettings(template, order),
   };
   if (order.retry?.adopt && server.shownProblem) intent.setConsent({ ...intent.consent, adopt: true });
   if (canonicalJson(spec) !== canonicalJson(server.spec)) {
     intent.setSpec(spec);
     intent.restartPass();
   }
+  if (takesRegistries) noteRegistryChange(server, attempt, template);
   // Only a change in the pool's pause is followed, so a member that was paused on its own stays paused through other orders.
   if (order.paused !== (member.poolPaused ?? false)) controls.setPaused(order.paused);
   member.poolPaused = order.paused;

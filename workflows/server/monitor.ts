@@ -1,3 +1,4 @@
+import { isIllHealth } from '../../model/reasons.js';
 import { assign } from '../runtime/assign.js';
 import type { Timer, Verdict } from '../runtime/resource.js';
 import { deleteStrays } from './delete-or-abandon.js';
@@ -10,6 +11,7 @@ import {
   recordInspection,
 } from './inspection.js';
 import { cloudOutranksHistory, listOwned, namesakesCause, yieldToNewerServer } from './newer-server.js';
+import { askRegistriesForHealth, watchedRegistrations } from './registries/health.js';
 import { ownerOf, type ServerContext } from './state.js';
 
 /** Shows how a built server is doing, and idles, adding nothing to the history, until a nudge. Then it reads the server. */
@@ -30,11 +32,13 @@ export async function monitor(server: ServerContext): Promise<void> {
   const hasOtherOwner = trouble?.reason === 'ForeignOwner';
   // Look for a newer server before a pool or a person hears that this server is gone, and builds another.
   if (isGone && cloudOutranksHistory() && (await yieldToNewerServer(server))) return;
+  const asksRegistries = !trouble && watchedRegistrations(server, attempt).length > 0;
+  const complaint = asksRegistries ? await askRegistriesForHealth(server, attempt) : undefined;
   // A nudge that came during the read may be about a later change, so it stays for the next pass.
   if (data.nudge === nudge) data.nudge = data.nudgeIsUrgent = undefined;
   // A history of the first release has no digest, and sent no report for this.
   if (isGone && attempt.digest && data.unhealthy?.cause.reason !== 'ServerGone') noteAddressChange(attempt);
-  recordHealth(server, trouble);
+  recordHealth(server, trouble ?? complaint);
   if (inspection && comparesWithCloud()) recordInspection(server, attempt, inspection);
   else if (!attempt.addresses?.length) attempt.addresses = addresses;
 
@@ -60,8 +64,8 @@ function verdictOf(server: ServerContext): Verdict | undefined {
   return { phase: unhealthy.cause.reason === 'ForeignOwner' ? 'Blocked' : 'Degraded', cause: unhealthy.cause };
 }
 
-/** A member in ERROR is read again after `unhealthyAfter`, so that its pool replaces it on fresh evidence. */
+/** A member in ill health is read again after `unhealthyAfter`, so that its pool replaces it on fresh evidence. */
 function recoveryTimer({ data: { unhealthy, member }, policy }: ServerContext): Timer | undefined {
-  if (!member || unhealthy?.cause.reason !== 'ServerError' || unhealthy.replaceable) return undefined;
+  if (!member || !unhealthy || !isIllHealth(unhealthy.cause.reason) || unhealthy.replaceable) return undefined;
   return { untilMs: unhealthy.sinceMs + policy.unhealthyAfterMs, summary: 'Give it time to recover' };
 }

@@ -36,6 +36,7 @@ export async function undoSteps(server: ServerContext, steps: readonly Step[]): 
   if (!attempt) return;
   let hasOtherOwner: boolean | undefined;
   for (const step of steps.toReversed()) {
+    if (step.hasUndo?.(attempt) === false) continue;
     if (step.makesCloudResource) hasOtherOwner ??= await serverHasOtherOwner(server, attempt);
     await (step.makesCloudResource && hasOtherOwner ? step.abandon : step.undo)?.(server, attempt);
   }

@@ -1,8 +1,9 @@
 // Opens a server's state, and sets up how it answers people, the audit and its pool.
 import { setHandler } from '@temporalio/workflow';
-import type { ServerSpec } from '../../model/spec.js';
+import type { ServerSpec, ServerTemplate } from '../../model/spec.js';
 import { nudgeSignal, type Nudge } from '../../protocol/audit.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
+import { differsOnlyInRegistries } from '../../protocol/in-place.js';
 import { mayBuild, type Membership } from '../../protocol/membership.js';
 import { imageKey } from '../../protocol/sighting.js';
 import { requireObject } from '../runtime/check-spec.js';
@@ -14,6 +15,8 @@ import { describeServer } from './describe.js';
 import { comparesWithCloud } from './inspection.js';
 import { joinPool } from './member.js';
 import { cloudOutranksHistory } from './newer-server.js';
+import { changesRegistriesInPlace, noteRegistryChange } from './registries/change.js';
+import { callOffDrain, isWantedAgain, moveDrainDeadlines } from './registries/leaving.js';
 import { lookUpImage } from './resolve-names.js';
 import { hasNoServer, SERVER_STORED_KEYS, type ServerContext, type ServerData } from './state.js';
 
@@ -64,21 +67,30 @@ function onNudge(server: ServerContext, nudge?: Nudge): void {
 }
 
 /** A floating IP or a registry that keeps refusing, or a consent that never comes, must not hide what becomes of the server. */
-function isKeptFromMonitoring({ data: { attempt, unhealthy }, intent, progress }: ServerContext): boolean {
+function isKeptFromMonitoring({ data, intent, progress }: ServerContext): boolean {
+  const { attempt, unhealthy, registriesAreChanging } = data;
   if (!attempt?.protected || attempt.needsRollback || intent.ending) return false;
   if (progress.problem?.reason === 'ReplaceRequired') return true;
-  const isRegistering = attempt.addressChanges && attempt.registrations.some(({ done }) => !done);
-  return !unhealthy && Boolean(attempt.lostAddress ?? isRegistering);
+  const isRegistering = attempt.registrations.some(
+    ({ done, hasHealth, waitingSinceMs }) => !done && (attempt.addressChanges ?? hasHealth ?? waitingSinceMs),
+  );
+  const hasTimedOut = progress.problem?.reason === 'RegistrationTimeout';
+  return !unhealthy && Boolean(attempt.lostAddress ?? (isRegistering || hasTimedOut || registriesAreChanging));
 }
 
 function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
   const { data } = server;
+  /** The fingerprint that a server must have now, if it is to suit this template without being replaced. */
+  const suitingFingerprint = (template: ServerTemplate, asker: 'apply' | 'query'): string => {
+    const isInPlace = asker === 'apply' ? changesRegistriesInPlace : differsOnlyInRegistries;
+    return templateFingerprint(isInPlace(server.spec.server, template) ? server.spec.server : template);
+  };
   return {
-    refuse(spec, { replace }) {
+    refuse(spec, { replace }, asker) {
       if (data.member)
         return `${server.ref} is a member of pool/${data.member.pool}. Change the pool, or use another name.`;
       const builtFrom = data.attempt?.protected && !data.attempt.needsRollback ? data.attempt.template : undefined;
-      if (replace || builtFrom === undefined || builtFrom === templateFingerprint(spec.server)) return undefined;
+      if (replace || builtFrom === undefined || builtFrom === suitingFingerprint(spec.server, asker)) return undefined;
       return `${server.ref} has been Ready, and this change needs a new server. Apply with --replace to delete it and build again.`;
     },
     placement(spec, { replace }) {
@@ -86,7 +98,7 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       if (!discovered) return undefined;
       const takesQuota = server.reservation.hold?.granted || attempt?.created.server?.id;
       const placed = attempt && !attempt.needsRollback && takesQuota ? 1 : 0;
-      const outdated = attempt?.template === templateFingerprint(spec.server) ? 0 : placed;
+      const outdated = attempt?.template === suitingFingerprint(spec.server, 'query') ? 0 : placed;
       const current = placed > outdated && attempt?.protected ? attempt : undefined;
       const images = current?.imageId ? { [imageKey(current.imageId)]: 1 } : undefined;
       const drifted = current?.drift && [server.ref];
@@ -94,7 +106,12 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
     },
     checkImage({ server: template }) {
       const { attempt, member } = data;
-      if (member || !attempt?.protected || !attempt.imageId || attempt.template !== templateFingerprint(template))
+      if (
+        member ||
+        !attempt?.protected ||
+        !attempt.imageId ||
+        attempt.template !== suitingFingerprint(template, 'apply')
+      )
         return undefined;
       return lookUpImage(server.pin, template.image).then((answer) => {
         attempt.hasOldImage = answer?.id !== undefined && answer.id !== attempt.imageId;
@@ -102,7 +119,13 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       });
     },
     hasOldImage: () => data.attempt?.hasOldImage === true && !data.attempt.needsRollback,
-    onChanged() {
+    onEnd: () => (data.dismissedFor = undefined),
+    onChanged(previous) {
+      const { attempt } = data;
+      if (changesRegistriesInPlace(previous.server, server.spec.server))
+        noteRegistryChange(server, attempt, previous.server);
+      else if (attempt?.draining && isWantedAgain(server, attempt, previous.server)) callOffDrain(server, attempt);
+      if (attempt?.draining) moveDrainDeadlines(attempt, previous.policy, server.spec.policy);
       // An unhealthy server is read again, as whoever applied may have repaired it.
       if (data.unhealthy) data.nudge ??= {};
     },

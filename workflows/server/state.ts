@@ -2,10 +2,11 @@
 import type { Cause } from '../../model/reasons.js';
 import type { ServerSpec } from '../../model/spec.js';
 import type { Address, Drift } from '../../model/status.js';
-import type { Registration, ResourceKind } from '../../model/template.js';
+import type { LeaveReason, ResourceKind } from '../../model/template.js';
 import type { Nudge } from '../../protocol/audit.js';
 import type { LeaseId } from '../../protocol/lease.js';
 import type { Membership } from '../../protocol/membership.js';
+import type { Registered } from '../../protocol/memo.js';
 import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
 import type { AddressLoss } from '../../protocol/sighting.js';
 import type { Owner, Stamp } from '../../protocol/stamp.js';
@@ -32,6 +33,10 @@ export interface ServerData {
   nudge?: Nudge & { rebuild?: boolean };
   /** The nudge came while the workflow was not monitoring its server, and might not be for a long time. */
   nudgeIsUrgent?: boolean;
+  /** Why the pool has told this member to go. Absent once anyone else has asked for that too. */
+  dismissedFor?: LeaveReason;
+  /** The spec's registries have changed, and the server has yet to follow. */
+  registriesAreChanging?: true;
   /** Why a member's one attempt failed. */
   failure?: Cause;
   /** The audit has seen a server of this name, from an attempt that this history does not know. */
@@ -55,6 +60,14 @@ export interface Attempt {
   finishedSteps: string[];
   created: Partial<Record<ResourceKind, CreateRecord>>;
   registrations: RegistrationRecord[];
+  /** The registries that are to be called once the server is gone. */
+  cleanUps?: CleanUp[];
+  /** For those calls. */
+  deletedServerId?: string;
+  /** A registry has put off the server's removal. Nothing has been deleted yet, so the removal can be called off. */
+  draining?: true;
+  /** `template` has changed in place, and the server's stamp still has the former one. */
+  needsRestamp?: true;
   addresses?: Address[];
   /** How many times the addresses have changed since the server was built. */
   addressChanges?: number;
@@ -90,11 +103,19 @@ export interface CreateRecord {
   deletingSinceMs?: number;
 }
 
-export interface RegistrationRecord extends Registration {
+export interface RegistrationRecord extends Registered {
   done: boolean;
-  /** What the registry gave back, for the undo. */
-  receipt?: Record<string, unknown>;
+  /** The registry can say how the server is. */
+  hasHealth?: true;
+  /** When the registry first answered "not yet" to `register`. */
+  waitingSinceMs?: number;
   drainUntilMs?: number;
+}
+
+export interface CleanUp extends Registered {
+  /** The registry may have prepared values for the attempt. */
+  prepared?: true;
+  untilMs?: number;
 }
 
 export function ownerOf(server: ServerContext): Owner {

@@ -12,6 +12,8 @@ export interface Step {
   doneAs?: string;
   /** Absent for a step that every server has. */
   appliesTo?(template: ServerTemplate): boolean;
+  /** Absent for a step whose undo is always called. */
+  hasUndo?(attempt: Attempt): boolean;
   /** The step makes the server, or something that the server runs with. See `undoSteps`. */
   makesCloudResource?: true;
   run: Action;

@@ -16,21 +16,23 @@ import { createBootVolume } from './steps/create-boot-volume.js';
 import { createServer } from './steps/create-server.js';
 import { handOverQuota } from './steps/hand-over-quota.js';
 import { pollForFault } from './steps/poll-for-fault.js';
+import { prepareRegistries } from './steps/prepare-registries.js';
 import { registerNode } from './steps/register-node.js';
 import { reserveQuota } from './steps/reserve-quota.js';
 
 /** An attempt runs these steps in order. A rollback or a delete runs their undos in reverse. */
 // prettier-ignore
 const STEPS = [
-  // Step              Runs if the spec has   Undo
-  reserveQuota,     //                        Release the reservation
-  createBootVolume, // bootVolume             Delete the volume
-  createServer,     //                        Delete the server, and wait until it is gone
-  pollForFault,     //                        (only reads)
-  attachFloatingIp, // floatingIp             Delete the floating IP
-  handOverQuota,    //                        (deleting the server frees its quota)
-  awaitReadiness,   // readiness              (only reads)
-  registerNode,     // register               Deregister the node, waiting while it drains
+  // Step               Runs if the spec has   Undo
+  reserveQuota,      //                        Release the reservation
+  createBootVolume,  // bootVolume             Delete the volume
+  prepareRegistries, // register               Withdraw its values, and tell the registries that the server is gone
+  createServer,      //                        Delete the server, and wait until it is gone
+  pollForFault,      //                        (only reads)
+  attachFloatingIp,  // floatingIp             Delete the floating IP
+  handOverQuota,     //                        (deleting the server frees its quota)
+  awaitReadiness,    // readiness              (only reads)
+  registerNode,      // register               Deregister the node, waiting while it drains
 ];
 
 /** Owns one server, from its first attempt until nothing of it is left. */

@@ -1,10 +1,11 @@
 // The checks that come before anything is reserved or created.
 import type { ServerTemplate } from '../../../model/spec.js';
-import { registrationsOf } from '../../../model/template.js';
+import { preparationsOf, registrationsOf } from '../../../model/template.js';
 import type { Pin } from '../../../protocol/pin.js';
 import type { ResolvedTemplate } from '../../../protocol/resolved-template.js';
 import type { ActivityContext } from '../../context.js';
 import { registryDriverFor } from '../../registries/drivers.js';
+import { preparerFor } from '../../registries/prepare.js';
 import { activityNow } from '../../support/clock.js';
 import { currentImageId } from '../../template/names.js';
 import { findParts, resolutionOf, type FoundParts } from '../../template/resolve.js';
@@ -38,9 +39,10 @@ export async function findImageId(context: ActivityContext, pin: Pin, name: stri
 export async function findAndCheck(context: ActivityContext, request: ResolveRequest): Promise<FoundParts> {
   const { pin, template, ...server } = request;
   const found = await findParts(await context.open(pin), template, server.name === undefined);
-  await userDataFor(context.secrets, template.userData, { server: server.name });
+  await userDataFor(context.secrets, template.userData, { server: server.name }, () => '');
   for (const { registry, options } of registrationsOf(template)) {
     await registryDriverFor(context, registry).check({ ...server, pin, options });
   }
+  for (const { registry } of preparationsOf(template)) preparerFor(context, registry);
   return found;
 }

@@ -1,4 +1,5 @@
 // The server itself, in Nova: create, list, read, delete and stamp.
+import { redact } from '../../../common/redact.js';
 import type { Cause } from '../../../model/reasons.js';
 import type { Cloud, HttpError } from '../../../openstack/index.js';
 import type { Pin } from '../../../protocol/pin.js';
@@ -7,6 +8,7 @@ import type { ActivityContext } from '../../context.js';
 import { asStampedServer, isBeingDeleted, listAllServers } from '../../nova/list.js';
 import { NO_NEWS, watchServer, type ServerWatch } from '../../nova/poll.js';
 import { readServerBatched, readServerById, withFault } from '../../nova/read.js';
+import { prepareValues, requireValue, type PreparedValues } from '../../registries/prepare.js';
 import { classify, Failure, faultDetails } from '../../support/failures.js';
 import { cloudForWrite } from '../../support/freeze-guard.js';
 import { resolveTemplate } from '../../template/resolve.js';
@@ -24,15 +26,20 @@ const DELETE_SHOWS_MS = 10_000;
 export interface CreateServerRequest extends ResolvedCreateRequest {
   /** The boot volume, if the template has one. */
   volumeId?: string;
+  /** The longest that the attempt can still take. Absent from workflows of the first release, which prepare nothing. */
+  attemptEndsInMs?: number;
 }
 
-export function createServer(context: ActivityContext, request: CreateServerRequest): Promise<CreateOutcome> {
-  const { stamp, plan: resolved, choice, template, volumeId } = request;
-  return sendOnce(context, request, {
+export async function createServer(context: ActivityContext, request: CreateServerRequest): Promise<CreateOutcome> {
+  const { pin, stamp, plan: resolved, choice, template, volumeId, attemptEndsInMs = 0 } = request;
+  let prepared: PreparedValues = new Map();
+  const outcome = await sendOnce(context, request, {
     async prepare(cloud) {
       const existing = await findExistingServer(cloud, stamp);
       if (existing) return { existing };
       await requireSettledSinceReset(context.client);
+      prepared = await prepareValues(context, template, { pin, stamp, validForMs: attemptEndsInMs });
+      const machine = { ...stamp, zone: choice.zone };
       const newServer = {
         name: stamp.server,
         imageId: resolved.imageId,
@@ -45,13 +52,19 @@ export function createServer(context: ActivityContext, request: CreateServerRequ
         keyName: template.keyName,
         tags: template.tags,
         configDrive: template.configDrive,
-        userData: await userDataFor(context.secrets, template.userData, { ...stamp, zone: choice.zone }),
+        userData: await userDataFor(context.secrets, template.userData, machine, (value) =>
+          requireValue(prepared, value),
+        ),
         metadata: { ...template.metadata, ...stampToMetadata(stamp) },
       };
       return { send: ({ compute }) => compute.createServer(newServer) };
     },
     explainRefusal: (refusal, cloud) => explainRefusal(refusal, cloud, request),
   });
+  if (outcome.outcome === 'accepted' || !outcome.cause.fault) return outcome;
+  // Only this call knows the prepared values, so `outgoing` could not blank them.
+  const values = [...prepared.values()].flatMap((made) => Object.values(made).map(String));
+  return { ...outcome, cause: { ...outcome.cause, fault: redact(outcome.cause.fault, values) } };
 }
 
 async function explainRefusal(refusal: HttpError, cloud: Cloud, request: CreateServerRequest): Promise<Cause> {

@@ -1,0 +1,45 @@
+// The values that registries make for one attempt's user data.
+import type { PreparedValue } from '../../model/placeholders.js';
+import type { ServerTemplate } from '../../model/spec.js';
+import { preparationsOf, specKeyOf } from '../../model/template.js';
+import type { ActivityContext } from '../context.js';
+import { Failure } from '../support/failures.js';
+import type { PrepareCall, RegistryDriver } from './driver.js';
+import { registryDriverFor } from './drivers.js';
+
+/** By the registry's name in the spec, and then by key. */
+export type PreparedValues = Map<string, Record<string, string>>;
+
+export async function prepareValues(
+  context: ActivityContext,
+  template: ServerTemplate,
+  attempt: Omit<PrepareCall, 'registry' | 'options'>,
+): Promise<PreparedValues> {
+  const values: PreparedValues = new Map();
+  for (const registration of preparationsOf(template)) {
+    const made = await preparerFor(context, registration.registry)({ ...attempt, ...registration });
+    const source = specKeyOf(registration.registry);
+    // A custom registry may be named like one that is built in, whose values then come first.
+    values.set(source, { ...made, ...values.get(source) });
+  }
+  return values;
+}
+
+export function preparerFor(context: ActivityContext, registry: string): NonNullable<RegistryDriver['prepare']> {
+  const { prepare } = registryDriverFor(context, registry);
+  if (prepare) return prepare;
+  const remedy = 'Give that registry a prepare method, on every worker, or take the placeholder out.';
+  const message = `The user data asks registry ${registry} for a value, but it prepares none.`;
+  throw new Failure('RegistrationFailed', message, { remedy, repeat: 'call', needsPerson: true });
+}
+
+export function requireValue(values: PreparedValues, { source, key }: PreparedValue): string {
+  const made = values.get(source) ?? {};
+  const value = made[key];
+  if (typeof value === 'string') return value;
+  const message = `Registry ${source} prepared no text named ${key}. It gave: ${Object.keys(made).join(', ') || 'nothing'}.`;
+  throw new Failure('RegistrationFailed', message, {
+    remedy: 'Correct the placeholder, or the registry.',
+    needsPerson: true,
+  });
+}

@@ -1,0 +1,80 @@
+// Adding, changing or removing a registry of a server that stays.
+import { BUILT_IN_REGISTRIES } from '../../../model/built-in-registries.js';
+import type { ServerTemplate } from '../../../model/spec.js';
+import { registrationsOf } from '../../../model/template.js';
+import { templateFingerprint } from '../../../protocol/fingerprint.js';
+import { differsOnlyInRegistries, isSamePlace } from '../../../protocol/in-place.js';
+import { patchedInFormat2 } from '../../runtime/patches.js';
+import { ownerOf, stampOf, type Attempt, type RegistrationRecord, type ServerContext } from '../state.js';
+import { deregister } from './deregister.js';
+
+/** The first release built a new server for such a change. This may add a marker, so a query must not ask it. */
+export function changesRegistriesInPlace(from: ServerTemplate, to: ServerTemplate): boolean {
+  return differsOnlyInRegistries(from, to) && patchedInFormat2('registries-in-place');
+}
+
+/** For a server whose spec has just changed in its registries alone. */
+export function noteRegistryChange(
+  { data, spec }: ServerContext,
+  attempt: Attempt | undefined,
+  from: ServerTemplate,
+): void {
+  data.registriesAreChanging = true;
+  // The registry that found fault with the server may be the one that has changed.
+  if (data.unhealthy) data.nudge ??= {};
+  // The registries of the first release are part of the fingerprint.
+  const [before, now] = [templateFingerprint(from), templateFingerprint(spec.server)];
+  if (attempt?.template !== before || before === now) return;
+  attempt.template = now;
+  attempt.needsRestamp = true;
+}
+
+/** Leaves each registry whose new options lead elsewhere, but only once those options are known to be good. */
+export async function beginRegistryChange(server: ServerContext, attempt: Attempt): Promise<void> {
+  const { pin, spec } = server;
+  const serverId = attempt.created.server?.id ?? '';
+  for (const wanted of registrationsOf(spec.server)) {
+    const isFormer = ({ registry }: { registry: string }): boolean => registry === wanted.registry;
+    for (const cleanUp of attempt.cleanUps?.filter(isFormer) ?? []) {
+      if (isSamePlace(cleanUp, wanted)) cleanUp.options = wanted.options;
+    }
+    const former = attempt.registrations.find(isFormer);
+    if (!former || isSamePlace(former, wanted)) continue;
+    const check = { ...wanted, pin, name: spec.name, serverId, adopt: server.intent.consent.adopt };
+    await server.call(`Check ${wanted.registry}`, (activities) => activities.checkRegistration(check));
+    await leave(server, attempt, former, 'changed');
+  }
+}
+
+/** Leaves the registries that the spec no longer has, now that those which it has have accepted the server. */
+export async function finishRegistryChange(server: ServerContext, attempt: Attempt): Promise<void> {
+  const wanted = registrationsOf(server.spec.server).map(({ registry }) => registry);
+  for (const record of attempt.registrations.filter(({ registry }) => !wanted.includes(registry))) {
+    await leave(server, attempt, record, 'unregistered');
+  }
+  if (attempt.needsRestamp) {
+    const id = attempt.created.server?.id ?? '';
+    const request = {
+      pin: server.pin,
+      kind: 'server',
+      id,
+      owner: ownerOf(server),
+      to: stampOf(server, attempt),
+    } as const;
+    await server.call('Stamp it with the new template', (activities) => activities.adoptResource(request));
+  }
+  // A further change has come meanwhile, and the next pass makes it.
+  if (server.interrupted) return;
+  server.data.registriesAreChanging = attempt.needsRestamp = undefined;
+}
+
+async function leave(
+  server: ServerContext,
+  attempt: Attempt,
+  record: RegistrationRecord,
+  reason: 'changed' | 'unregistered',
+): Promise<void> {
+  await deregister(server, attempt, record, reason);
+  attempt.registrations = attempt.registrations.filter((other) => other !== record);
+  if (record.registry === BUILT_IN_REGISTRIES.ironic) attempt.nodeUuid = undefined;
+}
