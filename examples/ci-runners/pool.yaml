@@ -1,26 +1,17 @@
 # yaml-language-server: $schema=../../muster.schema.json
-# CI runners, each with a disk and a public address of its own. As it stands, it runs on `muster dev --simulate`:
-#
-#   muster plan -f examples/ci-runners/pool.yaml
-#   muster apply -f examples/ci-runners/pool.yaml
+# A fresh machine for each Gitea job. main.ts leases from this pool, and docs/ci-runners.md explains the rest.
 kind: Pool
 name: ci
 cloud: sim
-replicas: 4
+scaling: { max: 20, idleTimeout: 1m }
 server:
-  image: lab-image
-  flavor: [small, medium] # medium is for when no host has room for small
+  image: lab-image # needs act_runner, git and whatever the jobs use
+  flavor: small
   networks: [lab-net]
-  securityGroups: [default]
-  # keyName: deploy
-  # This goes into Temporal's history. If it holds a runner's token, write {secret: NAME} instead.
-  userData: { file: runner.cloud-config }
-  bootVolume: { sizeGb: 40 }
-  floatingIp: { network: public }
-  metadata:
-    team: build
-  tags: [ci]
+  userData: { templateFile: runner.cloud-config }
+  register:
+    custom:
+      gitea: {}
 policy:
-  buildTimeout: 10m
-  unhealthyAfter: 2m
-  maxSurge: 2
+  registerTimeout: 10m # for the runner to come online
+  drainTimeout: 3h # the longest job

@@ -16,15 +16,15 @@ describe('the examples', () => {
   shareMuster((started) => (t = started), { cloud: { target: 'simulator' } });
   before(() => t.cloud.editClouds((clouds) => Object.assign(clouds, { sim: clouds.test, 'sim-admin': clouds.admin })));
 
-  it('a pool of CI runners', async () => {
-    const { code, stderr } = await t.cli(['apply', '-f', example('ci-runners/pool.yaml')]);
+  it('a pool of build machines', async () => {
+    const { code, stderr } = await t.cli(['apply', '-f', example('builders/pool.yaml')]);
     assert.equal(code, 0, stderr);
     assert.deepEqual(await serverNames(t), slotNames('ci', 4));
     assert.deepEqual([(await t.cloud.volumes()).length, (await t.cloud.floatingIps()).length], [4, 4]);
     const server = await t.cloud.server((await t.cloud.servers())[0]!.id);
     assert.equal(
       server['OS-EXT-SRV-ATTR:user_data'],
-      await readFile(example('ci-runners/runner.cloud-config'), 'base64'),
+      await readFile(example('builders/runner.cloud-config'), 'base64'),
     );
     await deleteToNothing(t, 'pool/ci');
   });
