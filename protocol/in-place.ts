@@ -46,11 +46,15 @@ export function withPoolRegistries(own: ServerTemplate, { registries }: InPlaceS
 }
 
 /** A change of `driverInfo` does not count, as it needs nothing but a new `register`. */
-export function differsOnlyInRegistries(a: ServerTemplate, b: ServerTemplate): boolean {
+export function differsInRegistries(a: ServerTemplate, b: ServerTemplate): boolean {
   const registriesOf = (template: ServerTemplate): string =>
     canonicalJson(registrationsOf(withInPlaceSettings(template, { driverInfo: {} })));
+  return registriesOf(a) !== registriesOf(b);
+}
+
+export function differsOnlyInRegistries(a: ServerTemplate, b: ServerTemplate): boolean {
   const restOf = (template: ServerTemplate): string => templateFingerprint({ ...template, register: undefined });
-  return registriesOf(a) !== registriesOf(b) && restOf(a) === restOf(b);
+  return differsInRegistries(a, b) && restOf(a) === restOf(b);
 }
 
 /** Whether `register` alone takes a server from one registration to the other. If not, it has to leave the first. */

@@ -26,6 +26,8 @@ export interface DeregisterCall extends RegistryCall {
   overdue: boolean;
   /** It has passed, and is written in the spec. So the operator has agreed to cut the drain short. */
   forced?: boolean;
+  /** It has passed, and every call has failed for that long too. */
+  silent?: boolean;
   /** Absent from workflows of the first release. */
   reason?: LeaveReason;
 }

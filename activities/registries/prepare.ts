@@ -1,8 +1,10 @@
 // The values that registries make for one attempt's user data.
+import { setTimeout } from 'node:timers/promises';
 import type { PreparedValue } from '../../model/placeholders.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import { preparationsOf, specKeyOf } from '../../model/template.js';
 import type { ActivityContext } from '../context.js';
+import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
 import type { PrepareCall, RegistryDriver } from './driver.js';
 import { registryDriverFor } from './drivers.js';
@@ -14,11 +16,18 @@ export async function prepareValues(
   context: ActivityContext,
   template: ServerTemplate,
   attempt: Omit<PrepareCall, 'registry' | 'options'>,
+  untilMs: number,
 ): Promise<PreparedValues> {
   const values: PreparedValues = new Map();
   for (const registration of preparationsOf(template)) {
-    const made = await preparerFor(context, registration.registry)({ ...attempt, ...registration });
-    const source = specKeyOf(registration.registry);
+    const { registry } = registration;
+    const deadline = setTimeout(Math.max(1, untilMs - activityNow()), undefined, { ref: false });
+    const made = await Promise.race([preparerFor(context, registry)({ ...attempt, ...registration }), deadline]);
+    if (!made) {
+      const details = { remedy: 'Work goes on when that registry answers in time.', repeat: 'call' } as const;
+      throw new Failure('RegistrationFailed', `${registry} was too slow to prepare the user data.`, details);
+    }
+    const source = specKeyOf(registry);
     // A custom registry may be named like one that is built in, whose values then come first.
     values.set(source, { ...made, ...values.get(source) });
   }

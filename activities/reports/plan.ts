@@ -5,7 +5,7 @@ import { entriesOf, type Amounts, type Dimension } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { PlanItem } from '../../model/reports.js';
-import type { HostSpec, PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
+import type { HostSpec, PoolSpec, ServerSpec, ServerTemplate, Spec } from '../../model/spec.js';
 import { resourceKindsOf } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { Deployment, NodeObservation } from '../../protocol/host.js';
@@ -30,6 +30,9 @@ import { describeRun, listMemberRuns, listRuns, TERMINATED, type Run } from '../
 
 const SPECS_AT_ONCE = 10;
 const DRIFTED_SHOWN = 5;
+const NO_DRAIN_WARNING =
+  'The existing servers would be replaced without a drain, as an outdated server takes no new registry. ' +
+  'Add register.kubernetes in an apply of its own first.';
 
 export type HostFacts = NodeObservation & { deployed?: Deployment };
 
@@ -128,11 +131,14 @@ async function gatherServerFacts(
   facts.drift = await readDrift(context, drifted.slice(0, DRIFTED_SHOWN));
   const found = await findAndCheck(context, { pin, template: spec.server, adopt, ...server });
   facts.resolution = resolutionOf(spec.server, found);
-  const former = outdated ? await resolveFormer(context, pin, spec) : undefined;
+  const applied = outdated ? await readAppliedTemplate(context, spec) : undefined;
+  const former = applied && (await resolveFormer(context, pin, applied, spec.server));
   facts.formerAmounts = former?.choices[0].amounts;
 
   const cloud = await context.open(pin);
   facts.warnings = await findWarnings(cloud, spec.server, found);
+  if (applied && !applied.register?.kubernetes && spec.server.register?.kubernetes)
+    facts.warnings.push(NO_DRAIN_WARNING);
   const { serverGroup: group } = found;
   const limit = group ? (await cloud.compute.sizeLimits()).serverGroupMembers : null;
   if (!group || limit === null) return;
@@ -150,17 +156,21 @@ function terminatedRunsOf({ client }: ActivityContext, spec: ServerSpec | PoolSp
   return listRuns(client, `WorkflowId = ${quoted(refOf(spec))}`, TERMINATED);
 }
 
+async function readAppliedTemplate({ client }: ActivityContext, spec: Spec): Promise<ServerTemplate | undefined> {
+  const applied = await client.workflow.getHandle(refOf(spec)).query(specQuery);
+  return applied.kind === 'Host' ? undefined : applied.server;
+}
+
 async function resolveFormer(
   context: ActivityContext,
   pin: Pin,
-  spec: ServerSpec | PoolSpec,
+  former: ServerTemplate,
+  wanted: ServerTemplate,
 ): Promise<ResolvedTemplate | undefined> {
-  const former = await context.client.workflow.getHandle(refOf(spec)).query(specQuery);
-  if (former.kind === 'Host' || templateFingerprint(former.server) === templateFingerprint(spec.server))
-    return undefined;
+  if (templateFingerprint(former) === templateFingerprint(wanted)) return undefined;
   try {
     // The old image is often gone by now, and takes no quota.
-    const template = { ...former.server, image: spec.server.image };
+    const template = { ...former, image: wanted.image };
     return (await resolveTemplate(await context.open(pin), template)).plan;
   } catch (error) {
     if (error instanceof Failure) return undefined;

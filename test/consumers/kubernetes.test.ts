@@ -1,6 +1,10 @@
 import assert from 'node:assert/strict';
+import { ActivityContext } from '../../activities/context.js';
+import { kubernetesDriver } from '../../activities/registries/kubernetes/driver.js';
 import { freePort } from '../../common/ports.js';
+import { stampFromMetadata } from '../../protocol/stamp.js';
 import { eventually } from '../support/eventually.js';
+import { closeAfterTest } from '../support/muster-hooks.js';
 import { startMuster } from '../support/muster.js';
 import { audits, deleteToNothing, idsByName, serverNames, untilMembersReady } from '../support/pools.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
@@ -172,6 +176,72 @@ describe('a real Kubernetes', () => {
     await assertNothingLeft();
     const { story } = await t.muster.explain('server/kube-0');
     assert.ok(story.some(({ text }) => text.includes('The drain was cut short at policy.drainTimeout.')));
+  });
+
+  it('deletes no server while its cluster is out of reach or another one, and takes a way out', async () => {
+    const { t } = await start();
+    const other = await startCluster();
+    await applyUntilReady(t, poolSpec('kube', 1, NODE, { unhealthyAfter: '1s' }));
+    const before = await idsByName(t);
+    await t.secrets.write('kubeconfig', other.kubeconfig(other.tokens.muster));
+    await audits(t, 3);
+    assert.equal((await t.status('server/kube-0')).phase, 'Ready');
+    await t.muster.scale('pool/kube', 0);
+    assert.match((await untilProblem(t, 'server/kube-0', 'ScopeChanged')).problem.message, /leads to another cluster/);
+
+    await t.secrets.write(
+      'kubeconfig',
+      cluster.kubeconfig(cluster.tokens.muster, `https://127.0.0.1:${await freePort()}`),
+    );
+    await untilProblem(t, 'server/kube-0', 'RegistrationFailed');
+    assert.deepEqual(await idsByName(t), before);
+    await t.muster.apply(poolSpec('kube', 0, NODE, { drainTimeout: '1s' }));
+    const { kept } = await untilMembersReady(t, 'pool/kube', 0);
+    assert.deepEqual(
+      [kept?.map(({ kind, id }) => [kind, id]), await serverNames(t)],
+      [[['kubernetes', before['kube-0']]], []],
+    );
+  });
+
+  // The default drainTimeout is ten minutes, so the driver is told here that they have passed.
+  it('keeps to a budget past the default drainTimeout, and through a failure that passes', async () => {
+    const { t, kubelets } = await start();
+    const { serverId } = await applyUntilReady(t, serverSpec('node', NODE));
+    await kubelets.addPod('db', 'node', { labels: { app: 'db' } });
+    await kubelets.addBudget('db', 1);
+    const { pin } = (await t.temporal.workflow.getHandle('server/node').describe()).memo!;
+    const stamp = stampFromMetadata((await t.cloud.server(serverId!)).metadata);
+    const context = closeAfterTest(new ActivityContext({ env: t.env, secretsDir: t.env.MUSTER_SECRETS_DIR } as never));
+    const call = {
+      pin,
+      stamp,
+      options: NODE.register.kubernetes,
+      server: { id: serverId, addresses: [] },
+      overdue: true,
+    };
+    const deregister = (more: object) =>
+      kubernetesDriver(context).deregister({ ...call, reason: 'deleted', ...more } as never);
+
+    const { notYetMs, remedy } = await deregister({ silent: true });
+    assert.ok(notYetMs && remedy?.includes('muster delete --keep'));
+    await t.secrets.write('kubeconfig', cluster.kubeconfig('expired-token'));
+    await assert.rejects(deregister({}), /refused the credentials/);
+    await assert.rejects(deregister({ silent: true, reason: 'outdated' }), /refused the credentials/);
+    assert.equal((await deregister({ silent: true })).leftover?.id, serverId);
+  });
+
+  it('takes over the Nodes of a running pool, and warns of a rollout that would not drain them', async () => {
+    const { t, kubelets } = await start();
+    kubelets.isBroken = () => true;
+    await applyUntilReady(t, poolSpec('kube', 1));
+    const [{ warnings }] = (await t.muster.plan(poolSpec('kube', 1, NODE), { replace: true })).items;
+    assert.match(warnings!.join(), /would be replaced without a drain/);
+
+    const { id, name } = (await t.cloud.servers())[0];
+    await cluster.api('POST', '/api/v1/nodes', kubelets.nodeOf({ id, name, addresses: [], userData: '' }));
+    await applyUntilReady(t, poolSpec('kube', 1, { register: NODE.register }));
+    await deleteToNothing(t, 'pool/kube');
+    await assertNothingLeft();
   });
 
   it("lifts its own cordon at delete --keep, and never a person's", async () => {

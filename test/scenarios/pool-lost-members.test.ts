@@ -66,7 +66,7 @@ describe('a pool', () => {
     const t = await startMuster({ workerOptions: { env: NO_PROXY } });
     const [former, present] = [await startWebhook(), await startWebhook()];
     await applyUntilReady(t, poolSpec('ci', 1, { register: former.plain }));
-    await applyUntilReady(t, poolSpec('ci', 1, { register: present.plain }));
+    await applyUntilReady(t, poolSpec('ci', 1, { register: present.plain, flavor: 'small' }));
     await terminate(t.temporal, 'server/ci-0');
     await untilRunning(t, 'server/ci-0');
     await t.until('server/ci-0', 'Ready');

@@ -57,6 +57,33 @@ describe('a change of registries', () => {
     });
   }
 
+  it('moves one member at a time to another place, so that a mistake stops at the first', async () => {
+    const { t } = await start();
+    const [former, wrong, right] = [
+      await startWebhook(),
+      await startWebhook({ ready: 404, remove: 404 }),
+      await startWebhook(),
+    ];
+    await applyUntilReady(t, poolSpec('ci', 3, { register: former.plain }));
+    await t.muster.apply(poolSpec('ci', 3, { register: wrong.plain }));
+    await eventually(() => wrong.of('ready').length >= 3);
+    await untilProblem(t, 'pool/ci', 'RegistrationFailed');
+    assert.equal(former.of('remove').length, 1);
+
+    await t.muster.apply(poolSpec('ci', 3, { register: right.plain }));
+    await untilMembersReady(t, 'pool/ci', 3);
+    assert.deepEqual([former.of('remove').length, right.of('ready').length, t.cloud.proxy.creates().length], [3, 3, 3]);
+  });
+
+  it('reaches members that were outdated in between', async () => {
+    const { t, racks } = await start();
+    await applyUntilReady(t, poolSpec('ci', 1));
+    await applyUntilReady(t, poolSpec('ci', 1, { flavor: 'small' }));
+    await t.muster.apply(poolSpec('ci', 1, inRack('r1')));
+    await t.until('pool/ci', ({ phase, replicas }) => phase === 'Ready' && replicas?.outdated === 0);
+    assert.deepEqual([racks.calls, t.cloud.proxy.creates().length], [['register ci-0 r1'], 1]);
+  });
+
   it('is made on a server that is picked up after a termination', async () => {
     const { t, racks } = await start();
     const hook = await startWebhook();

@@ -69,6 +69,16 @@ describe("a registry's part in a machine's life", () => {
     assert.deepEqual(racks.calls, ['prepare web', 'deregister web deleted', 'withdraw web', 'afterDelete web deleted']);
   });
 
+  it('lets no registry that hangs keep other servers from being created', async () => {
+    const racks = recordingRegistry();
+    racks.registry.prepare = () => new Promise(() => undefined);
+    const t = await startMuster({ workerOptions: { registries: { racks: racks.registry }, maxCreates: 1 } });
+    await t.muster.apply(serverSpec('slow', PREPARED, { settle: '8s' }));
+    assert.match((await untilProblem(t, 'server/slow', 'RegistrationFailed')).problem.message, /^racks was too slow/);
+    await applyUntilReady(t, serverSpec('web'));
+    assert.deepEqual(await serverNames(t), ['web']);
+  });
+
   it('names bad options, and a value that nothing prepares, before any server is made', async () => {
     const { t, racks } = await start();
     const problemOf = async (template) => (await t.muster.plan(serverSpec('web', template))).items[0].problem;
@@ -117,6 +127,22 @@ describe("a registry's part in a machine's life", () => {
     racks.says.health = (name) => (name === 'ci-2' && racks.calls.length === 0 ? 'unregistered' : 'healthy');
     await eventually(() => racks.calls.length > 0);
     assert.deepEqual([racks.calls, (await idsByName(t))['ci-2']], [['register ci-2'], before['ci-2']]);
+  });
+
+  it('gives the last of many unhealthy machines time to recover too', async () => {
+    const { t, racks } = await start();
+    await applyUntilReady(t, poolSpec('ci', 2, LISTED, { unhealthyAfter: '1h' }));
+    const before = await idsByName(t);
+    racks.says.health = () => ({ unhealthy: 'No word from it.' });
+    await untilProblem(t, 'pool/ci', 'TooManyUnhealthy');
+    await t.muster.apply(poolSpec('ci', 2, LISTED, { unhealthyAfter: '1s' }));
+    await eventually(async () => (await t.histories()).split(/replaceable\\":true/).length > 4);
+    await t.muster.apply(poolSpec('ci', 2, LISTED, { unhealthyAfter: '1h' }));
+
+    racks.says.health = (name) => (name === 'ci-0' ? 'healthy' : { unhealthy: 'No word from it.' });
+    await untilProblem(t, 'pool/ci', 'NodeUnhealthy');
+    await audits(t, 2);
+    assert.deepEqual([await idsByName(t), t.cloud.proxy.writes().length], [before, 2]);
   });
 
   it('adds nothing to the history while a drain goes on, through a new run too', async () => {

@@ -64,7 +64,7 @@ export function chooseDisruptions(
   if (unhealthy > Math.max(1, MAX_SHARE_UNHEALTHY * roster.staying.length)) {
     return { ...removing({ used, outdated }), tooManyUnhealthy: unhealthy };
   }
-  if (outdated.length > 0 || launching) return removing({ used, outdated });
+  if (outdated.length > 0 || launching || situation.healingRests) return removing({ used, outdated });
 
   return removing({ used, unhealthy: unhealthyToReplace(situation, roster) });
 }

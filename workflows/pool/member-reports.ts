@@ -52,7 +52,10 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
     paused: report.paused || undefined,
     draining: report.draining,
     // A report from before the order says nothing of the change.
-    registering: member.queuedOrder ? (member.registering ?? report.registering) : report.registering,
+    registering:
+      member.awaitsTurn || member.queuedOrder === 'retry'
+        ? (member.registering ?? report.registering)
+        : report.registering,
     replaceable: report.replaceable || undefined,
     blocked: problem?.needsPerson || undefined,
     purpose: isInFlight ? member.purpose : undefined,

@@ -3,8 +3,8 @@ import { memberRef } from '../../model/ref.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import { inPlaceSettingsOf, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { poolOrderSignal, type PoolOrder } from '../../protocol/membership.js';
-import { patchedInFormat2 } from '../runtime/patches.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
+import { registriesChangeInPlace } from '../server/registries/change.js';
 import { batchSize } from './batch-size.js';
 import { clearBlockedFlags, type Member } from './members.js';
 import type { PoolContext } from './state.js';
@@ -47,7 +47,7 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
 /** The orders of the first release were smaller, as they had no registries. */
 function ordersPerTask(template: ServerTemplate, due: number): number {
   const [before, now] = [batchSize(inPlaceValuesOf(template)), batchSize(inPlaceSettingsOf(template))];
-  return now < Math.min(due, before) && patchedInFormat2('registries-in-place') ? now : before;
+  return now < Math.min(due, before) && registriesChangeInPlace() ? now : before;
 }
 
 function orderFor({ intent, spec }: PoolContext, member: Member): PoolOrder {
@@ -59,6 +59,7 @@ function orderFor({ intent, spec }: PoolContext, member: Member): PoolOrder {
     poolEnding: intent.ending,
     policy: spec.policy,
     ...inPlaceSettingsOf(spec.server),
+    ...(member.awaitsTurn && { registries: undefined }),
     foundNewerAtMs: member.foundNewerAtMs,
     released: member.released,
     retry: member.queuedOrder === 'retry' ? { adopt: intent.consent.adopt } : undefined,

@@ -13,7 +13,8 @@ export function chooseRecalls(situation: Situation): number[] {
   const fit = all.filter(
     (member) =>
       member.draining &&
-      ['surplus', 'outdated', 'idle'].includes(member.dismissedFor ?? '') &&
+      // An idle member may have gone to free its quota or its room, and would only be dismissed again.
+      (member.dismissedFor === 'surplus' || member.dismissedFor === 'outdated') &&
       !(member.used || member.unproven) &&
       !isOutdated(situation, { ...member, state: 'ready' }),
   );

@@ -2,6 +2,7 @@ import { allHandlersFinished, condition } from '@temporalio/workflow';
 import { memberName } from '../../model/ref.js';
 import { resolveScaling } from '../../model/scaling.js';
 import { nameSome } from '../../model/text.js';
+import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import type { Timer } from '../runtime/resource.js';
 import { checkMembers } from './check-members.js';
@@ -13,6 +14,7 @@ import { dismiss } from './members.js';
 import { isOutdatedNow, standingOf } from './observe.js';
 import { sendOrders } from './orders.js';
 import { chooseRecalls, recallMembers } from './recall.js';
+import { giveTurns } from './registry-change.js';
 import { expiryOf, idleTimeoutOf, type Situation } from './situation.js';
 import { restartLostMembers, startMembers } from './start-members.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
@@ -51,7 +53,9 @@ export async function reconcile(pool: PoolContext): Promise<void> {
     decision = decide(observe(pool));
   }
 
+  noteBrake(pool, decision);
   if (mayAct(pool)) await act(pool, decision);
+  if (mayAct(pool)) giveTurns(pool);
   if (!intent.paused) await restartLostMembers(pool);
   await sendOrders(pool);
 
@@ -79,7 +83,15 @@ function observe(pool: PoolContext): Situation {
     width: launchWidth(pool),
     slotsBackingOff: slotsBackingOff(pool),
     pausedHoldUp: !pausedMembersStepAside(data),
+    healingRests: data.brakeHolds === true || Date.now() < (data.healFromMs ?? 0),
   };
+}
+
+/** Nodes that failed together recover one by one. The last of them get as long to recover as a single one would. */
+function noteBrake({ data, policy }: PoolContext, { tooManyUnhealthy }: Decision): void {
+  if (tooManyUnhealthy) {
+    data.brakeHolds ||= Object.values(data.members).some(({ reason }) => reason === 'NodeUnhealthy') || undefined;
+  } else if (data.brakeHolds) assign(data, { brakeHolds: undefined, healFromMs: Date.now() + policy.unhealthyAfterMs });
 }
 
 async function act(pool: PoolContext, decision: Decision): Promise<void> {
@@ -144,6 +156,7 @@ function nextTimer(pool: PoolContext): Timer | undefined {
     { untilMs: backoff?.untilMs, summary: `Back off after ${progress.problem?.reason}` },
     { untilMs: failedCall?.untilMs, summary: `Call again after ${failedCall?.problem.reason}` },
     ...replacements.map(([, slot]) => ({ untilMs: slot.untilMs, summary: 'Back off before another replacement' })),
+    { untilMs: data.healFromMs, summary: 'Give the last unhealthy members time to recover' },
     ...memberTimers(pool),
   ].filter((timer): timer is Timer => (timer.untilMs ?? 0) > Date.now());
   if (data.checkMembersAtMs !== undefined)

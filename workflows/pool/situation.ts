@@ -34,6 +34,8 @@ export interface Situation {
   slotsBackingOff: ReadonlySet<number>;
   /** To replay the first release, in which a paused member used up width, and a paused rollback stopped all healing. */
   pausedHoldUp?: boolean;
+  /** No unhealthy member is to be replaced for now. */
+  healingRests?: boolean;
   nowMs: number;
   /** Absent for a pool of a fixed size. */
   scaling?: ScalingBounds;

@@ -4,7 +4,7 @@ import { memberRef } from '../../model/ref.js';
 import type { PoolSpec } from '../../model/spec.js';
 import { nudgeSignal, slotsQuery, type Nudge, type PoolSlots } from '../../protocol/audit.js';
 import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
-import { differsOnlyInRegistries, inPlaceValuesOf } from '../../protocol/in-place.js';
+import { differsInRegistries, differsOnlyInRegistries, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { forceDeleteSignal } from '../../protocol/lease.js';
 import { memberReportSignal } from '../../protocol/membership.js';
 import { scaleUpdate } from '../../protocol/messages.js';
@@ -13,7 +13,7 @@ import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
-import { changesRegistriesInPlace } from '../server/registries/change.js';
+import { changesRegistriesInPlace, registriesChangeInPlace } from '../server/registries/change.js';
 import { countSpare } from './idle.js';
 import { believedImage, checkImage, correctImage, expireResolution } from './image.js';
 import { forgetTemplate } from './launch.js';
@@ -135,7 +135,9 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
         data.rolloutTemplate = undefined;
       }
       if (consent.replace) data.rolloutTemplate = template;
-      if (orderedPartOf(pool.spec) !== orderedPartOf(previous)) queueOrders(pool, 'order');
+      // Members that were outdated may now differ in their registries alone.
+      const mayConcernOutdated = differsInRegistries(previous.server, pool.spec.server) && registriesChangeInPlace();
+      if (mayConcernOutdated || orderedPartOf(pool.spec) !== orderedPartOf(previous)) queueOrders(pool, 'order');
       // A pool of a fixed size has no idle timeout to wait for.
       if (!('scaling' in pool.spec)) for (const member of Object.values(data.members)) member.used ||= member.unproven;
       // The pool keeps its members' ages only while it has a use for them.

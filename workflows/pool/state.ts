@@ -37,6 +37,10 @@ export interface PoolData extends LaunchData, LeaseData {
   specConfirmedAtMs?: number;
   /** The pool was scaled since it last built a member, so being complete does not show that its failures are over. */
   scaledWhileFailing?: boolean;
+  /** So many members are unhealthy, some by a registry's word, that none is replaced. */
+  brakeHolds?: true;
+  /** When healing begins again after that. */
+  healFromMs?: number;
   /** Something has happened since the last decision, so the pool must not wait. */
   passIsDue?: boolean;
 }

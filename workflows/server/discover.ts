@@ -11,6 +11,7 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { deleteStrays } from './delete-or-abandon.js';
 import { foreignOwnerCause } from './foreign-owner.js';
 import { cloudOutranksHistory, withoutServersNewerThanDelete } from './newer-server.js';
+import { heedsWholeAnswer } from './registries/call.js';
 import { addCleanUp } from './registries/clean-up.js';
 import { changesRegistriesInPlace, noteRegistryChange } from './registries/change.js';
 import { ownerOf, type Attempt, type ServerContext } from './state.js';
@@ -104,7 +105,7 @@ function attemptFromExisting(server: ServerContext, existing: StampedResource, d
 
 /** What an earlier run had registered. The spec may since have changed or dropped any of it. */
 function takeOverRegistrations({ data }: ServerContext, attempt: Attempt, registered: readonly Registered[]): void {
-  for (const former of registered) {
+  for (const former of registered.length > 0 && heedsWholeAnswer() ? registered : []) {
     const others = attempt.registrations.filter(({ registry }) => registry !== former.registry);
     attempt.registrations = [...others, { ...former, done: false }];
     data.registriesAreChanging = true;

@@ -3,7 +3,7 @@ import { setHandler } from '@temporalio/workflow';
 import type { ServerSpec, ServerTemplate } from '../../model/spec.js';
 import { nudgeSignal, type Nudge } from '../../protocol/audit.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
-import { differsOnlyInRegistries } from '../../protocol/in-place.js';
+import { differsInRegistries, differsOnlyInRegistries } from '../../protocol/in-place.js';
 import { mayBuild, type Membership } from '../../protocol/membership.js';
 import { imageKey } from '../../protocol/sighting.js';
 import { requireObject } from '../runtime/check-spec.js';
@@ -15,7 +15,7 @@ import { describeServer } from './describe.js';
 import { comparesWithCloud } from './inspection.js';
 import { joinPool } from './member.js';
 import { cloudOutranksHistory } from './newer-server.js';
-import { changesRegistriesInPlace, noteRegistryChange } from './registries/change.js';
+import { changesRegistriesInPlace, noteRegistryChange, registriesChangeInPlace } from './registries/change.js';
 import { callOffDrain, isWantedAgain, moveDrainDeadlines } from './registries/leaving.js';
 import { lookUpImage } from './resolve-names.js';
 import { hasNoServer, SERVER_STORED_KEYS, type ServerContext, type ServerData } from './state.js';
@@ -125,6 +125,11 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       if (changesRegistriesInPlace(previous.server, server.spec.server))
         noteRegistryChange(server, attempt, previous.server);
       else if (attempt?.draining && isWantedAgain(server, attempt, previous.server)) callOffDrain(server, attempt);
+      // An outdated server is current again, but may have registries that the spec no longer has.
+      const isCurrent = attempt?.template === templateFingerprint(server.spec.server);
+      if (isCurrent && differsInRegistries(previous.server, server.spec.server) && registriesChangeInPlace()) {
+        data.registriesAreChanging = true;
+      }
       if (attempt?.draining) moveDrainDeadlines(attempt, previous.policy, server.spec.policy);
       // An unhealthy server is read again, as whoever applied may have repaired it.
       if (data.unhealthy) data.nudge ??= {};

@@ -110,6 +110,8 @@ export interface RegistrationRecord extends Registered {
   /** When the registry first answered "not yet" to `register`. */
   waitingSinceMs?: number;
   drainUntilMs?: number;
+  /** When the registry last answered "not yet" to `deregister`. */
+  answeredAtMs?: number;
 }
 
 export interface CleanUp extends Registered {

@@ -1,6 +1,7 @@
 // The connection to a cluster through Kubernetes's own client, and its errors as failures.
 import type * as k8s from '@kubernetes/client-node';
 import { z } from 'zod';
+import { fingerprint } from '../../../protocol/fingerprint.js';
 import { Batcher } from '../../support/batcher.js';
 import { Failure } from '../../support/failures.js';
 
@@ -40,6 +41,8 @@ export function allow(...statuses: number[]): (error: unknown) => undefined {
 }
 
 export class Cluster {
+  /** Its address, and a digest of its CA. Either may be changed, but hardly both at once. */
+  readonly marks: string[];
   readonly core: k8s.CoreV1Api;
   readonly authorization: k8s.AuthorizationV1Api;
   /** Many machines wait for their Node at once, and a large cluster's list is long. */
@@ -54,6 +57,8 @@ export class Cluster {
     /** The secret that holds the kubeconfig. */
     readonly secret: string,
   ) {
+    const { server = '', caData } = config.getCurrentCluster() ?? {};
+    this.marks = [new URL(server).host, ...(caData ? [fingerprint(caData)] : [])];
     this.core = config.makeApiClient(library.CoreV1Api);
     this.authorization = config.makeApiClient(library.AuthorizationV1Api);
   }

@@ -3,7 +3,6 @@ import type { V1Node, V1Pod } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
 import { nameSome } from '../../../model/text.js';
 import { activityNow } from '../../support/clock.js';
-import type { Progress } from '../driver.js';
 import { hasStatus, type Cluster } from './cluster.js';
 import { nameOf, whyNotReady } from './nodes.js';
 
@@ -16,7 +15,7 @@ export async function evictPods(
   cluster: Cluster,
   node: V1Node,
   { overdue }: { overdue: boolean },
-): Promise<Pick<Progress, 'message' | 'remedy'> | undefined> {
+): Promise<{ message: string; isRefused?: true } | undefined> {
   const fieldSelector = `spec.nodeName=${nameOf(node)}`;
   const { items } = await cluster.ask(`list the pods of Node ${nameOf(node)}`, (options) =>
     cluster.core.listPodForAllNamespaces({ fieldSelector }, options),
@@ -25,11 +24,7 @@ export async function evictPods(
   const running = pods.filter(({ metadata }) => !metadata?.deletionTimestamp);
   const refusals = await pLimit(EVICTIONS_AT_ONCE).map(running, (pod) => evict(cluster, pod));
   const refusal = refusals.find((each) => each !== undefined);
-  if (refusal) {
-    const remedy =
-      'Make room for the pod elsewhere, or change that budget. To delete the server regardless, set policy.drainTimeout.';
-    return { message: `Node ${nameOf(node)} cannot be drained. ${refusal}`, remedy };
-  }
+  if (refusal) return { message: `Node ${nameOf(node)} cannot be drained. ${refusal}`, isRefused: true };
   // Only a kubelet can confirm that a pod has ended, and that of a Node which is not Ready may never.
   const awaited = whyNotReady(node) ? [] : pods.filter((pod) => !overdue || !mayNeverEnd(pod));
   return awaited.length > 0

@@ -5,7 +5,7 @@ import { serverStays } from '../../../model/template.js';
 import { isSameOwner, stampFromMetadata } from '../../../protocol/stamp.js';
 import type { ActivityContext } from '../../context.js';
 import { readServerBatched } from '../../nova/read.js';
-import { classify } from '../../support/failures.js';
+import { classify, Failure } from '../../support/failures.js';
 import type {
   AttemptCall,
   DeregisterCall,
@@ -27,13 +27,17 @@ const KIND = 'kubernetes';
 const ASK_AGAIN_MS = 2000;
 
 /** Given once the Node has been Ready. */
-type Receipt = { node: string };
+type Receipt = { node: string; cluster: string[] };
 
 export function kubernetesDriver(context: ActivityContext): RegistryDriver {
   async function lookUp(call: RegistryCall): Promise<{ cluster: Cluster; node?: V1Node; namesake?: V1Node }> {
     const cluster = await openCluster(context, call.options);
     const likelyName = (call.receipt as Receipt | undefined)?.node ?? call.stamp.server;
-    return { cluster, ...(await findNode(cluster, call.server.id, likelyName)) };
+    const found = await findNode(cluster, call.server.id, likelyName);
+    if (found.node || isHomeOf(cluster, call)) return { cluster, ...found };
+    const message = `Secret ${cluster.secret} now leads to another cluster than the one that Node ${likelyName} has joined.`;
+    const remedy = `Put a kubeconfig for that Node's cluster in secret ${cluster.secret}. Only a new server can join another cluster.`;
+    throw new Failure('ScopeChanged', message, { remedy });
   }
 
   async function withdraw(call: AttemptCall): Promise<void> {
@@ -63,7 +67,13 @@ export function kubernetesDriver(context: ActivityContext): RegistryDriver {
     const awaited = server && (await evictPods(cluster, node, call));
     if (!awaited) return {};
     if (call.forced) return { message: `The drain was cut short at policy.drainTimeout. ${awaited.message}` };
-    return { ...awaited, notYetMs: ASK_AGAIN_MS };
+    // The spec of something that is being deleted cannot change.
+    const wayOut =
+      call.reason === 'deleted'
+        ? 'leave the server running with muster delete --keep'
+        : 'set policy.drainTimeout to delete it regardless';
+    const remedy = `Make room for the pod elsewhere, change that budget, or ${wayOut}.`;
+    return { notYetMs: ASK_AGAIN_MS, message: awaited.message, remedy: awaited.isRefused ? remedy : undefined };
   }
 
   return {
@@ -83,14 +93,17 @@ export function kubernetesDriver(context: ActivityContext): RegistryDriver {
       const awaited = call.receipt ? undefined : awaitedOf(call, node, namesake);
       if (awaited) return { ...awaited, notYetMs: ASK_AGAIN_MS };
       await withdraw(call);
-      return { receipt: node ? ({ node: nameOf(node) } satisfies Receipt) : call.receipt };
+      return { receipt: node ? ({ node: nameOf(node), cluster: cluster.marks } satisfies Receipt) : call.receipt };
     },
 
     async health(calls) {
-      const nodes = await (await openCluster(context, calls[0]?.options ?? {})).listNodes();
+      const cluster = await openCluster(context, calls[0]?.options ?? {});
+      const nodes = await cluster.listNodes();
       const byServer = new Map(nodes.map((node) => [serverIdOf(node), node]));
-      return calls.map(({ server }): MachineHealth => {
+      return calls.map((call): MachineHealth => {
+        const { server } = call;
         const node = byServer.get(server.id);
+        if (!node && !isHomeOf(cluster, call)) return { state: 'unknown' };
         const message = node ? whyNotReady(node) : `The cluster no longer has a Node for server ${server.id}.`;
         return message ? { state: 'unhealthy', message } : { state: 'healthy' };
       });
@@ -102,7 +115,9 @@ export function kubernetesDriver(context: ActivityContext): RegistryDriver {
       } catch (error) {
         // A removal that Muster itself has chosen can wait: without the cluster, nobody knows what it would break.
         const mustGoOn = serverStays(call.reason) || call.reason === 'deleted' || call.reason === 'failed';
-        if (call.forced || (call.overdue && mustGoOn)) return { leftover: overdueLeftover(KIND, call, error) };
+        const isClustersFault = error instanceof Failure && error.cause.reason !== 'CloudUnavailable';
+        if (isClustersFault && (call.forced || (call.silent && mustGoOn)))
+          return { leftover: overdueLeftover(KIND, call, error) };
         throw error;
       }
     },
@@ -120,6 +135,11 @@ export function kubernetesDriver(context: ActivityContext): RegistryDriver {
         (error: unknown) => leftoverIn(KIND, call, `Its Node may be cordoned: ${classify(error).message}`),
       ),
   };
+}
+
+/** Whether a missing Node would mean anything. */
+function isHomeOf({ marks }: Cluster, { receipt }: RegistryCall): boolean {
+  return (receipt as Receipt | undefined)?.cluster.some((mark) => marks.includes(mark)) ?? true;
 }
 
 function makesTokens({ options }: Pick<AttemptCall, 'options'>): boolean {

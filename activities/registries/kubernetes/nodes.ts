@@ -5,11 +5,9 @@ import { allow, type Cluster } from './cluster.js';
 /** Tells Muster's cordon from a person's, which is never lifted. */
 const CORDON_ANNOTATION = 'muster/cordoned';
 
-/** The cloud controller sets `providerID`. Without one, the kubelet reports the machine's UUID, which Nova makes the server's id. */
+/** OpenStack's cloud controller sets `providerID`. Without that, the kubelet reports the machine's UUID, which Nova makes the server's id. */
 export function serverIdOf({ spec, status }: V1Node): string | undefined {
-  const id = spec?.providerID
-    ? /^openstack:\/\/[^/]*\/([^/]+)$/.exec(spec.providerID)?.[1]
-    : status?.nodeInfo?.systemUUID;
+  const id = /^openstack:\/\/[^/]*\/([^/]+)$/.exec(spec?.providerID ?? '')?.[1] ?? status?.nodeInfo?.systemUUID;
   return id?.toLowerCase() || undefined;
 }
 

@@ -1,6 +1,7 @@
 // The server itself, in Nova: create, list, read, delete and stamp.
 import { redact } from '../../../common/redact.js';
 import type { Cause } from '../../../model/reasons.js';
+import { preparationsOf } from '../../../model/template.js';
 import type { Cloud, HttpError } from '../../../openstack/index.js';
 import type { Pin } from '../../../protocol/pin.js';
 import { STAMP_KEYS, stampToMetadata, type Owner } from '../../../protocol/stamp.js';
@@ -31,14 +32,15 @@ export interface CreateServerRequest extends ResolvedCreateRequest {
 }
 
 export async function createServer(context: ActivityContext, request: CreateServerRequest): Promise<CreateOutcome> {
-  const { pin, stamp, plan: resolved, choice, template, volumeId, attemptEndsInMs = 0 } = request;
-  let prepared: PreparedValues = new Map();
+  const { stamp, plan: resolved, choice, template, volumeId } = request;
+  // Outside `sendOnce`, so that a slow registry takes no turn from the cloud's other creates.
+  const prepared = await prepareForCreate(context, request).catch(classify);
+  if (!(prepared instanceof Map)) return { outcome: 'refused', cause: prepared };
   const outcome = await sendOnce(context, request, {
     async prepare(cloud) {
       const existing = await findExistingServer(cloud, stamp);
       if (existing) return { existing };
       await requireSettledSinceReset(context.client);
-      prepared = await prepareValues(context, template, { pin, stamp, validForMs: attemptEndsInMs });
       const machine = { ...stamp, zone: choice.zone };
       const newServer = {
         name: stamp.server,
@@ -65,6 +67,13 @@ export async function createServer(context: ActivityContext, request: CreateServ
   // Only this call knows the prepared values, so `outgoing` could not blank them.
   const values = [...prepared.values()].flatMap((made) => Object.values(made).map(String));
   return { ...outcome, cause: { ...outcome.cause, fault: redact(outcome.cause.fault, values) } };
+}
+
+async function prepareForCreate(context: ActivityContext, request: CreateServerRequest): Promise<PreparedValues> {
+  const { pin, stamp, template, sendByMs, attemptEndsInMs = 0 } = request;
+  // A server that exists already needs no values, and new ones might take the place of those that it has.
+  const isNeeded = preparationsOf(template).length > 0 && !(await findExistingServer(await context.open(pin), stamp));
+  return isNeeded ? prepareValues(context, template, { pin, stamp, validForMs: attemptEndsInMs }, sendByMs) : new Map();
 }
 
 async function explainRefusal(refusal: HttpError, cloud: Cloud, request: CreateServerRequest): Promise<Cause> {

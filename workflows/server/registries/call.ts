@@ -1,5 +1,6 @@
 import type { RegistryCall } from '../../../activities/index.js';
 import type { Registered } from '../../../protocol/memo.js';
+import { patchedInFormat2 } from '../../runtime/patches.js';
 import { stampOf, type Attempt, type ServerContext } from '../state.js';
 
 export function registryCallOf(server: ServerContext, attempt: Attempt, registered: Registered): RegistryCall {
@@ -13,4 +14,9 @@ export function registryCallOf(server: ServerContext, attempt: Attempt, register
     server: { id: attempt.created.server?.id ?? attempt.deletedServerId ?? '', addresses: attempt.addresses ?? [] },
     adopt: server.intent.consent.adopt,
   };
+}
+
+/** A worker of the first release ignores the newer keys of an activity's answer, and a replay of that worker's history must too. */
+export function heedsWholeAnswer(): true | undefined {
+  return patchedInFormat2('registry-answers') || undefined;
 }

@@ -9,8 +9,12 @@ import { ownerOf, stampOf, type Attempt, type RegistrationRecord, type ServerCon
 import { deregister } from './deregister.js';
 
 /** The first release built a new server for such a change. This may add a marker, so a query must not ask it. */
+export function registriesChangeInPlace(): boolean {
+  return patchedInFormat2('registries-in-place');
+}
+
 export function changesRegistriesInPlace(from: ServerTemplate, to: ServerTemplate): boolean {
-  return differsOnlyInRegistries(from, to) && patchedInFormat2('registries-in-place');
+  return differsOnlyInRegistries(from, to) && registriesChangeInPlace();
 }
 
 /** For a server whose spec has just changed in its registries alone. */

@@ -2,10 +2,10 @@ import { byRegistrationOrder, registrationsOf } from '../../../model/template.js
 import { canonicalJson } from '../../../protocol/fingerprint.js';
 import { assign } from '../../runtime/assign.js';
 import { Interrupted } from '../../runtime/failures.js';
-import { registryCallOf } from '../registries/call.js';
+import { heedsWholeAnswer, registryCallOf } from '../registries/call.js';
 import { beginRegistryChange, finishRegistryChange } from '../registries/change.js';
 import { deregister } from '../registries/deregister.js';
-import { isLeaving, leaveReasonOf } from '../registries/leaving.js';
+import { isLeaving } from '../registries/leaving.js';
 import { awaitRegistration } from '../registries/not-yet.js';
 import type { Attempt, RegistrationRecord } from '../state.js';
 import type { Step } from '../step.js';
@@ -22,9 +22,11 @@ export const registerNode: Step = {
       if (!record) attempt.registrations.push((record = { registry, options, done: false }));
       const call = registryCallOf(server, attempt, assign(record, { options, done: false, drainUntilMs: undefined }));
       let answer = await server.call(summary, (activities) => activities.registerNode(call));
-      if (answer.notYetMs !== undefined) answer = await awaitRegistration(server, attempt, record, answer);
+      if (answer.notYetMs !== undefined && heedsWholeAnswer()) {
+        answer = await awaitRegistration(server, attempt, record, answer);
+      }
       const { nodeUuid, receipt, hasHealth } = answer;
-      assign(record, { done: true, receipt, hasHealth, waitingSinceMs: undefined });
+      assign(record, { done: true, receipt, hasHealth: hasHealth && heedsWholeAnswer(), waitingSinceMs: undefined });
       attempt.nodeUuid = nodeUuid ?? attempt.nodeUuid;
       server.progress.addEvent(`Registered with ${registry}${nodeUuid ? ` as node ${nodeUuid}` : ''}.`);
     }
@@ -35,7 +37,7 @@ export const registerNode: Step = {
     const isCalledOff = (): boolean => !isLeaving(server, attempt);
     server.interruptPassWhen(isCalledOff);
     for (const record of putInOrder(attempt).toReversed()) {
-      await deregister(server, attempt, record, leaveReasonOf(server, attempt));
+      await deregister(server, attempt, record);
       attempt.registrations.pop();
     }
     if (isCalledOff()) throw new Interrupted();
