@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { buildActivities } from '../../activities/index.js';
 import * as workflows from '../../workflows/index.js';
 import { ROOT } from '../support/muster-process.js';
-import { pathsOf, stepsOf } from './paths.js';
+import { tempFolder } from '../support/temp-folder.js';
+import { decode, pathsOf, stepsOf } from './paths.js';
 import { failuresOf, replay } from './replay.js';
-import { loadHistories, type Recorded, RECORDINGS, typeOf, USERS_TYPES } from './store.js';
+import { loadHistories, type Recorded, RECORDINGS, typeOf, USERS_TYPES, writeHistories } from './store.js';
 
 /** What the first group of `pattern` matches, anywhere in the workflows and what they import. */
 async function namesInSource(pattern: RegExp) {
@@ -85,6 +86,24 @@ describe('recorded histories', () => {
       paths.filter((path) => !recorded.has(path)),
       [],
     );
+  });
+
+  it('replay if a new worker answered an activity of the first release, whose workflow ignored the new keys', async () => {
+    const added = { register: { notYetMs: 1, hasHealth: true }, deregister: { mayPoll: true, hasAfterDelete: true } };
+    const mixed = (await loadHistories(join(RECORDINGS, 'first-release-faults'))).filter(({ history: { events } }) => {
+      const answers = events!.flatMap(({ activityTaskCompletedEventAttributes: done }) => {
+        const scheduled = done && events![Number(done.scheduledEventId) - 1].activityTaskScheduledEventAttributes;
+        const keys = scheduled && added[scheduled.activityType!.name!];
+        return keys ? [{ payload: done.result!.payloads![0], keys }] : [];
+      });
+      for (const { payload, keys } of answers)
+        payload.data = Buffer.from(JSON.stringify({ ...decode(payload), ...keys }));
+      return answers.length > 0;
+    });
+    assert.ok(mixed.some((run) => [...pathsOf(run)].includes('provisionServer: activity deregister > timer Wait for')));
+    const folder = await tempFolder();
+    await writeHistories(join(folder, 'mixed.json.gz'), mixed);
+    assert.deepEqual(failuresOf((await replay(folder))[0]), []);
   });
 
   describe("on today's workflows", () => {
