@@ -35,6 +35,8 @@ export interface DoctorReport {
   cloud: string;
   ok: boolean;
   checks: DoctorCheck[];
+  /** Whether the cloud is Muster's simulator, whose servers do not exist. Absent if the login failed. */
+  simulated?: boolean;
 }
 
 export interface PlanItem {
@@ -44,8 +46,8 @@ export interface PlanItem {
   create: number;
   replace: number;
   delete: number;
-  /** Each name in the spec, and what it stands for. */
-  resolved: { key: string; name: string; id: string }[];
+  /** Each name in the spec, and what it stands for. A flavor also has its `size`. */
+  resolved: { key: string; name: string; id: string; size?: { cores: number; ramMb: number } }[];
   /** How many of the wanted servers there would be room for. */
   fit?: { wanted: number; fits: number; limitedBy: Dimension[] };
   /** The server group whose limit on members leaves room for fewer than are wanted. */

@@ -27,17 +27,19 @@ const REMEDIES: Partial<Record<Reason, string>> = {
 
 export async function runDoctorChecks(context: ActivityContext, name: string): Promise<DoctorReport> {
   const checks: DoctorCheck[] = [];
+  let simulated: boolean | undefined;
   try {
     const cloud = await context.openByName(name);
     const { files, variables } = cloud.source;
     checks.push(ok('config', `Cloud ${cloud.name}, from ${[...files, ...variables].join(', ')}`));
     const scope = await cloud.scope();
+    simulated = await cloud.isSimulated();
     checks.push(ok('login', scope.region ? `Accepted, in region ${scope.region}` : 'Accepted'), projectCheck(scope));
     checks.push(...requireEnough(await Promise.all(SERVICE_NAMES.map((service) => checkService(cloud, service)))));
   } catch (error) {
     checks.push(failed(checks.length === 0 ? 'config' : 'login', error));
   }
-  return { cloud: name, ok: checks.every(({ outcome }) => outcome !== 'failed'), checks };
+  return { cloud: name, ok: checks.every(({ outcome }) => outcome !== 'failed'), checks, simulated };
 }
 
 function ok(name: string, detail: string): DoctorCheck {

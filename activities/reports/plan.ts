@@ -24,7 +24,7 @@ import { readQuotaSnapshot, type QuotaSnapshot } from '../quota/snapshot.js';
 import { doubtfulLimits, enforcedUsage } from '../quota/usage.js';
 import { findAndCheck } from '../server/steps/resolve-names.js';
 import { classify, Failure } from '../support/failures.js';
-import { resolutionOf, resolveTemplate, type Resolution } from '../template/resolve.js';
+import { resolutionOf, resolveTemplate, type FoundParts, type Resolution } from '../template/resolve.js';
 import { findWarnings } from '../template/warnings.js';
 import { describeRun, listMemberRuns, listRuns, TERMINATED, type Run } from '../temporal/runs.js';
 
@@ -130,7 +130,7 @@ async function gatherServerFacts(
   const { outdated, drifted = [] } = facts.preview?.standing ?? {};
   facts.drift = await readDrift(context, drifted.slice(0, DRIFTED_SHOWN));
   const found = await findAndCheck(context, { pin, template: spec.server, adopt, ...server });
-  facts.resolution = resolutionOf(spec.server, found);
+  facts.resolution = withFlavorSizes(resolutionOf(spec.server, found), found);
   const applied = outdated ? await readAppliedTemplate(context, spec) : undefined;
   const former = applied && (await resolveFormer(context, pin, applied, spec.server));
   facts.formerAmounts = former?.choices[0].amounts;
@@ -144,6 +144,14 @@ async function gatherServerFacts(
   if (!group || limit === null) return;
   const hasFormer = !former || former.serverGroupId === group.id;
   facts.serverGroup = { id: group.id, name: group.name, free: limit - group.memberCount, hasFormer };
+}
+
+function withFlavorSizes({ plan, names }: Resolution, { flavors }: FoundParts): Resolution {
+  const sized = names.map((entry): PlanItem['resolved'][number] => {
+    const flavor = flavors.find(({ id }) => entry.key === 'flavor' && id === entry.id);
+    return flavor ? { ...entry, size: { cores: flavor.cores, ramMb: flavor.ramMb } } : entry;
+  });
+  return { plan, names: sized };
 }
 
 async function readDrift({ client }: ActivityContext, refs: string[]): Promise<PlanItem['drift']> {
