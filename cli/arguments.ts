@@ -27,6 +27,11 @@ export function ttl(text: string): string {
   return text;
 }
 
+export function durationMs(text: string): number {
+  if (!DURATION_PATTERN.test(text)) throw new InvalidArgumentError('Give a duration with a unit, such as 90s or 20m.');
+  return parseDuration(text);
+}
+
 export function wholeNumber(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number, 0 or more.');
   return Number(text);
@@ -39,10 +44,5 @@ export function repeatable(parse: (text: string) => string = String): (text: str
 export function timeoutOption(): Option {
   return new Option('--timeout <duration>', 'how long to wait; 0 looks once')
     .default(parseDuration('30m'), '30m')
-    .argParser((text) => {
-      if (text === '0') return 0;
-      if (!DURATION_PATTERN.test(text))
-        throw new InvalidArgumentError('Give a duration with a unit, such as 90s or 20m.');
-      return parseDuration(text);
-    });
+    .argParser((text) => (text === '0' ? 0 : durationMs(text)));
 }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import {
+  durationMs,
   leaseReference,
   reference,
   referenceOrKind,
@@ -29,6 +30,7 @@ const inspect = () => import('./commands/inspect.js');
 const control = () => import('./commands/control.js');
 const leases = () => import('./commands/leases.js');
 const run = () => import('./commands/run.js');
+const slurm = () => import('./commands/slurm.js');
 const reports = () => import('./commands/reports.js');
 
 /** An action that runs a module's export, which takes the command's arguments and then its flags. */
@@ -54,6 +56,9 @@ export function createProgram(): Command {
   addServiceCommands(program.commandsGroup('Run Muster:'));
   addChangeCommands(program.commandsGroup('Change resources:'));
   addLeaseCommands(program.commandsGroup('Lease machines:'));
+  addSlurmCommands(
+    program.command('slurm').usage('<config|sync>').description('Give a Slurm cluster machines on demand'),
+  );
   addInspectCommands(program.commandsGroup('Look at resources:'));
   addCloudCommands(program.commandsGroup('Ask about a cloud:'));
   return program.helpCommand(false);
@@ -126,6 +131,25 @@ function addLeaseCommands(program: Command): void {
     .addOption(timeoutOption())
     .addHelpText('after', `\nExample:\n  muster run --pool ci -- sh -c 'ssh "$MUSTER_ADDRESSES" make test'`)
     .action(lazyAction(run, 'run'));
+}
+
+function addSlurmCommands(slurmCommand: Command): void {
+  const poolCommand = (name: string, description: string): Command =>
+    jsonCommand(slurmCommand, name, description).argument('<ref>', 'pool/NAME', reference);
+  slurmCommand.helpCommand(false);
+  poolCommand('config', 'Print the lines for slurm.conf')
+    .option(
+      '--resume-timeout <duration>',
+      'how long Slurm waits for a machine (default: buildTimeout + 10m)',
+      durationMs,
+    )
+    .addHelpText('after', '\nExample:\n  muster slurm config pool/hpc >> /etc/slurm/slurm.conf')
+    .action(lazyAction(slurm, 'config'));
+  poolCommand('sync', 'Hold a machine for each node that is up or coming up')
+    .option('--once', 'make one pass, and exit')
+    .option('--interval <duration>', 'the pause between passes (default: 5s)', durationMs)
+    .addHelpText('after', '\nRun it beside slurmctld, as root or SlurmUser. Stopping it ends no job.')
+    .action(lazyAction(slurm, 'sync'));
 }
 
 function addInspectCommands(program: Command): void {

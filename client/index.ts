@@ -48,5 +48,7 @@ export type { LeaseBody, LeaseOptions, WithLeaseOptions } from './leases/holder.
 export type { ReleaseOptions, RenewOptions } from './leases/requests.js';
 export type { Listed, ListOptions } from './list.js';
 export { Muster } from './muster.js';
+export type { SlurmConfig, SlurmConfigOptions } from './slurm/config.js';
+export type { SlurmChange, SlurmPass, SlurmSyncOptions } from './slurm/sync.js';
 export { loadSpecs, parseSpecs } from './specs/load.js';
 export type { Goal, LeaseWaitOptions, WaitOptions } from './wait.js';

@@ -22,6 +22,8 @@ import { listLeases, releaseLease, renewLease, type ReleaseOptions, type RenewOp
 import { listResources, type Listed, type ListOptions } from './list.js';
 import { leaseTargetOf, resourceTargetOf, targetOf } from './refs.js';
 import { planSpecs, runReport } from './reports.js';
+import { slurmConfig, type SlurmConfig, type SlurmConfigOptions } from './slurm/config.js';
+import { slurmSync, type SlurmPass, type SlurmSyncOptions } from './slurm/sync.js';
 import { validateObjects } from './specs/validate.js';
 import { readExplanation, readStatus } from './status.js';
 import { Temporal } from './temporal.js';
@@ -130,6 +132,16 @@ export class Muster {
   /** The open leases, oldest first. Works without a worker. */
   async leases({ pool }: { pool?: string } = {}): Promise<LeaseStatus[]> {
     return listLeases(this.#temporal, pool);
+  }
+
+  /** The lines for slurm.conf that make the pool's members cloud nodes. */
+  async slurmConfig(ref: string, options: SlurmConfigOptions = {}): Promise<SlurmConfig> {
+    return slurmConfig(this.#temporal, targetOf(ref), options);
+  }
+
+  /** Holds a machine for each Slurm node that is up or coming up, until the signal aborts. Runs `scontrol`. */
+  async slurmSync(ref: string, options: SlurmSyncOptions = {}): Promise<SlurmPass> {
+    return slurmSync(this.#temporal, targetOf(ref), options);
   }
 
   /** `remove` gives the references of the members to take away first. */

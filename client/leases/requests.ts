@@ -85,12 +85,13 @@ export async function releaseLease(
   );
 }
 
+export function findOpenLeaseRuns(temporal: Temporal): Promise<RunInfo[]> {
+  return findRuns(temporal, `WorkflowType = ${quoted(WORKFLOWS.Lease.type)} AND ExecutionStatus = 'Running'`);
+}
+
 /** The open leases, oldest first, as Temporal's index has them. */
 export async function listLeases(temporal: Temporal, pool: string | undefined): Promise<LeaseStatus[]> {
-  const runs = await findRuns(
-    temporal,
-    `WorkflowType = ${quoted(WORKFLOWS.Lease.type)} AND ExecutionStatus = 'Running'`,
-  );
+  const runs = await findOpenLeaseRuns(temporal);
   const askedAtMs = (run: RunInfo): number => recordOf(run)?.askedAtMs ?? run.startTime.getTime();
   return runs
     .sort((a, b) => askedAtMs(a) - askedAtMs(b))
