@@ -101,6 +101,7 @@ function awaitedLeasesCause({ data, spec, intent, ref }: PoolContext, { leased }
   const work = intent.ending ? 'The delete' : isSurplus ? 'The scale-down' : 'The rollout';
   return {
     reason: 'MemberLeased',
+    // `muster slurm sync` reads the leases' names from a rollout's message.
     message: `${work} waits for ${nameSome(refs)}.`,
     remedy: intent.ending && `Wait for them to end, or end them with muster delete ${ref} --force.`,
   };
