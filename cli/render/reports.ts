@@ -1,3 +1,4 @@
+import { describeCause } from '../../model/reasons.js';
 import type { DoctorReport, OrphanReport, PlanItem, PlanReport, QuotaReport } from '../../client/index.js';
 import { describeDrift } from './phrases.js';
 import { indent, table } from './table.js';
@@ -70,6 +71,6 @@ function planDetails({
     const limits = [...fit.limitedBy, ...(group ? [`the size of server group ${group}`] : [])];
     lines.push(fit.fits < fit.wanted ? colors.yellow(`${room}, limited by ${limits.join(' and ')}`) : room);
   }
-  if (problem) lines.push(`${colors.red(problem.reason)}: ${problem.message}`, problem.remedy);
+  if (problem) lines.push(`${colors.red(problem.reason)}: ${describeCause(problem)}`, problem.remedy);
   return lines;
 }

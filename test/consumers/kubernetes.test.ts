@@ -284,9 +284,9 @@ describe('a real Kubernetes', () => {
     ];
     for (const [text, expected] of cases) {
       await t.secrets.write('kubeconfig', text);
-      const { ok, items } = await t.muster.plan(poolSpec('kube', 1, NODE));
-      assert.equal(ok, false);
-      assert.match(`${items[0].problem?.message} ${items[0].problem?.fault}`, expected);
+      const { code, stdout } = await t.cli(['plan', '-f', '-'], { input: JSON.stringify(poolSpec('kube', 1, NODE)) });
+      assert.equal(code, 1);
+      assert.match(stdout.split('\n')[1].replace(/^ +\w+: /, ''), expected);
     }
     await t.muster.apply(poolSpec('kube', 1, NODE));
     assert.equal((await untilProblem(t, 'pool/kube', 'Forbidden')).phase, 'Blocked');
