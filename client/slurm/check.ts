@@ -2,25 +2,54 @@
 import { memberName, parseMemberName } from '../../model/ref.js';
 import { nameSome } from '../../model/text.js';
 import { hasCode, MusterError } from '../errors.js';
+import { recordOf } from '../leases/memo.js';
+import { findOpenLeaseRuns } from '../leases/requests.js';
+import type { Target } from '../refs.js';
+import type { Temporal } from '../temporal.js';
+import type { PoolFacts } from './decide.js';
+import { sortLeases } from './node-leases.js';
 import { parseNodes, parseSettings, SHOW_NODES, type SlurmNode } from './nodes.js';
+import { factsOf, openPool, readPoolFacts } from './pool.js';
 import { scontrol } from './scontrol.js';
 
 /** Slurm checks the caller's right before the node's name, so an update of this node tells which, and changes nothing. */
 const NO_SUCH_NODE = 'muster-checks-its-rights';
 
-export interface CheckedSlurm {
+interface Start {
+  pool: PoolFacts;
   cluster: string;
   warnings: string[];
 }
 
-export async function checkSlurm(pool: string, max: number, signal?: AbortSignal): Promise<CheckedSlurm> {
+/** A sync that has leases starts in spite of a mismatch, as nothing else would release them when their jobs have ended. */
+export async function checkStart(temporal: Temporal, target: Target, signal?: AbortSignal): Promise<Start> {
+  const refusals: MusterError[] = [];
+  const pool = await openPool(temporal, target).then(
+    (spec) => factsOf(target.ref, spec),
+    (error: unknown) => {
+      if (!hasCode(error, 'Deleted', 'Refused')) throw error;
+      refusals.push(error);
+      return readPoolFacts(temporal, target);
+    },
+  );
   const settings = parseSettings(await scontrol(['show', 'config'], signal));
+  const cluster = settings.get('ClusterName') ?? '';
   await checkRights(signal);
-  const nodes = parseNodes(await scontrol(SHOW_NODES, signal), pool);
-  const { objections, warnings } = judgeSetup(settings, nodes, pool, max);
-  if (objections.length === 0) return { cluster: settings.get('ClusterName') ?? '', warnings };
-  const nextStep = `Put the lines of muster slurm config pool/${pool} into slurm.conf, and restart slurmctld.`;
-  throw new MusterError('Refused', objections.join('\n'), nextStep);
+  const nodes = parseNodes(await scontrol(SHOW_NODES, signal), target.name);
+  const { objections, warnings } = judgeSetup(settings, nodes, target.name, pool.max);
+  if (objections.length > 0 && refusals.length === 0) {
+    const nextStep = `Put the lines of muster slurm config ${target.ref} into slurm.conf, and restart slurmctld.`;
+    refusals.push(new MusterError('Refused', objections.join('\n'), nextStep));
+  }
+  const [refusal] = refusals;
+  if (!refusal) return { pool, cluster, warnings };
+  if (!(await holdsLeases(temporal, cluster, target.name))) throw refusal;
+  return { pool, cluster, warnings: [`${refusal.message} Sync goes on, as it has leases in that pool.`] };
+}
+
+async function holdsLeases(temporal: Temporal, cluster: string, pool: string): Promise<boolean> {
+  const records = (await findOpenLeaseRuns(temporal)).flatMap((run) => recordOf(run) ?? []);
+  return [...sortLeases(records, cluster, []).own.values()].some(({ terms }) => terms.pools[0] === pool);
 }
 
 export function judgeSetup(

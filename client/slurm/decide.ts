@@ -1,4 +1,5 @@
 // What to do about one node, as a pure function of what Slurm and Muster say now. Sync remembers nothing between passes.
+import { isIP } from 'node:net';
 import type { Reason } from '../../model/reasons.js';
 import { parseMemberName } from '../../model/ref.js';
 import type { LeaseRecord } from '../../protocol/lease.js';
@@ -27,6 +28,8 @@ export interface NodeFacts {
   memberStartedAtMs?: number;
   /** Whether the machine's cloud is the simulator. Undefined while that is not known. */
   simulated?: boolean;
+  /** No worker has answered in this pass, so the lease may be as old as a backup. */
+  isStale?: boolean;
   nowMs: number;
 }
 
@@ -49,6 +52,10 @@ const MERE_WAITS: Reason[] = ['QuotaExceeded', 'PoolFull', 'MemberLeased', 'Wait
 
 /** The pool names only a few outdated members at a time, so a node stays drained for this after it is no longer named. */
 const OUTDATED = 'Outdated:';
+/** A comment that begins with this stays until the next power-up. */
+const LAST_POWER_UP = 'Last power-up: ';
+/** A comment that begins with this stays until the node is up. */
+const FIRST_MACHINE = 'First machine: ';
 const NEVER_REGISTERED = remark(
   "NotRegistered: The last machine was built, but its slurmd did not register in time. Check the image's slurmd, munge key and way to slurmctld.",
 );
@@ -74,23 +81,36 @@ function whileOff(facts: NodeFacts): NodeDecision {
   // A node that has been given a job is about to power up, and its lease is judged then.
   const release = lease && !hasJobs(node) ? 'the node is powered down' : undefined;
   const obstacle = obstacleOf(facts);
-  // Putting the node back into service clears Slurm's reason, so this comment stays until the next power-up.
-  const neverRegistered = lease?.grant && hasState(node, 'DOWN') && node.reason?.includes(TIMED_OUT);
-  const comment = neverRegistered || node.comment === NEVER_REGISTERED ? NEVER_REGISTERED : undefined;
+  // Putting the node back into service clears Slurm's reason, so a comment keeps why the node timed out.
+  const hasTimedOut = hasState(node, 'DOWN') && node.reason?.includes(TIMED_OUT);
+  const why = lease?.problem ? LAST_POWER_UP + remarkOn(node.name, lease.problem) : lease?.grant && NEVER_REGISTERED;
+  const isKept = node.comment === NEVER_REGISTERED || node.comment?.startsWith(LAST_POWER_UP);
+  const comment = (hasTimedOut && why) || (isKept ? node.comment : undefined);
   if (obstacle || !hasState(node, 'DOWN')) return { release, comment, ...drainFor(node, obstacle) };
   return { release, comment, state: hasState(node, 'POWERING_DOWN') ? undefined : 'RESUME' };
 }
 
 function whilePoweringUp(facts: NodeFacts): NodeDecision {
   const { node, lease, memberStartedAtMs = 0 } = facts;
-  if (!lease?.grant) return whileAwaitingMachine(facts);
-  // No job has started on a node that is powering up, so its machine can go.
-  if (isBroken(lease)) return { release: `its machine has failed: ${lease.problem?.message}` };
+  const firstFailure = node.comment?.startsWith(FIRST_MACHINE) ? node.comment : undefined;
+  const keepingFirstFailure = (decision: NodeDecision): NodeDecision => ({
+    ...decision,
+    comment: firstFailure ?? decision.comment,
+  });
+  if (!lease?.grant) return keepingFirstFailure(whileAwaitingMachine(facts));
+  // No job has started on a node that is powering up, so its machine can go. But the pool takes each such build for a
+  // success and never backs off, so a power-up gets only one more.
+  if (lease.problem && isBroken(lease)) {
+    const why = remarkOn(node.name, lease.problem);
+    if (!firstFailure)
+      return { release: `its machine has failed: ${lease.problem.message}`, comment: FIRST_MACHINE + why };
+    return keepingFirstFailure(lease.ended ? {} : drainFor(node, why, 'POWER_DOWN_ASAP'));
+  }
   // Slurm takes only a machine that booted after the power-up. It has heard from this one, and is still waiting.
   if ((node.bootedAtMs ?? -1) >= Math.floor(memberStartedAtMs / 1000) * 1000) {
     return { release: 'its machine booted before Slurm powered the node up' };
   }
-  return withMachine(facts, lease);
+  return keepingFirstFailure(withMachine(facts, lease));
 }
 
 function whileAwaitingMachine(facts: NodeFacts): NodeDecision {
@@ -131,11 +151,12 @@ function whileUpUnleased(facts: NodeFacts): NodeDecision {
   return { open: true, ...drainFor(node, remark('NotLeased: The node is up, but has no lease yet.')) };
 }
 
-function withMachine({ node, simulated }: NodeFacts, { grant, problem }: LeaseRecord): NodeDecision {
+function withMachine({ node, simulated, isStale }: NodeFacts, { grant, problem }: LeaseRecord): NodeDecision {
   const [machine] = grant?.machines ?? [];
   const { address, objection } = machine ? chooseAddress(machine, node.address, simulated) : {};
   const comment = problem && remarkOn(node.name, problem);
-  return { address, comment, ...drainFor(node, objection && remark(objection)) };
+  const keepsAddress = isStale && isIP(node.address ?? '') > 0;
+  return { address: keepsAddress ? undefined : address, comment, ...drainFor(node, objection && remark(objection)) };
 }
 
 function retirementOf(facts: NodeFacts, lease: LeaseRecord): string | undefined {

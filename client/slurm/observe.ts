@@ -14,11 +14,16 @@ import { parseNodes, SHOW_NODES, type SlurmNode } from './nodes.js';
 import { readPoolFacts } from './pool.js';
 import { scontrol } from './scontrol.js';
 
+/** Each report logs in to the cloud, and Keystone may lock out a user whose logins keep failing. */
+const ASK_CLOUD_AGAIN_MS = 60_000;
+
 export class Observer {
   /** By the lease's name. */
   #records = new Map<string, LeaseRecord>();
   /** By `cloudKeyOf`. */
   readonly #simulated = new Map<string, boolean>();
+  readonly #askedAtMs = new Map<string, number>();
+  #isStale = false;
 
   constructor(
     private readonly temporal: Temporal,
@@ -56,7 +61,8 @@ export class Observer {
     return nodes.map((node) => {
       const lease = own.get(node.name);
       const simulated = lease?.grant && this.#simulated.get(cloudKeyOf(lease.grant));
-      return { node, pool: this.pool, lease, foreignLease: foreign.get(node.name), simulated, nowMs: Date.now() };
+      const foreignLease = foreign.get(node.name);
+      return { node, pool: this.pool, lease, foreignLease, simulated, isStale: this.#isStale, nowMs: Date.now() };
     });
   }
 
@@ -80,7 +86,9 @@ export class Observer {
 
   /** Leases can be read without a worker and the pool cannot, so the pass goes on with what was last known of the pool. */
   async #refreshPool(warn: (warning: string) => void): Promise<void> {
-    await readPoolFacts(this.temporal, this.target).then((pool) => (this.pool = pool), warnOf(warn));
+    const pool = await readPoolFacts(this.temporal, this.target).catch(warnOf(warn));
+    this.#isStale = !pool;
+    this.pool = pool ?? this.pool;
   }
 
   /** A node that Slurm no longer lists may still be running a job, so its lease is left to a person. */
@@ -99,7 +107,9 @@ export class Observer {
     const clouds = new Map(leases.flatMap(({ grant }) => (grant ? [[cloudKeyOf(grant), grant.cloud] as const] : [])));
     for (const [key, cloud] of clouds) {
       if (this.#simulated.has(key)) continue;
-      const report = await runReport(this.temporal, 'reportDoctor', { cloud }).catch(warnOf(warn));
+      const isDue = !this.#isStale && Date.now() >= (this.#askedAtMs.get(key) ?? 0) + ASK_CLOUD_AGAIN_MS;
+      if (isDue) this.#askedAtMs.set(key, Date.now());
+      const report = isDue ? await runReport(this.temporal, 'reportDoctor', { cloud }).catch(warnOf(warn)) : undefined;
       if (report?.simulated !== undefined) this.#simulated.set(key, report.simulated);
       else
         warn(`Slurm gets no addresses until a worker can tell if cloud ${cloud} is real. Run muster doctor ${cloud}.`);

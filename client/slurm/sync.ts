@@ -5,11 +5,10 @@ import { MusterError } from '../errors.js';
 import { openLease, releaseLease } from '../leases/requests.js';
 import { targetOf, type Target } from '../refs.js';
 import type { Temporal } from '../temporal.js';
-import { checkSlurm } from './check.js';
+import { checkStart } from './check.js';
 import { decideNode, type NodeDecision, type NodeFacts } from './decide.js';
 import { termsFor } from './node-leases.js';
 import { Observer, warnOf } from './observe.js';
-import { factsOf, openPool } from './pool.js';
 import { scontrol } from './scontrol.js';
 import { batchUpdates, type UpdateCall } from './updates.js';
 
@@ -48,8 +47,7 @@ export async function slurmSync(temporal: Temporal, target: Target, options: Slu
   }
   let pass: SlurmPass = { ref: target.ref, changes: [], warnings: [], errors: [] };
   try {
-    const pool = factsOf(target.ref, await openPool(temporal, target));
-    const { cluster, warnings } = await checkSlurm(target.name, pool.max, signal);
+    const { pool, cluster, warnings } = await checkStart(temporal, target, signal);
     const observer = new Observer(temporal, target, cluster, pool, signal);
     for (;;) {
       pass = { ref: target.ref, changes: [], warnings: warnings.splice(0), errors: [] };

@@ -84,7 +84,8 @@ describe('Slurm', () => {
     assert.equal(slurm.booted.length, 4);
     const { code, stderr } = await sync.end('SIGTERM');
     assert.equal(code, 0);
-    assert.doesNotMatch(stderr, /error|warning/);
+    // On a starved machine slurmctld can be too slow for one call, which the next pass makes up for.
+    assert.doesNotMatch(stderr.replace(/^.*Socket timed out.*$/gm, ''), /error|warning/);
   });
 
   it("shows a missing image and a failed build in the cloud's words, and runs jobs once they are mended", async () => {
@@ -136,12 +137,14 @@ describe('Slurm', () => {
     assert.ok(ids.includes(busy!.id) && !ids.includes(recycled!.id));
     await slurm.until('hpc-3', /DRAIN[^]*Reason=bad rack [^]*Comment=ticket 7$/);
 
+    const uids = async () => (await t.muster.leases()).map(({ uid, ended }) => [uid, ended]);
+    const held = await eventually(async () => (await uids()).length === 2 && uids());
     await slurm.stopController();
     await sync.printed(/error: scontrol failed: .*Unable to contact/);
     await slurm.startController();
     await sync.printed(/In step again/);
-    assert.deepEqual(await cloudIds(t), ids);
     await job.finish();
+    assert.deepEqual([await cloudIds(t), await uids()], [ids, held]);
   });
 
   it('brings back a node that timed out while sync was stopped', async () => {

@@ -101,6 +101,30 @@ describe('the decision about a Slurm node', () => {
     assert.deepEqual(decide('MIXED+POWERING_UP', undefined, { comment }), { open: true, comment: '' });
   });
 
+  it('keeps why a power-up timed out until the next one', () => {
+    const failing = troubled(WAITING, 'ImageNotFound');
+    const { comment, state } = decide('DOWN+POWERED_DOWN', failing, { reason: 'ResumeTimeout reached' });
+    assert.deepEqual([comment, state], [`Last power-up: ${said('ImageNotFound')}`, 'RESUME']);
+    assert.deepEqual(decide('IDLE+POWERED_DOWN', undefined, { comment }), {});
+    assert.deepEqual(decide('MIXED+POWERING_UP', undefined, { comment }), { open: true, comment: '' });
+  });
+
+  it('replaces a machine that fails before its slurmd registers only once, and says why', () => {
+    const broken = troubled(GRANTED, 'ServerStopped');
+    const { comment, release } = decide('MIXED+POWERING_UP', broken);
+    assert.ok(release && comment === `First machine: ${said('ServerStopped')}`);
+    for (const lease of [{ ...broken, ended: 'released' as const }, WAITING, GRANTED])
+      assert.deepEqual(decide('MIXED+POWERING_UP', lease, { comment }), {});
+    const shown = { state: 'POWER_DOWN_ASAP', reason: said('ServerStopped') };
+    assert.deepEqual(decide('MIXED+POWERING_UP', broken, { comment }), shown);
+    assert.deepEqual(decide('MIXED', GRANTED, { comment }), { comment: '' });
+  });
+
+  it("does not replace a node's address from a lease that no worker vouches for", () => {
+    assert.deepEqual(decide('ALLOCATED', GRANTED, { address: '192.0.2.8' }, { isStale: true }), {});
+    assert.deepEqual(decide('ALLOCATED', GRANTED, { address: 'hpc-0' }, { isStale: true }), { address: ADDRESS });
+  });
+
   it("leaves an admin's state and reason alone, and keeps the machine until the node is powered down", () => {
     for (const reason of ['bad rack', 'Low RealMemory', 'bad rack : Not responding', undefined])
       for (const state of ['DOWN', 'IDLE+DRAIN', 'IDLE+FAIL']) {

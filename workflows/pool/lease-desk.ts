@@ -11,7 +11,15 @@ import { retryUntilDone } from '../runtime/retry-until-done.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
 import type { Demand } from './demand.js';
 import { dueNotices, keyOf, type DueNotice } from './lease-notices.js';
-import { applyClaim, assignMember, endLease, findLease, queuedHolderOrders, type PoolLease } from './leases.js';
+import {
+  applyClaim,
+  assignMember,
+  endLease,
+  findLease,
+  queuedHolderOrders,
+  returnFoundMembers,
+  type PoolLease,
+} from './leases.js';
 import { isOutdatedNow, standingOf } from './observe.js';
 import { noteChange, type PoolContext } from './state.js';
 
@@ -76,6 +84,7 @@ async function serveLeases(pool: PoolContext): Promise<never> {
 
 function assignIdleMembers({ data, spec, intent }: PoolContext): Demand | undefined {
   if (!data.discovered || intent.paused || intent.ending) return undefined;
+  returnFoundMembers(data);
   const { demand } = standingOf(spec, data, Date.now());
   for (const { lease, idle, missing } of demand?.places ?? []) {
     if (idle.length < missing) continue;

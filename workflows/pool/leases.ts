@@ -48,6 +48,17 @@ export function membersByLease(members: Members): Map<string, SlottedMember[]> {
   return byLease;
 }
 
+/**
+ * A holder that keeps one member by name and for good, as Slurm does, may still be using the server that a restore has
+ * lost its lease for. So such a lease is given that server, which would otherwise be replaced.
+ */
+export function returnFoundMembers({ leases = [], members }: LeaseBook): void {
+  for (const { named = [], ttlMs, granted, inDoubt } of leases) {
+    const member = named.length === 1 && ttlMs === 0 && !granted && !inDoubt ? members[named[0] ?? -1] : undefined;
+    if (member?.unproven && member.state === 'ready' && !member.paused) member.unproven = undefined;
+  }
+}
+
 export function assignMember(book: LeaseBook, lease: PoolLease, slot: number): void {
   const member = book.members[slot];
   if (!member) return;
@@ -124,7 +135,10 @@ function addLease(book: LeaseBook, { name, uid }: LeaseId): PoolLease {
 
 // What a member says
 
-export type HolderReport = Pick<MemberReport, 'slot' | 'state' | 'holder' | 'serverId' | 'answered' | 'addressChanges'>;
+export type HolderReport = Pick<
+  MemberReport,
+  'slot' | 'state' | 'holder' | 'serverId' | 'answered' | 'addressChanges' | 'foundNewerAtMs'
+>;
 
 /** The member's word on its holder outranks the pool's, as the pool may have been terminated or reset. */
 export function applyHolderReport(book: LeaseBook, member: Member, report: HolderReport): void {
@@ -145,7 +159,9 @@ export function applyHolderReport(book: LeaseBook, member: Member, report: Holde
   // The member has refused to go, or will.
   if (report.state !== 'leaving') member.dismissed = member.healing = undefined;
   if (!lease.granted && serverId) (lease.confirmed ??= {})[slot] = { serverId, addresses: holder.addresses };
-  if (report.addressChanges) (lease.addresses ??= {})[slot] = holder.addresses;
+  // After a restore the member may have a newer server than the one that the lease was given.
+  const hasNewerServer = report.foundNewerAtMs !== undefined && lease.granted && report.state === 'ready';
+  if (report.addressChanges || hasNewerServer) (lease.addresses ??= {})[slot] = holder.addresses;
 }
 
 /** The member has declined its lease, or has been freed, or has a new workflow that knows of no holder. */
