@@ -17,6 +17,8 @@ import { novaApi } from './nova/api.js';
 import { serverJobs } from './nova/lifecycle.js';
 import { computeUsage } from './nova/quota.js';
 import { watchServers, type ServerHooks } from './nova/watch.js';
+import { octaviaApi } from './octavia/api.js';
+import { balancerJobs, reportHealth, type MemberReport } from './octavia/worker.js';
 import { addImage, seed } from './seed.js';
 import { SERVICE_NAMES, type ServiceName } from './services.js';
 import { readState, StateWriter } from './state-file.js';
@@ -73,6 +75,8 @@ export interface Simulator {
   setBootMs(ms: number): void;
   /** Calls the hooks as servers boot and go, until the simulator is closed. */
   watchServers(hooks: ServerHooks): void;
+  /** Gives Octavia a report from a load balancer's health monitor, by the members' addresses. */
+  reportMembers(balancerId: string, report: MemberReport): void;
   hasServer(id: string): boolean;
   stats(): SimulatorStats;
   close(): Promise<void>;
@@ -90,13 +94,14 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   } = options;
   const saved = stateFile === undefined ? undefined : readState(stateFile);
   const state = saved ?? emptyState();
-  const cloud = new Cloud(state, { bootMs, deleteMs, ironicStepMs }, { ...serverJobs, ...volumeJobs, ...nodeJobs });
+  const jobs = { ...serverJobs, ...volumeJobs, ...nodeJobs, ...balancerJobs };
+  const cloud = new Cloud(state, { bootMs, deleteMs, ironicStepMs }, jobs);
   if (!saved) seed(cloud);
   const writer = stateFile === undefined ? undefined : new StateWriter(stateFile, state);
   writer?.write();
 
   const keystone = keystoneApi(SERVICE_TYPES.filter((type) => type !== 'baremetal' || !ironicAuth));
-  const apis = [keystone, novaApi, glanceApi, neutronApi, cinderApi, ironicApi(ironicAuth)];
+  const apis = [keystone, novaApi, glanceApi, neutronApi, cinderApi, ironicApi(ironicAuth), octaviaApi];
   const listener = gateway(cloud, host, apis, () => writer?.writeSoon());
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, listener);
   await once(server.listen(port, host), 'listening');
@@ -136,6 +141,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
       cloud.timing.bootMs = ms;
     },
     watchServers: (hooks) => watchServers(cloud, hooks, closing.signal),
+    reportMembers: (balancerId, report) => afterCatchingUp(() => reportHealth(state, balancerId, report)),
     hasServer: (id) => afterCatchingUp(() => state.servers.has(id)),
     stats() {
       cloud.catchUp();

@@ -11,7 +11,7 @@ const MIN_DELAY_MS = 50;
 const DELAY_TO_WRITE_TIME_RATIO = 10;
 
 /** Tables that a file of this version may lack, as they were added after it was released. */
-const LATER_TABLES = ['routers'];
+const LATER_TABLES = ['routers', 'balancers', 'balancerListeners', 'balancerPools', 'balancerMembers'];
 
 const envelope = z.object({ version: z.number(), state: z.record(z.string(), z.unknown()) });
 

@@ -4,6 +4,7 @@ import type { BaremetalPort, BaremetalNode } from './ironic/records.js';
 import type { ApplicationCredential, Project, Token, User } from './keystone/records.js';
 import type { FloatingIp, Network, Port, Router, SecurityGroup, Subnet } from './neutron/records.js';
 import type { Flavor, Keypair, Server, ServerGroup } from './nova/records.js';
+import type { Balancer, BalancerListener, BalancerMember, BalancerPool } from './octavia/records.js';
 
 export type JobKind =
   | 'record-server'
@@ -14,7 +15,8 @@ export type JobKind =
   | 'destroy-server'
   | 'fill-volume'
   | 'destroy-volume'
-  | 'step-node';
+  | 'step-node'
+  | 'settle-balancer';
 
 /** Work that the cloud does after it has answered. A job is data rather than a timer, so it survives a restart. */
 export interface Job {
@@ -44,6 +46,10 @@ export interface Tables {
   volumes: Map<string, Volume>;
   nodes: Map<string, BaremetalNode>;
   baremetalPorts: Map<string, BaremetalPort>;
+  balancers: Map<string, Balancer>;
+  balancerListeners: Map<string, BalancerListener>;
+  balancerPools: Map<string, BalancerPool>;
+  balancerMembers: Map<string, BalancerMember>;
   /** Limits that differ from the defaults, by `service/project`. */
   quotas: Map<string, Record<string, number>>;
 }
@@ -78,6 +84,10 @@ export function emptyState(): State {
     volumes: new Map(),
     nodes: new Map(),
     baremetalPorts: new Map(),
+    balancers: new Map(),
+    balancerListeners: new Map(),
+    balancerPools: new Map(),
+    balancerMembers: new Map(),
     quotas: new Map(),
     jobs: [],
     buildFailures: [],

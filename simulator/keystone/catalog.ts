@@ -1,6 +1,14 @@
 export const REGION = 'RegionOne';
 
-export const SERVICE_TYPES = ['identity', 'compute', 'image', 'network', 'volumev3', 'baremetal'] as const;
+export const SERVICE_TYPES = [
+  'identity',
+  'compute',
+  'image',
+  'network',
+  'volumev3',
+  'baremetal',
+  'load-balancer',
+] as const;
 export type ServiceType = (typeof SERVICE_TYPES)[number];
 
 export function catalog(origin: string, projectId: string, types: readonly ServiceType[]): object[] {
@@ -11,6 +19,7 @@ export function catalog(origin: string, projectId: string, types: readonly Servi
     network: { name: 'neutron', path: '/networking' },
     volumev3: { name: 'cinderv3', path: `/volume/v3/${projectId}` },
     baremetal: { name: 'ironic', path: '/baremetal' },
+    'load-balancer': { name: 'octavia', path: '/load-balancer' },
   };
   const entries = types.map((type) => {
     const { name, path } = services[type];

@@ -3,7 +3,7 @@ import type { ApiName } from '../services.js';
 export const DEFAULT_DOMAIN = { id: 'default', name: 'Default' };
 
 /** Each role implies the roles after it. */
-export const ROLES = ['admin', 'member', 'reader'] as const;
+export const ROLES = ['admin', 'member', 'load-balancer_member', 'reader'] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface Project {

@@ -59,7 +59,7 @@ contract('Keystone and discovery', () => {
     assert.match(expires_at, /\.000000Z$/);
     assert.ok(Math.abs(Date.parse(expires_at) - Date.parse(issued_at) - 3_600_000) <= 1000);
     assert.equal(project.id, cloud.projectId);
-    assert.deepEqual(roles.map(({ name }) => name).sort(), ['member', 'reader']);
+    assert.deepEqual(roles.map(({ name }) => name).sort(), ['load-balancer_member', 'member', 'reader']);
   });
 
   it('lists Keystone and Nova with a version, and Glance, Neutron and Ironic without', () => {

@@ -1,7 +1,8 @@
 import http from 'node:http';
 import { buffer } from 'node:stream/consumers';
 
-export type Service = 'identity' | 'compute' | 'image' | 'network' | 'volume' | 'baremetal' | 'placement';
+export type Service =
+  'identity' | 'compute' | 'image' | 'network' | 'volume' | 'baremetal' | 'load-balancer' | 'placement';
 
 export interface RawReply {
   status: number;

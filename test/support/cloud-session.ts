@@ -16,7 +16,12 @@ export interface Reply<Body> {
 export type Headers = Record<string, string>;
 
 /** For the services whose catalog URL has no version. */
-const VERSIONS: Partial<Record<Service, string>> = { image: '/v2', network: '/v2.0', baremetal: '/v1' };
+const VERSIONS: Partial<Record<Service, string>> = {
+  image: '/v2',
+  network: '/v2.0',
+  baremetal: '/v1',
+  'load-balancer': '/v2',
+};
 const MICROVERSIONS: Partial<Record<Service, Headers>> = {
   compute: { 'x-openstack-nova-api-version': '2.79', 'openstack-api-version': 'compute 2.79' },
   baremetal: { 'x-openstack-ironic-api-version': '1.80' },

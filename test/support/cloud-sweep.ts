@@ -59,6 +59,13 @@ async function sweepProject(cloud: CloudContents, who: Who) {
     );
 
   await drainOwn('compute', 'servers', `/detail?all_tenants=1&${project}`);
+  if (await root.offers('load-balancer')) {
+    await drain(
+      () => listOwn('load-balancer', `/lbaas/loadbalancers?${project}`, 'loadbalancers'),
+      async ({ id, provisioning_status: status }) =>
+        status.startsWith('PENDING_') || root.remove('load-balancer', `/lbaas/loadbalancers/${id}?cascade=true`),
+    );
+  }
   await drainOwn('network', 'floatingips', `?${project}`);
   const interfaces = await listOwn('network', `/ports?${project}&device_owner=network:router_interface`, 'ports');
   await limit.map(interfaces, ({ id, device_id }) =>

@@ -34,6 +34,7 @@ export interface Target {
   stop(service: Stoppable): Promise<unknown>;
   start(service: Stoppable): Promise<unknown>;
   wipeIronic(): Promise<unknown>;
+  reportMembers: (...args: Parameters<Simulator['reportMembers']>) => Promise<unknown>;
 }
 
 const ROOT = { username: 'admin', password: 'admin', projectName: 'admin' };
@@ -60,6 +61,7 @@ async function findLab(): Promise<Target> {
     stop: (service) => run('stop', processOf(service)),
     start: (service) => run('start', processOf(service)),
     wipeIronic: () => run('wipe-ironic'),
+    reportMembers: (id, report) => run('heartbeat', id, ...Object.entries(report).map((pair) => pair.join('='))),
   };
 }
 
@@ -72,5 +74,6 @@ export async function simulatorTarget(options: SimulatorOptions): Promise<Target
     stop: async (service) => simulator.stop(processOf(service)),
     start: async (service) => simulator.start(processOf(service)),
     wipeIronic: async () => simulator.wipeIronic(),
+    reportMembers: async (id, report) => simulator.reportMembers(id, report),
   };
 }

@@ -102,6 +102,11 @@ export class TestCloud extends CloudArrangement {
     await this.target.wipeIronic();
   }
 
+  /** As if the load balancer had checked its members. It contacts none of them. */
+  async reportMembers(...args: Parameters<Target['reportMembers']>) {
+    await this.target.reportMembers(...args);
+  }
+
   async close() {
     await this.proxy.close();
     await rm(dirname(this.cloudsFile), { recursive: true, force: true });
