@@ -6,6 +6,7 @@ import type { ServiceName } from './service-types.js';
 import { Baremetal } from './services/baremetal.js';
 import { Compute } from './services/compute.js';
 import { Images } from './services/image.js';
+import { LoadBalancing } from './services/load-balancer.js';
 import { Networking } from './services/network.js';
 import { Volumes } from './services/volume.js';
 
@@ -26,6 +27,7 @@ export class Cloud {
   readonly network: Networking;
   readonly volume: Volumes;
   readonly baremetal: Baremetal;
+  readonly loadBalancer: LoadBalancing;
   readonly #session: Session;
   readonly #deadlineMs: number;
 
@@ -40,6 +42,7 @@ export class Cloud {
     this.network = new Networking(api('network'));
     this.volume = new Volumes(api('volume'));
     this.baremetal = new Baremetal(api('baremetal'));
+    this.loadBalancer = new LoadBalancing(api('load-balancer'));
   }
 
   /** The project and region of all requests. System scope has no project, and a cloud without Keystone has no scope. */

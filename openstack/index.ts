@@ -10,5 +10,6 @@ export type { Compute, ComputeLimits, NewServer } from './services/compute.js';
 export type { Address, Fault, Flavor, Keypair, Server, ServerGroup, Zone } from './services/compute-resources.js';
 export type { Quota } from './services/fields.js';
 export type { Image, Images } from './services/image.js';
+export type { Balancer, BalancerMember, BalancerPool, LoadBalancing } from './services/load-balancer.js';
 export type { FloatingIp, Network, Networking, NetworkLimits, Port, SecurityGroup } from './services/network.js';
 export type { NewVolume, Volume, VolumeLimits, Volumes } from './services/volume.js';

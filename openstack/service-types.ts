@@ -1,4 +1,4 @@
-export const SERVICE_NAMES = ['compute', 'image', 'network', 'volume', 'baremetal'] as const;
+export const SERVICE_NAMES = ['compute', 'image', 'network', 'volume', 'baremetal', 'load-balancer'] as const;
 export type ServiceName = (typeof SERVICE_NAMES)[number];
 
 export interface ServiceType {
@@ -38,6 +38,7 @@ export const SERVICE_TYPES: Record<ServiceName, ServiceType> = {
     needsProject: false,
     microversions: { newest: '1.80', headers: (version) => ({ 'x-openstack-ironic-api-version': version }) },
   },
+  'load-balancer': { catalogTypes: ['load-balancer'], versionPath: 'v2', needsProject: true },
 };
 
 /** Orders versions by their parts, so that 2.9 comes before 2.79, and `v2` equals `2.0`. */

@@ -8,6 +8,7 @@ import type { RegistryDriver } from './driver.js';
 import { externalDriver } from './external.js';
 import { ironicDriver } from './ironic.js';
 import { kubernetesDriver } from './kubernetes/driver.js';
+import { octaviaDriver } from './octavia/driver.js';
 import { webhookDriver } from './webhook.js';
 
 interface BuiltInRegistry {
@@ -30,6 +31,10 @@ const BUILT_IN = new Map(
     webhook: {
       driver: webhookDriver,
       describe: ({ url }) => `the webhook at ${URL.parse(String(url))?.host}`,
+    },
+    Octavia: {
+      driver: octaviaDriver,
+      describe: (_options, serverCloud) => `the Octavia of cloud ${serverCloud}`,
     },
   } satisfies Partial<Record<BuiltInRegistryName, BuiltInRegistry>>),
 );

@@ -18,7 +18,14 @@ const SERVICES: Record<ServiceName, { neededFor: string; call: (cloud: Cloud) =>
     neededFor: 'hosts and register.ironic',
     call: ({ baremetal }) => baremetal.listNodes({ instanceUuid: NO_SUCH_UUID }),
   },
+  'load-balancer': {
+    neededFor: 'register.loadBalancer',
+    call: ({ loadBalancer }) => loadBalancer.findPools(NO_SUCH_NAME),
+  },
 };
+
+/** Many clouds list these services but keep them from ordinary users, who lose nothing by that. */
+const OFTEN_FORBIDDEN: readonly ServiceName[] = ['baremetal', 'load-balancer'];
 
 /** The usual remedy for an outage is to run this very check. */
 const REMEDIES: Partial<Record<Reason, string>> = {
@@ -66,8 +73,8 @@ async function checkService(cloud: Cloud, service: ServiceName): Promise<DoctorC
     return ok(service, `API ${version ?? major} at ${url}`);
   } catch (error) {
     const check = failed(service, error);
-    // Most clouds that list Ironic keep it from ordinary users, who lose nothing by that.
-    const notOffered = error instanceof ConfigError || (service === 'baremetal' && isServiceError(error, 403));
+    const notOffered =
+      error instanceof ConfigError || (OFTEN_FORBIDDEN.includes(service) && isServiceError(error, 403));
     return notOffered ? { ...check, outcome: 'absent', detail: `${check.detail} Needed for ${neededFor}.` } : check;
   }
 }

@@ -56,6 +56,7 @@ export function loadCloudConfig(
     network: service('network'),
     volume: service('volume'),
     baremetal: service('baremetal'),
+    'load-balancer': service('load-balancer'),
   };
   if (!usesKeystone(auth) && !Object.values(services).some(({ endpointOverride }) => endpointOverride)) {
     throw settings.error(

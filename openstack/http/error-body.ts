@@ -44,6 +44,14 @@ const ironic = wrapped
   .pipe(z.object({ faultstring: z.string() }))
   .transform(({ faultstring }) => ({ message: faultstring }));
 
+/** Octavia has a second shape, for any URL below a pool that does not exist. */
+const octavia = z.union([
+  z.object({ faultstring: z.string() }).transform(({ faultstring }) => ({ message: faultstring })),
+  z
+    .object({ description: z.string().regex(/^Pool \S+ not found/) })
+    .transform(({ description }) => ({ message: description })),
+]);
+
 const keystone = z.object({ error: z.object({ message: z.string() }) }).transform(({ error }) => error);
 
 /** The page of Python's web framework, as JSON. Glance always sends it; other services do for unknown routes. */
@@ -56,6 +64,7 @@ const NATIVE: Record<RequestLabel['service'], z.ZodType<ErrorMessage>> = {
   volume: fault,
   network: neutron,
   baremetal: ironic,
+  'load-balancer': octavia,
   identity: keystone,
   image: webob,
 };

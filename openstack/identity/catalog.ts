@@ -54,7 +54,7 @@ export function notInCatalog(service: ServiceName, catalog: CatalogEntry[], want
   const offered = catalog
     .filter(({ type }) => wanted.types.includes(type))
     .map((entry) => place(entry.interface, entry.region));
-  const override = `${service}_endpoint_override`;
+  const override = `${service.replaceAll('-', '_')}_endpoint_override`;
   if (offered.length === 0) {
     return new ConfigError(`The cloud has no ${service} service.`, `Use a cloud that has one, or set ${override}.`);
   }

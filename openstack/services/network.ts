@@ -28,7 +28,7 @@ export interface Port {
   deviceOwner?: string;
   status: string;
   macAddress: string;
-  fixedIps: string[];
+  fixedIps: { address: string; subnetId?: string }[];
 }
 
 export interface FloatingIp {
@@ -88,7 +88,7 @@ const portSchema: z.ZodType<Port> = z
     device_owner: optionalText,
     status: text,
     mac_address: text,
-    fixed_ips: listOf(z.object({ ip_address: z.string() })),
+    fixed_ips: listOf(z.object({ ip_address: z.string(), subnet_id: optionalText })),
   })
   .transform((raw) => ({
     id: raw.id,
@@ -97,7 +97,7 @@ const portSchema: z.ZodType<Port> = z
     deviceOwner: raw.device_owner,
     status: raw.status,
     macAddress: raw.mac_address,
-    fixedIps: raw.fixed_ips.map((ip) => ip.ip_address),
+    fixedIps: raw.fixed_ips.map((ip) => ({ address: ip.ip_address, subnetId: ip.subnet_id })),
   }));
 
 const floatingIpSchema: z.ZodType<FloatingIp> = owned

@@ -32,7 +32,7 @@ describe('doctor', () => {
       return path !== '/' && status === 200 && 'x-auth-token' in headers;
     });
     const called = [...new Set(calls.map(({ service }) => service))].sort();
-    assert.deepEqual(called, ['baremetal', 'compute', 'image', 'network', 'volume']);
+    assert.deepEqual(called, ['baremetal', 'compute', 'image', 'load-balancer', 'network', 'volume']);
     assert.deepEqual(t.cloud.proxy.writes(), []);
   });
 

@@ -1,4 +1,5 @@
 /** A load balancer in a test's project, as its owner sees and changes it. These calls go past the proxy. */
+import type { ServerTemplate } from '../../model/spec.js';
 import type { TestCloud } from './cloud.js';
 import { eventually } from './eventually.js';
 
@@ -23,6 +24,13 @@ export interface BalancerOptions {
 }
 
 export const MEMBER_WRITE = { service: 'load-balancer', where: ({ method }) => method !== 'GET' } as const;
+
+/** The part of a server's template that puts it behind a load balancer. */
+export function behind(pool: string, port = 8080, networks = ['lab-net']): Partial<ServerTemplate> {
+  return { networks, register: { loadBalancer: { pool, port } } };
+}
+
+export const serverIdOf = ({ tags }: Member) => tags.find((tag) => tag.startsWith('muster:server-id='))?.split('=')[1];
 
 /** A pending update is left out: its weight shows before it is in effect, so it may be out of service either way. */
 export function isInService(member: Member) {
