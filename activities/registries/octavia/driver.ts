@@ -1,5 +1,5 @@
 // The Octavia registry. It keeps one member for each server in a pool that someone else has made.
-import { describeCause, endsAttempt } from '../../../model/reasons.js';
+import { describeCause } from '../../../model/reasons.js';
 import type { Leftover } from '../../../model/status.js';
 import type { Cloud } from '../../../openstack/index.js';
 import type { ActivityContext } from '../../context.js';
@@ -39,16 +39,15 @@ export function octaviaDriver(context: ActivityContext): RegistryDriver {
   /** The wanted member is in service before any other member of the server is drained. */
   const register = (call: RegistryCall) =>
     withCloud(call, async (cloud): Promise<RegisterResult> => {
-      const [members, before] = [membersOf(cloud, call), receiptOf(call)];
+      const members = membersOf(cloud, call);
       const pool = await requirePool(cloud, call);
-      const formerPoolIds = poolIdsIn(before).filter((id) => id !== pool.id);
-      const receipt: Receipt = { pool: optionsOf(call).pool, poolId: pool.id, formerPoolIds, served: before?.served };
+      const formerPoolIds = poolIdsIn(receiptOf(call)).filter((id) => id !== pool.id);
+      const receipt: Receipt = { pool: optionsOf(call).pool, poolId: pool.id, formerPoolIds };
       const here = await ownMembers(cloud, call, [pool]);
       const wanted = here.find((member) => isCurrent(member, call));
       const adding = await members.bringIntoService(pool, wanted);
       if (adding) return { ...adding, receipt };
 
-      receipt.served = true;
       const elsewhere = await ownMembers(cloud, call, await poolsById(cloud, formerPoolIds));
       const outdated = [...here, ...elsewhere].find((member) => member !== wanted);
       if (outdated) return { ...(await members.retire(outdated)), receipt };
@@ -70,8 +69,7 @@ export function octaviaDriver(context: ActivityContext): RegistryDriver {
         requireUsable(await balancerOf(cloud, pool), pool);
       }),
 
-    register: (call) =>
-      register(call).catch((error: unknown) => Promise.reject(receiptOf(call)?.served ? sparing(error) : error)),
+    register,
 
     async health(calls) {
       return calls[0] ? withCloud(calls[0], (cloud) => readHealth(cloud, calls)) : [];
@@ -98,8 +96,8 @@ export function octaviaDriver(context: ActivityContext): RegistryDriver {
 }
 
 function leftoverOf(call: RegistryCall, note: string | undefined): Leftover {
-  const { registry, server, stamp } = call;
-  return { kind: registry, id: server.id, name: `${stamp.server} in pool ${optionsOf(call).pool}`, note };
+  const { server, stamp } = call;
+  return { kind: 'loadBalancer', id: server.id, name: `${stamp.server} in pool ${optionsOf(call).pool}`, note };
 }
 
 /** Repeats a step until it is done, for a short while. Gives what stood in its way, if it was not done. */
@@ -128,11 +126,4 @@ function namingRole(cloud: string, error: unknown): unknown {
     remedy: "Give the worker's user the role load-balancer_member in the server's project.",
     repeat: 'call',
   });
-}
-
-/** Turns a failure that would roll the server back into one that waits for a person. */
-function sparing(error: unknown): unknown {
-  const cause = classify(error);
-  if (!endsAttempt(cause)) return error;
-  return new Failure(cause.reason, cause.message, { ...cause, repeat: 'call', needsPerson: true });
 }

@@ -11,8 +11,6 @@ export type Receipt = {
   poolId: string;
   /** Pools of earlier specs, which may still have a member of the server. */
   formerPoolIds: string[];
-  /** The server has been in service, so no later failure may cost the server itself. */
-  served?: true;
 };
 
 export interface OwnMember extends BalancerMember {
