@@ -144,6 +144,7 @@ describe('a server behind a load balancer', () => {
     assert.deepEqual(seen, { fewest: 1, cutOff: [] });
     assert.equal((await balancer.members()).filter(isInService).length, 3);
 
+    t.cloud.proxy.clear();
     await balancer.delete();
     await deleteToNothing(t, 'pool/web');
   });
