@@ -36,7 +36,7 @@ const BUILT_IN = new Map(
       driver: octaviaDriver,
       describe: (_options, serverCloud) => `the Octavia of cloud ${serverCloud}`,
     },
-  } satisfies Partial<Record<BuiltInRegistryName, BuiltInRegistry>>),
+  } satisfies Record<BuiltInRegistryName, BuiltInRegistry>),
 );
 
 /** A built-in driver, or else the driver of the custom registry that was passed to `startWorker` under this name. */

@@ -8,6 +8,7 @@ import { classify, Failure, faultDetails, isServiceError } from '../../support/f
 import { memoize } from '../../support/memoize.js';
 import { pollUntil } from '../../support/poll-until.js';
 import type { Progress, RegisterResult, RegistryCall, RegistryDriver } from '../driver.js';
+import { leftoverIn } from '../leftovers.js';
 import { balancerOf, requireUsable } from './balancer-state.js';
 import { readHealth } from './health.js';
 import {
@@ -96,8 +97,7 @@ export function octaviaDriver(context: ActivityContext): RegistryDriver {
 }
 
 function leftoverOf(call: RegistryCall, note: string | undefined): Leftover {
-  const { server, stamp } = call;
-  return { kind: 'loadBalancer', id: server.id, name: `${stamp.server} in pool ${optionsOf(call).pool}`, note };
+  return { ...leftoverIn('loadBalancer', call, note), name: `${call.stamp.server} in pool ${optionsOf(call).pool}` };
 }
 
 /** Repeats a step until it is done, for a short while. Gives what stood in its way, if it was not done. */

@@ -3,15 +3,15 @@ const FORGET_AFTER_MS = 60_000;
 
 /** What this worker has lately been asked about, in groups. Forgetting it, as at a restart, only lengthens a wait. */
 export class Sightings {
-  private readonly seen = new Map<string, { group: string; firstMs: number; lastMs: number }>();
+  private readonly seen = new Map<string, { group: string; firstMs: number; untilMs: number }>();
 
   /** Gives the time since the first sighting. */
-  note(group: string, id: string): number {
+  note(group: string, id: string, keepMs = FORGET_AFTER_MS): number {
     const nowMs = performance.now();
     const key = `${group}/${id}`;
     const firstMs = this.seen.get(key)?.firstMs ?? nowMs;
-    this.seen.set(key, { group, firstMs, lastMs: nowMs });
-    for (const [other, { lastMs }] of this.seen) if (nowMs - lastMs > FORGET_AFTER_MS) this.seen.delete(other);
+    this.seen.set(key, { group, firstMs, untilMs: nowMs + keepMs });
+    for (const [other, { untilMs }] of this.seen) if (nowMs > untilMs) this.seen.delete(other);
     return nowMs - firstMs;
   }
 

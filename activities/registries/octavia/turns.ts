@@ -7,9 +7,9 @@ import { balancerOf, describeIfStuck, isGoing, requireUsable } from './balancer-
 import { nameOf } from './lookup.js';
 import { Sightings } from './sightings.js';
 
-const SHORTEST_PAUSE_MS = 500;
-/** The more servers wait for a balancer, the longer each pauses, so that together they ask about four times a second. */
-const PAUSE_PER_SERVER_MS = 250;
+const SHORTEST_PAUSE_MS = 1000;
+/** Octavia's reads are costly. The more servers wait for a balancer, the longer each pauses: together, two ask a second. */
+const PAUSE_PER_SERVER_MS = 500;
 const LONGEST_PAUSE_MS = 30_000;
 /** Octavia's times are whole seconds, so a balancer that looks the same for longer than this has not been busy. */
 const LONGEST_RACE_MS = 2000;
@@ -74,9 +74,10 @@ export class Turns {
   }
 
   private notYet({ serverId, message }: Change, balancer: Balancer): Progress {
-    this.waiting.note(balancer.id, serverId);
     const pauseMs = this.waiting.countIn(balancer.id) * PAUSE_PER_SERVER_MS;
     const notYetMs = Math.min(Math.max(pauseMs, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
+    // A server that does not come back after its pause no longer waits.
+    this.waiting.note(balancer.id, serverId, 2 * notYetMs);
     return { notYetMs, message, ...describeIfStuck(balancer) };
   }
 }
