@@ -120,6 +120,17 @@ describe('simulator, starting', () => {
     await eventually(async () => (await read()).status === 'ACTIVE');
   });
 
+  it('opens a state file from before it had Octavia', async () => {
+    const stateFile = join(folder, 'state.json');
+    await (await start({ stateFile })).close();
+    const { version, state } = JSON.parse(await readFile(stateFile, 'utf8'));
+    const older = Object.entries(state).filter(([table]) => !table.startsWith('balancer'));
+    await writeFile(stateFile, JSON.stringify({ version, state: Object.fromEntries(older) }));
+    const { authUrl } = await start({ stateFile });
+    const session = new Session(authUrl, { username: 'lab', password: 'lab', projectName: 'lab' });
+    assert.deepEqual(await session.list('load-balancer', '/lbaas/pools', 'pools'), []);
+  });
+
   it('refuses a state file of another version, and leaves it alone', async () => {
     const stateFile = join(folder, 'state.json');
     await writeFile(stateFile, '{"version":0,"state":{}}');

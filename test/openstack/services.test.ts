@@ -132,4 +132,33 @@ describe('openstack: services', () => {
       );
     });
   });
+
+  describe('load balancer', () => {
+    const MEMBERS = 'GET /octavia/v2/lbaas/pools/p/members';
+    const member = (id: string, tag: string) => ({
+      id,
+      address: '10.0.0.1',
+      provisioning_status: 'ACTIVE',
+      tags: [tag],
+    });
+    beforeEach(() => void fake.catalog.push(fake.service('load-balancer', '/octavia')));
+
+    it('keeps its filter on every page, although the link drops it, and minds the case of a tag', async () => {
+      const next = { rel: 'next', href: `${fake.url}/v2/lbaas/pools/p/members?limit=2&marker=x` };
+      const first = { members: [member('a', 'ours'), member('x', 'OURS')], members_links: [next] };
+      const last = { members: [member('b', 'ours')], members_links: [{ ...next, rel: 'previous' }] };
+      fake.on(MEMBERS, ({ query }) => ({ body: query.marker ? last : first }));
+      assert.deepEqual(ids(await cloud.loadBalancer.listMembers('p', { tag: 'ours' })), ['a', 'b']);
+      assert.deepEqual(fake.last(MEMBERS).query, { limit: '2', marker: 'x', tags: 'ours' });
+    });
+
+    it('takes a member for gone with its pool, but not when the route is unknown', async () => {
+      const route = 'DELETE /octavia/v2/lbaas/pools/p/members/m';
+      const answer = (description: string) => ({ status: 404, body: { code: 404, title: 'Not Found', description } });
+      fake.on(route, answer('Pool p not found.'));
+      assert.equal(await cloud.loadBalancer.deleteMember('p', 'm'), false);
+      fake.on(route, answer('The resource could not be found.'));
+      await failure(HttpError, cloud.loadBalancer.deleteMember('p', 'm'));
+    });
+  });
 });

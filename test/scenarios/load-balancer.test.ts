@@ -3,7 +3,7 @@ import { eventually } from '../support/eventually.js';
 import { fault } from '../support/fault-proxy.js';
 import { addBalancer, behind, isInService, MEMBER_WRITE, serverIdOf } from '../support/load-balancer.js';
 import { startMuster } from '../support/muster.js';
-import { deleteToNothing, LONG, untilMembersReady } from '../support/pools.js';
+import { audits, deleteToNothing, LONG, untilMembersReady } from '../support/pools.js';
 import { provision, remove } from '../support/server-checks.js';
 import { watchService } from '../support/service-watch.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
@@ -64,6 +64,26 @@ describe('a server behind a load balancer', () => {
     );
   });
 
+  it('gets a member while Nova shows no address yet, and another when its address changes', async () => {
+    const t = await startMuster();
+    const balancer = await addBalancer(t.cloud, ['http']);
+    const rewrite = (from: RegExp, to: string) =>
+      fault.transform((body) => JSON.parse(JSON.stringify(body).replace(from, to)));
+    const late = t.cloud.proxy.on({ service: 'compute', method: 'GET' }, rewrite(/"lab-net":\[.*?\]/g, ''));
+    const { addresses } = await provision(t, serverSpec('web', behind('http')));
+    const { addr } = addresses['lab-net'][0];
+    const memberAddresses = async () => (await balancer.members()).map(({ address }) => address).join();
+    assert.deepEqual([(await t.status('server/web')).addresses, await memberAddresses()], [[], addr]);
+
+    const seen = watchService(t.cloud, balancer);
+    for (const service of ['network', 'compute'] as const) {
+      t.cloud.proxy.on({ service, method: 'GET' }, rewrite(new RegExp(`"${addr}"`, 'g'), '"10.42.250.2"'));
+    }
+    late.remove();
+    await eventually(async () => (await memberAddresses()) === '10.42.250.2');
+    assert.deepEqual(seen, { fewest: 1, cutOff: [] });
+  });
+
   it('is Ready only once the health monitor finds it online, and is replaced when it stays down', async () => {
     const t = await startMuster();
     const balancer = await addBalancer(t.cloud, ['http'], { monitored: true });
@@ -117,17 +137,22 @@ describe('a server behind a load balancer', () => {
     assert.deepEqual([member.id, member.weight, member.tags, isInService(member)], [again.id, 7, ['canary'], true]);
   });
 
-  it('keeps its member when its workflow is lost, and finds it again without a receipt', async () => {
+  it('keeps its member when its workflow is terminated, and moves it if the next spec names another pool', async () => {
     const t = await startMuster({ workerOptions: { auditInterval: '1h' } });
-    const balancer = await addBalancer(t.cloud, ['http']);
+    const balancer = await addBalancer(t.cloud, ['http', 'next']);
     const spec = serverSpec('web', behind('http'));
     const { id } = await provision(t, spec);
     const before = await balancer.members();
     await t.temporal.workflow.getHandle('server/web').terminate();
     assert.equal((await provision(t, spec)).id, id);
     assert.deepEqual(await balancer.members(), before);
-    await remove(t, 'web');
-    assert.deepEqual(await balancer.members(), []);
+
+    await t.temporal.workflow.getHandle('server/web').terminate();
+    assert.equal((await provision(t, serverSpec('web', behind('next')))).id, id);
+    assert.deepEqual(
+      [await balancer.members(), (await balancer.members(balancer.poolIds[1])).map(serverIdOf)],
+      [[], [id]],
+    );
   });
 
   it('shares the balancer between two workers, and dips when the policy allows it', async () => {
@@ -137,6 +162,12 @@ describe('a server behind a load balancer', () => {
       poolSpec('web', 3, { ...behind('http'), metadata: { version } }, { maxSurge: 0, maxUnavailable: 2 });
     await t.muster.apply(web('1'));
     await t.muster.wait('pool/web', LONG);
+    // Each audit lists the members once, and not once for each server.
+    t.cloud.proxy.resetLog();
+    await audits(t, 6);
+    const lists = t.cloud.proxy.count({ service: 'load-balancer', path: /\/members$/ });
+    assert.ok(lists >= 1 && lists <= 8, `${lists} lists`);
+
     const seen = watchService(t.cloud, balancer);
     await t.muster.apply(web('2'), { replace: true });
     await t.until('pool/web', ({ phase, replicas }) => phase === 'Ready' && replicas?.outdated === 0, LONG);

@@ -13,7 +13,9 @@ export async function chooseAddress(
 ): Promise<{ address: string; subnetId?: string }> {
   const ports = await cloud.network.listPorts({ deviceId: server.id });
   const onPorts = ports.flatMap(({ networkId, fixedIps }) => fixedIps.map((ip) => ({ ...ip, networkId })));
-  const fixed = server.addresses.flatMap(({ address }) => onPorts.filter((ip) => ip.address === address));
+  const shown = server.addresses.flatMap(({ address }) => onPorts.filter((ip) => ip.address === address));
+  // Nova can show a new server's addresses late.
+  const fixed = server.addresses.length > 0 ? shown : onPorts;
   const sameVersion = fixed.filter(({ address }) => address.includes(':') === vipAddress.includes(':'));
   const chosen =
     fixed.find(({ subnetId }) => subnetId === vipSubnetId) ??

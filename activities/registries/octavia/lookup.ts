@@ -87,7 +87,8 @@ export async function allOwnMembers(cloud: Cloud, call: RegistryCall): Promise<O
   return ownMembers(cloud, call, others);
 }
 
-/** Whether the member is at the wanted port, and at an address that the server still has. */
+/** Whether the member is at the wanted port, and at an address that the server is not known to have lost. */
 export function isCurrent({ address, port }: BalancerMember, call: RegistryCall): boolean {
-  return port === optionsOf(call).port && call.server.addresses.some((own) => own.address === address);
+  const { addresses } = call.server;
+  return port === optionsOf(call).port && (addresses.length === 0 || addresses.some((own) => own.address === address));
 }
