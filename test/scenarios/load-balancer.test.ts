@@ -155,6 +155,20 @@ describe('a server behind a load balancer', () => {
     );
   });
 
+  it('is replaced, and not kept after all, when it is the last of a rollout that deletes first', async () => {
+    const t = await startMuster();
+    const balancer = await addBalancer(t.cloud, ['http']);
+    const web = (version: string) =>
+      poolSpec('web', 1, { ...behind('http'), metadata: { version } }, { maxSurge: 0, maxUnavailable: 1 });
+    await t.muster.apply(web('1'));
+    await t.muster.wait('pool/web', LONG);
+    await t.muster.apply(web('2'), { replace: true });
+    await t.until('pool/web', ({ phase, replicas }) => phase === 'Ready' && replicas?.outdated === 0);
+    const [server, ...others] = await t.cloud.servers();
+    assert.deepEqual([server.metadata.version, others], ['2', []]);
+    assert.deepEqual((await balancer.members()).map(serverIdOf), [server.id]);
+  });
+
   it('shares the balancer between two workers, and dips when the policy allows it', async () => {
     const t = await startMuster({ workers: 2 });
     const balancer = await addBalancer(t.cloud, ['http']);
