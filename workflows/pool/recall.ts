@@ -2,7 +2,7 @@
 import { memberName } from '../../model/ref.js';
 import { nameSome } from '../../model/text.js';
 import { assign } from '../runtime/assign.js';
-import { isUnsure } from './members.js';
+import { differsFrom, isUnsure } from './members.js';
 import { isOutdated, rosterOf, type Situation } from './situation.js';
 import type { PoolContext } from './state.js';
 
@@ -16,6 +16,8 @@ export function chooseRecalls(situation: Situation): number[] {
       // An idle member may have gone to free its quota or its room, and would only be dismissed again.
       (member.dismissedFor === 'surplus' || member.dismissedFor === 'outdated') &&
       !(member.used || member.unproven) &&
+      // The rollout counts as over once its last members are dismissed, and they are outdated all the same.
+      !(member.dismissedFor === 'outdated' && differsFrom(situation, member)) &&
       !isOutdated(situation, { ...member, state: 'ready' }),
   );
   return fit.slice(0, Math.max(0, wanted - (stock.length - outdated.length))).map(({ slot }) => slot);
