@@ -48,6 +48,25 @@ describe('a server behind a load balancer', () => {
     assert.deepEqual(await ports(), [[], []]);
   });
 
+  it('keeps its member when another installation adopts it', async () => {
+    const t = await startMuster();
+    const balancer = await addBalancer(t.cloud, ['http']);
+    const spec = poolSpec('web', 1, behind('http'));
+    await t.muster.apply(spec);
+    await untilMembersReady(t, 'pool/web', 1);
+    const [member] = await balancer.members();
+    await t.worker.stop();
+
+    const later = await t.secondInstallation();
+    await later.muster.apply(spec, { adopt: true });
+    await untilMembersReady(later, 'pool/web', 1);
+    const [adopted, ...others] = await balancer.members();
+    assert.deepEqual([adopted.id, isInService(adopted), adopted.tags.length, others], [member.id, true, 2, []]);
+    await later.muster.delete('pool/web');
+    await later.muster.wait('pool/web', { for: 'deleted', ...LONG });
+    assert.deepEqual([await balancer.members(), await t.cloud.servers()], [[], []]);
+  });
+
   it("gives the address on the balancer's subnet, or else its first one with that address's subnet", async () => {
     const t = await startMuster();
     const [balancer, back] = await Promise.all([addBalancer(t.cloud, ['http']), t.cloud.addNetwork('back')]);

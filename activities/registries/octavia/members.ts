@@ -6,7 +6,7 @@ import type { Progress, RegistryCall } from '../driver.js';
 import { chooseAddress } from './address.js';
 import { endpointOf, nameOf, optionsOf, type OwnMember } from './lookup.js';
 import { Sightings } from './sightings.js';
-import { disowned, drained, installationTag, isDrained, serverTag, undrained } from './tags.js';
+import { adopted, disowned, drained, installationTag, isDrained, serverTag, undrained } from './tags.js';
 import { Turns, type Change } from './turns.js';
 
 /** Lets the requests that a drained member already has come to their end. Octavia shows no member's connections. */
@@ -98,6 +98,9 @@ export class ServerMembers {
     }
     // An earlier call's create may have arrived only now.
     if (tags.every((tag) => taken.tags.includes(tag))) return;
+    if (call.adopt && taken.tags.includes(serverTag(call.server.id))) {
+      return this.update({ ...taken, pool }, adopted(taken, call.pin.installation));
+    }
     const message = `Pool ${nameOf(pool)} already has a member at ${endpointOf(taken)}, which is not this server's own.`;
     const remedy = `Muster leaves it alone. If it may go: openstack loadbalancer member delete ${pool.id} ${taken.id}`;
     throw new Failure('RegistrationFailed', message, { remedy, repeat: 'call', needsPerson: true });

@@ -31,3 +31,11 @@ export function disowned(member: Settings): Settings {
   const { weight, tags } = undrained(member);
   return { weight, tags: tags.filter((tag) => !tag.startsWith(PREFIX)) };
 }
+
+/** An adopted server brings its member along. */
+export function adopted({ weight, tags }: Settings, installation: string): Settings {
+  return {
+    weight,
+    tags: [...tags.filter((tag) => !tag.startsWith(installationTag(''))), installationTag(installation)],
+  };
+}
