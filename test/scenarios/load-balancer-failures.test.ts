@@ -173,6 +173,21 @@ describe('a load balancer in trouble', () => {
     assert.deepEqual([await t.cloud.servers(), (await balancer.members()).map(serverIdOf)], [[], [id]]);
   });
 
+  it('is left for another while it is in ERROR, and then keeps no member from leaving that other', async () => {
+    const t = await startMuster();
+    const [broken, sound] = [await addBalancer(t.cloud, ['http']), await addBalancer(t.cloud, ['next'])];
+    const { id } = await provision(t, WEB);
+    await broken.setTags('lab_fail=update');
+    await broken.until('ERROR');
+    assert.equal((await provision(t, serverSpec('web', behind('next'), { drainTimeout: '2s' }))).id, id);
+    assert.deepEqual((await sound.members()).map(serverIdOf), [id]);
+
+    await t.muster.delete('server/web');
+    const { kept } = await t.until('server/web', 'Deleted');
+    assert.match(kept![0].note!, /which has pool http, is in ERROR/);
+    assert.deepEqual([await sound.members(), (await broken.members()).map(serverIdOf)], [[], [id]]);
+  });
+
   it('costs no server when it is deleted, and its successor gets the member', async () => {
     const t = await startMuster();
     const first = await addBalancer(t.cloud, ['http']);

@@ -7,6 +7,7 @@ import { audits, deleteToNothing, LONG, untilMembersReady } from '../support/poo
 import { provision, remove } from '../support/server-checks.js';
 import { watchService } from '../support/service-watch.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
+import { NO_PROXY, startWebhook } from '../support/webhook.js';
 
 describe('a server behind a load balancer', () => {
   it('is added, drained and removed, each once though every answer is lost', async () => {
@@ -46,6 +47,29 @@ describe('a server behind a load balancer', () => {
     assert.deepEqual(seen, { fewest: 1, cutOff: [] });
     assert.equal((await provision(t, serverSpec('web', { networks: ['lab-net'] }))).id, id);
     assert.deepEqual(await ports(), [[], []]);
+  });
+
+  it('gets its member back when it is kept while another registry drains it', async () => {
+    const t = await startMuster({ workerOptions: { env: NO_PROXY } });
+    const [balancer, hook] = [await addBalancer(t.cloud, ['http']), await startWebhook({ ready: 200, remove: 409 })];
+    const template = behind('http');
+    await provision(t, serverSpec('web', { ...template, register: { ...template.register, ...hook.plain } }));
+    await t.muster.delete('server/web');
+    await t.until('server/web', ({ step }) => step === 'Wait for webhook to drain it');
+    assert.deepEqual(await balancer.members(), []);
+
+    await t.muster.delete('server/web', { keep: true });
+    const { kept } = await t.until('server/web', 'Deleted');
+    assert.deepEqual(
+      kept?.map(({ kind, note }) => note ?? kind),
+      ['loadBalancer', 'webhook', 'server'],
+    );
+    await balancer.until('ACTIVE');
+    assert.deepEqual(
+      (await balancer.members()).map((member) => [isInService(member), member.tags]),
+      [[true, []]],
+    );
+    assert.equal(hook.of('ready').length, 2);
   });
 
   it('keeps its member when another installation adopts it', async () => {

@@ -1,12 +1,12 @@
 // The Octavia registry. It keeps one member for each server in a pool that someone else has made.
-import { describeCause } from '../../../model/reasons.js';
+import { Context } from '@temporalio/activity';
+import { describeCause, diagnose } from '../../../model/reasons.js';
 import type { Leftover } from '../../../model/status.js';
 import type { Cloud } from '../../../openstack/index.js';
 import type { ActivityContext } from '../../context.js';
 import { activityNow } from '../../support/clock.js';
 import { classify, Failure, faultDetails, isServiceError } from '../../support/failures.js';
 import { memoize } from '../../support/memoize.js';
-import { pollUntil } from '../../support/poll-until.js';
 import type { Progress, RegisterResult, RegistryCall, RegistryDriver } from '../driver.js';
 import { leftoverIn } from '../leftovers.js';
 import { balancerOf, requireUsable } from './balancer-state.js';
@@ -20,13 +20,15 @@ import {
   poolsById,
   receiptOf,
   requirePool,
+  type OwnMember,
   type Receipt,
 } from './lookup.js';
 import { ServerMembers, WorkerMemory } from './members.js';
 
-/** For the calls that cannot answer "not yet". It is enough for a few changes, and then they report what is left. */
-const LAST_WAIT_MS = 15_000;
-const LAST_POLL_MS = 500;
+/** For the calls that cannot answer "not yet", and then report what is left. All of a pool's members may be in line. */
+const OVERDUE_WAIT_MS = 15_000;
+const KEEP_WAIT_MS = 10 * 60_000;
+const AFTER_FAILURE_MS = 1000;
 
 const memoryOf = memoize<ActivityContext, WorkerMemory>(() => new WorkerMemory());
 
@@ -49,19 +51,41 @@ export function octaviaDriver(context: ActivityContext): RegistryDriver {
       const adding = await members.bringIntoService(pool, wanted);
       if (adding) return { ...adding, receipt };
 
-      const elsewhere = await ownMembers(cloud, call, await poolsById(cloud, formerPoolIds));
-      const outdated = [...here, ...elsewhere].find((member) => member !== wanted);
+      const outdated = here.find((member) => member !== wanted);
       if (outdated) return { ...(await members.retire(outdated)), receipt };
-      return { receipt: { ...receipt, formerPoolIds: [] } };
+      const elsewhere = await ownMembers(cloud, call, await poolsById(cloud, formerPoolIds));
+      for (const member of elsewhere) {
+        // A balancer that is broken or stuck may be why the server has moved. Its member is tried again at the removal.
+        const progress = await members.retire(member).catch(unlessBalancerFailed);
+        if (progress && !progress.remedy) return { ...progress, receipt };
+      }
+      return { receipt: { ...receipt, formerPoolIds: elsewhere.map(({ pool }) => pool.id) } };
     });
 
-  const deregister = (call: RegistryCall, atOnce: boolean) =>
+  const drainAndRemove = (call: RegistryCall) =>
     withCloud(call, async (cloud): Promise<Progress> => {
       const members = await allOwnMembers(cloud, call);
       // No member is deleted while another still gets new requests.
       const next = members.find(({ weight }) => weight > 0) ?? members[0];
-      return next ? membersOf(cloud, call).retire(next, atOnce) : {};
+      return next ? membersOf(cloud, call).retire(next) : {};
     });
+
+  /** A last call's step. One member whose balancer fails does not keep the server's other members from their change. */
+  const changeEach = (call: RegistryCall, change: (members: ServerMembers, member: OwnMember) => Promise<Progress>) =>
+    withCloud(call, async (cloud): Promise<Progress> => {
+      const own = await allOwnMembers(cloud, call);
+      const outcomes = await Promise.allSettled(own.map((member) => change(membersOf(cloud, call), member)));
+      const underWay = outcomes.flatMap((outcome) => (outcome.status === 'fulfilled' ? outcome.value : []));
+      const failed = outcomes.find((outcome) => outcome.status === 'rejected');
+      if (failed && underWay.length === 0) throw failed.reason;
+      return underWay.find(({ remedy }) => !remedy) ?? underWay[0] ?? {};
+    });
+
+  /** For a server that is kept after its member was removed. Nobody waits for the health monitor. */
+  const putBack = (call: RegistryCall) =>
+    withCloud(call, async (cloud): Promise<Progress> =>
+      (await allOwnMembers(cloud, call)).some(({ status }) => status !== 'PENDING_DELETE') ? {} : register(call),
+    );
 
   return {
     check: (request) =>
@@ -77,21 +101,26 @@ export function octaviaDriver(context: ActivityContext): RegistryDriver {
     },
 
     async deregister(call) {
-      if (!call.overdue) return deregister(call, false);
-      const obstacle = await finishSoon(() => deregister(call, true));
+      if (!call.overdue) return drainAndRemove(call);
+      const obstacle = await finish(
+        () => changeEach(call, (members, member) => members.retire(member, true)),
+        OVERDUE_WAIT_MS,
+      );
       return obstacle ? { leftover: leftoverOf(call, `It was not removed by policy.drainTimeout: ${obstacle}`) } : {};
     },
 
     async abandon(call) {
-      const notRestored = call.draining ? await finishSoon(() => register(call)) : undefined;
-      const notDisowned = await finishSoon(() =>
-        withCloud(call, async (cloud) => {
-          const [member] = await allOwnMembers(cloud, call);
-          return member ? membersOf(cloud, call).disown(member) : {};
-        }),
+      const notRestored = call.draining ? await finish(() => putBack(call), KEEP_WAIT_MS) : undefined;
+      // The same write gives a drained member its weight back.
+      const notDisowned = await finish(
+        () => changeEach(call, (members, member) => members.disown(member)),
+        KEEP_WAIT_MS,
       );
       if (notRestored) return leftoverOf(call, `It may be out of service: ${notRestored}`);
-      return leftoverOf(call, notDisowned && `It still has Muster's tags: ${notDisowned}`);
+      return leftoverOf(
+        call,
+        notDisowned && `It still has Muster's tags${call.draining ? ', and may be drained' : ''}: ${notDisowned}`,
+      );
     },
   };
 }
@@ -100,21 +129,29 @@ function leftoverOf(call: RegistryCall, note: string | undefined): Leftover {
   return { ...leftoverIn('loadBalancer', call, note), name: `${call.stamp.server} in pool ${optionsOf(call).pool}` };
 }
 
-/** Repeats a step until it is done, for a short while. Gives what stood in its way, if it was not done. */
-async function finishSoon(step: () => Promise<Progress>): Promise<string | undefined> {
-  let obstacle: string | undefined;
-  const isSettled = async (): Promise<true | undefined> => {
-    try {
-      const { notYetMs, message } = await step();
-      obstacle = notYetMs === undefined ? undefined : message;
-      return notYetMs === undefined || undefined;
-    } catch (error) {
-      obstacle = describeCause(classify(error));
-      return true;
-    }
-  };
-  await pollUntil(activityNow() + LAST_WAIT_MS, isSettled, LAST_POLL_MS);
-  return obstacle;
+/** Repeats a step until it is done, or needs a person, or `waitMs` is over. Gives what stood in its way, if anything. */
+async function finish(step: () => Promise<Progress>, waitMs: number): Promise<string | undefined> {
+  const startMs = activityNow();
+  for (;;) {
+    const { notYetMs, message, remedy } = await step().catch((error: unknown): Progress => {
+      const cause = classify(error);
+      const mayPass = cause.reason === 'CloudUnavailable' && activityNow() < startMs + OVERDUE_WAIT_MS;
+      return {
+        notYetMs: AFTER_FAILURE_MS,
+        message: describeCause(cause),
+        remedy: mayPass ? undefined : diagnose(cause).remedy,
+      };
+    });
+    if (notYetMs === undefined) return undefined;
+    const leftMs = startMs + waitMs - activityNow();
+    if (remedy || leftMs <= 0) return message;
+    await Context.current().sleep(Math.min(notYetMs, leftMs));
+  }
+}
+
+function unlessBalancerFailed(error: unknown): undefined {
+  if (!(error instanceof Failure && error.cause.reason === 'LoadBalancerFailed')) throw error;
+  return undefined;
 }
 
 /** A new server would meet the same refusal, so it never ends an attempt. */
