@@ -45,6 +45,8 @@ export interface PoolOrder extends InPlaceSettings {
   dismissedFor?: LeaveReason;
   /** Takes that back. Only a member that is still draining can stay. */
   recalled?: true;
+  /** Answers a member that wants a turn. */
+  hasTurn?: true;
   /** Absent if the member alone is to go. */
   poolEnding?: Ending;
   policy: ServerSpec['policy'];
@@ -115,6 +117,8 @@ export interface MemberReport {
   paused: boolean;
   /** The member has yet to make a change of registries. */
   registering?: true;
+  /** That change takes the member out of service for a moment, so it needs a turn. */
+  turn?: 'wanted' | 'taken';
   /** The member goes for `dismissedFor` alone, and can still be recalled. */
   draining?: true;
   /** The server is gone, or has been in ill health for longer than `unhealthyAfter`. */

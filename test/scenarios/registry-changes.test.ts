@@ -75,6 +75,27 @@ describe('a change of registries', () => {
     assert.deepEqual([former.of('remove').length, right.of('ready').length, t.cloud.proxy.creates().length], [3, 3, 3]);
   });
 
+  it('takes turns also after another change, and waits for no member that is paused or lacks quota', async () => {
+    const { t } = await start();
+    const [former, wrong, right] = [
+      await startWebhook(),
+      await startWebhook({ ready: 404, remove: 404 }),
+      await startWebhook(),
+    ];
+    await t.cloud.setQuota({ instances: 3 });
+    await t.muster.apply(poolSpec('ci', 4, { register: former.plain }));
+    await t.until('pool/ci', ({ phase, replicas }) => phase === 'Waiting' && replicas?.ready === 3);
+    await t.muster.apply(poolSpec('ci', 4, { register: wrong.plain, flavor: 'small' }));
+    await t.muster.apply(poolSpec('ci', 4, { register: wrong.plain }));
+    await eventually(() => wrong.of('ready').length >= 3);
+    assert.equal(former.of('remove').length, 1);
+
+    await t.muster.pause(`server/${former.of('remove')[0].body.name}`);
+    await t.muster.apply(poolSpec('ci', 4, { register: right.plain }));
+    await eventually(() => right.of('ready').length === 2);
+    assert.equal(t.cloud.proxy.creates().length, 3);
+  });
+
   it('reaches members that were outdated in between', async () => {
     const { t, racks } = await start();
     await applyUntilReady(t, poolSpec('ci', 1));

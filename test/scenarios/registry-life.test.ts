@@ -124,9 +124,13 @@ describe("a registry's part in a machine's life", () => {
     ]);
 
     racks.calls.length = 0;
+    racks.says.register = () => 'not-yet';
     racks.says.health = (name) => (name === 'ci-2' && racks.calls.length === 0 ? 'unregistered' : 'healthy');
+    await t.until('pool/ci', ({ replicas }) => replicas?.ready === 2);
     await eventually(() => racks.calls.length > 0);
-    assert.deepEqual([racks.calls, (await idsByName(t))['ci-2']], [['register ci-2'], before['ci-2']]);
+    racks.says.register = () => undefined;
+    await untilMembersReady(t, 'pool/ci', 3);
+    assert.deepEqual([racks.story('ci-2'), (await idsByName(t))['ci-2']], [['register ci-2'], before['ci-2']]);
   });
 
   it('gives the last of many unhealthy machines time to recover too', async () => {

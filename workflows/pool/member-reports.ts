@@ -8,7 +8,7 @@ import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
 import { applyGroupReport, applyHolderReport } from './leases.js';
 import type { Member } from './members.js';
 import { distrustsOutdatedSpec } from './newer-members.js';
-import { countedTemplate } from './registry-change.js';
+import { applyTurnReport, countedTemplate } from './registry-change.js';
 import { addMember, noteChange, type PoolContext } from './state.js';
 
 /** Updates the pool's record of a member from what the member says of itself. */
@@ -50,18 +50,18 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
     drifted: report.drifted,
     reason: problem?.reason,
     paused: report.paused || undefined,
-    draining: report.draining,
     // A report from before the order says nothing of the change.
-    registering:
-      member.awaitsTurn || member.queuedOrder === 'retry'
-        ? (member.registering ?? report.registering)
-        : report.registering,
+    registering: member.queuedOrder === 'retry' ? (member.registering ?? report.registering) : report.registering,
     replaceable: report.replaceable || undefined,
     blocked: problem?.needsPerson || undefined,
     purpose: isInFlight ? member.purpose : undefined,
     unreserved: (isInFlight && report.unreserved) || undefined,
     createdAtMs: pool.policy.maxAgeMs && report.createdAtMs,
   });
+  // A worker of the first release ignores these keys, and a replay of that worker's history must too.
+  const heedsRegistries = (report.draining ?? report.turn) === undefined || patchedInFormat2('registry-reports');
+  member.draining = heedsRegistries ? report.draining : undefined;
+  if (heedsRegistries) applyTurnReport(member, report);
   applyHolderReport(data, member, report);
   noteChange(data);
 }

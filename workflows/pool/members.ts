@@ -31,8 +31,8 @@ export interface Member extends Tenancy {
   recalled?: true;
   /** The member has yet to make a change of registries. */
   registering?: true;
-  /** It is not told of that change until other members have made it. */
-  awaitsTurn?: true;
+  /** See `giveTurns`. */
+  turn?: 'wanted' | 'given' | 'taken';
   /** An order is queued for the member: the pool's current order, or that order with a retry. */
   queuedOrder?: 'order' | 'retry';
   paused?: boolean;

@@ -59,7 +59,7 @@ function orderFor({ intent, spec }: PoolContext, member: Member): PoolOrder {
     poolEnding: intent.ending,
     policy: spec.policy,
     ...inPlaceSettingsOf(spec.server),
-    ...(member.awaitsTurn && { registries: undefined }),
+    hasTurn: member.turn === 'given' || undefined,
     foundNewerAtMs: member.foundNewerAtMs,
     released: member.released,
     retry: member.queuedOrder === 'retry' ? { adopt: intent.consent.adopt } : undefined,

@@ -1,56 +1,54 @@
 // A change of registries alone replaces no member. Each member makes the change itself, when its order comes.
+import type { Reason } from '../../model/reasons.js';
 import type { ServerTemplate } from '../../model/spec.js';
-import { registrationsOf } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
-import { isSamePlace } from '../../protocol/in-place.js';
+import type { MemberReport } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
 import { expireResolution } from './image.js';
-import { isInFlight, isLeaving, type Member } from './members.js';
+import { isLeaving, type Member } from './members.js';
 import { queueOrders } from './orders.js';
 import type { PoolContext } from './state.js';
 
 const FORMER_TEMPLATES_KEPT = 20;
+const IS_DOWN: (Reason | undefined)[] = ['ServerError', 'ServerStopped', 'ServerGone', 'NodeUnhealthy'];
 
 export function passOnRegistryChange(pool: PoolContext, from: ServerTemplate): void {
   const { data, spec } = pool;
   const [before, now] = [templateFingerprint(from), templateFingerprint(spec.server)];
   data.sameTemplates = [...(data.sameTemplates ?? []), before].slice(-FORMER_TEMPLATES_KEPT);
   if (data.rolloutTemplate === before) data.rolloutTemplate = now;
-  const takesTurns = leavesBeforeJoining(from, spec.server);
   for (const member of Object.values(data.members)) {
     if (member.template !== before) continue;
     member.template = now;
-    if (isLeaving(member)) continue;
-    // A member that has its turn keeps it, as this change may be the one that mends it.
-    if (takesTurns && !member.registering && !isInFlight(member)) member.awaitsTurn = true;
-    member.registering = true;
+    member.registering = !isLeaving(member) || undefined;
   }
   // The new registries are checked before the next member is built.
   expireResolution(pool);
   // A retry is answered with a report, also by a member that has nothing to change.
-  queueOrders(pool, 'retry', hasTurn);
+  queueOrders(pool, 'retry', ({ registering }) => registering === true);
 }
 
-/** A member is out of service during such a change, so a mistake must stop at the first few. */
+/**
+ * A member asks for a turn before it leaves a registry in order to join it anew. It is out of service meanwhile, so a
+ * mistake must stop at the first few. A member that is paused or down cannot get on with it, and holds up no other.
+ */
 export function giveTurns({ data, policy }: PoolContext): void {
-  const members = Object.values(data.members).filter((member) => member.registering && !isLeaving(member));
-  const free = Math.max(1, policy.maxUnavailable) - members.filter(hasTurn).length;
-  const mayStall = ({ state, paused }: Member): number => Number(state !== 'ready' || paused === true);
-  const waiting = members.filter(({ awaitsTurn }) => awaitsTurn).sort((a, b) => mayStall(a) - mayStall(b));
+  const able = Object.values(data.members).filter(
+    (member) => member.turn && !isLeaving(member) && !member.paused && !IS_DOWN.includes(member.reason),
+  );
+  const waiting = able.filter(({ turn }) => turn === 'wanted');
+  const free = Math.max(1, policy.maxUnavailable) - (able.length - waiting.length);
   for (const member of waiting.slice(0, Math.max(0, free)))
-    assign(member, { awaitsTurn: undefined, queuedOrder: 'retry' });
+    assign(member, { turn: 'given', queuedOrder: member.queuedOrder ?? 'order' });
+}
+
+/** A member that still asks has not had its order yet, or had it before it asked. */
+export function applyTurnReport(member: Member, { turn }: MemberReport): void {
+  if (turn === 'wanted' && member.turn === 'given') member.queuedOrder ??= 'order';
+  else member.turn = turn;
 }
 
 /** A member reports its former template until it has had its order. That does not make it outdated. */
 export function countedTemplate({ data, spec }: PoolContext, reported: string): string {
   return data.sameTemplates?.includes(reported) ? templateFingerprint(spec.server) : reported;
-}
-
-function hasTurn({ registering, awaitsTurn }: Member): boolean {
-  return registering === true && !awaitsTurn;
-}
-
-function leavesBeforeJoining(from: ServerTemplate, to: ServerTemplate): boolean {
-  const wanted = registrationsOf(to);
-  return registrationsOf(from).some((a) => wanted.some((b) => a.registry === b.registry && !isSamePlace(a, b)));
 }

@@ -136,7 +136,10 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
       }
       if (consent.replace) data.rolloutTemplate = template;
       // Members that were outdated may now differ in their registries alone.
-      const mayConcernOutdated = differsInRegistries(previous.server, pool.spec.server) && registriesChangeInPlace();
+      if (differsInRegistries(previous.server, pool.spec.server) && registriesChangeInPlace())
+        data.hasChangedRegistries = true;
+      const mayConcernOutdated =
+        data.hasChangedRegistries && canonicalJson(previous.server) !== canonicalJson(pool.spec.server);
       if (mayConcernOutdated || orderedPartOf(pool.spec) !== orderedPartOf(previous)) queueOrders(pool, 'order');
       // A pool of a fixed size has no idle timeout to wait for.
       if (!('scaling' in pool.spec)) for (const member of Object.values(data.members)) member.used ||= member.unproven;

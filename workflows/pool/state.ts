@@ -21,6 +21,8 @@ export interface PoolData extends LaunchData, LeaseData {
   rolloutTemplate?: string;
   /** The fingerprints of earlier templates that differ from the spec's only in their registries. */
   sameTemplates?: string[];
+  /** Some member may have other registries than the spec. */
+  hasChangedRegistries?: true;
   /** The keys of the images that the rollout replaces: those that were old when `--replace` was given. */
   rolloutImages?: string[];
   /** For each reason, the latest problem that a member has reported. */

@@ -23,6 +23,7 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
     addressChanges: attempt?.addressChanges,
     paused: server.intent.paused,
     registering: data.registriesAreChanging,
+    turn: data.turn,
     draining: data.dismissedFor && attempt?.draining,
     replaceable: data.unhealthy?.replaceable ?? false,
     limitedBy: server.reservation.limitedBy,
@@ -47,7 +48,7 @@ export function reportKey(report: MemberReport): string {
   const { state, template, paused, replaceable, problem, failure, foundNewerAtMs, unreserved, fitsAtMost, answered } =
     report;
   const reasons = [problem?.reason, problem?.needsPerson, failure?.reason];
-  const seen = [report.image, report.drifted, report.addressChanges, report.registering, report.draining];
+  const seen = [report.image, report.drifted, report.addressChanges, report.registering, report.turn, report.draining];
   return [
     state,
     template,

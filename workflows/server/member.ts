@@ -112,6 +112,7 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
     callOffDrain(server, attempt);
   }
   if (intent.ending) return;
+  if (order.hasTurn && data.turn) data.turn = 'taken';
 
   const template = server.spec.server;
   const poolsTemplate = withPoolRegistries(template, order);

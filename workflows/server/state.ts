@@ -37,6 +37,8 @@ export interface ServerData {
   dismissedFor?: LeaveReason;
   /** The spec's registries have changed, and the server has yet to follow. */
   registriesAreChanging?: true;
+  /** For a member that has to leave a registry during that change. */
+  turn?: 'wanted' | 'taken';
   /** Why a member's one attempt failed. */
   failure?: Cause;
   /** The audit has seen a server of this name, from an attempt that this history does not know. */

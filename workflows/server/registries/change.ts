@@ -46,6 +46,7 @@ export async function beginRegistryChange(server: ServerContext, attempt: Attemp
     if (!former || isSamePlace(former, wanted)) continue;
     const check = { ...wanted, pin, name: spec.name, serverId, adopt: server.intent.consent.adopt };
     await server.call(`Check ${wanted.registry}`, (activities) => activities.checkRegistration(check));
+    if (server.data.member && attempt.protected) await awaitTurn(server);
     await leave(server, attempt, former, 'changed');
   }
 }
@@ -69,7 +70,13 @@ export async function finishRegistryChange(server: ServerContext, attempt: Attem
   }
   // A further change has come meanwhile, and the next pass makes it.
   if (server.interrupted) return;
-  server.data.registriesAreChanging = attempt.needsRestamp = undefined;
+  server.data.registriesAreChanging = server.data.turn = attempt.needsRestamp = undefined;
+}
+
+function awaitTurn(server: ServerContext): Promise<void> {
+  server.data.turn ??= 'wanted';
+  server.progress.setDoing('Wait for its turn to change registries');
+  return server.waitUntil(() => server.data.turn === 'taken');
 }
 
 async function leave(

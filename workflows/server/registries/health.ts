@@ -19,7 +19,10 @@ export async function askRegistriesForHealth(server: ServerContext, attempt: Att
   const calls = watched.map((record) => registryCallOf(server, attempt, record));
   const answers = await server.call('Ask its registries how it is', (activities) => activities.readHealth(calls));
 
-  for (const [index, record] of watched.entries()) if (answers[index]?.state === 'unregistered') record.done = false;
+  for (const record of watched.filter((_, index) => answers[index]?.state === 'unregistered')) {
+    record.done = false;
+    server.progress.setPhase('Provisioning');
+  }
   const complaint = answers.find((answer) => answer.state === 'unhealthy');
   if (complaint) return { reason: 'NodeUnhealthy', message: complaint.message };
 

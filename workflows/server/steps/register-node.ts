@@ -7,7 +7,7 @@ import { beginRegistryChange, finishRegistryChange } from '../registries/change.
 import { deregister } from '../registries/deregister.js';
 import { isLeaving } from '../registries/leaving.js';
 import { awaitRegistration } from '../registries/not-yet.js';
-import type { Attempt, RegistrationRecord } from '../state.js';
+import type { Attempt, RegistrationRecord, ServerContext } from '../state.js';
 import type { Step } from '../step.js';
 
 /** Registers the server with each registry in turn. It has no `doneAs`, as the registries can change in place. */
@@ -46,6 +46,7 @@ export const registerNode: Step = {
   },
 
   async abandon(server, attempt) {
+    if (attempt.draining && attempt.protected) recallDepartures(server, attempt);
     for (const record of putInOrder(attempt).toReversed()) {
       const call = { ...registryCallOf(server, attempt, record), draining: record.drainUntilMs !== undefined };
       const leftover = await server.call(`Leave it with ${record.registry}`, (activities) =>
@@ -56,6 +57,15 @@ export const registerNode: Step = {
     }
   },
 };
+
+/** A server that is kept in mid-drain goes back into the registries that it has left already. */
+function recallDepartures({ spec }: ServerContext, attempt: Attempt): void {
+  const left = registrationsOf(spec.server).filter(
+    ({ registry }) => !attempt.registrations.some((it) => it.registry === registry),
+  );
+  attempt.registrations.push(...left.map((each) => ({ ...each, done: false, drainUntilMs: Date.now() })));
+  attempt.draining = undefined;
+}
 
 /** Records may have been added in any order. Without a server, nothing can have been registered. */
 function putInOrder(attempt: Attempt): RegistrationRecord[] {
