@@ -47,7 +47,12 @@ describe(`${LEASES} short leases from ${CALLERS} callers, on a pool with a max o
     assert.equal(given.length, LEASES);
     assert.equal(new Set(given).size, LEASES, 'a machine was given twice');
     assert.equal(cloud.peak, 8);
-    await t.until('pool/ci', ({ phase, replicas }) => phase === 'Ready' && replicas?.ready === 1, LONG);
+    // The last member to be released counts as ready until the pool's next pass, but never as idle.
+    await t.until(
+      'pool/ci',
+      ({ phase, replicas }) => phase === 'Ready' && replicas?.ready === 1 && replicas.idle === 1,
+      LONG,
+    );
     await untilServers(t, 1);
     assert.ok(!given.includes((await cloudIds(t))[0]), 'a used machine is still in stock');
     await deleteToNothing(t, 'pool/ci');
