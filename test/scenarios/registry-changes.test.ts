@@ -15,6 +15,14 @@ async function start() {
   return { t, racks };
 }
 
+async function startThreePlaces() {
+  return {
+    former: await startWebhook(),
+    wrong: await startWebhook({ ready: 404, remove: 404 }),
+    right: await startWebhook(),
+  };
+}
+
 describe('a change of registries', () => {
   for (const [ref, specOf, names] of [
     ['server/web', (template) => serverSpec('web', template), ['web']],
@@ -59,11 +67,7 @@ describe('a change of registries', () => {
 
   it('moves one member at a time to another place, so that a mistake stops at the first', async () => {
     const { t } = await start();
-    const [former, wrong, right] = [
-      await startWebhook(),
-      await startWebhook({ ready: 404, remove: 404 }),
-      await startWebhook(),
-    ];
+    const { former, wrong, right } = await startThreePlaces();
     await applyUntilReady(t, poolSpec('ci', 3, { register: former.plain }));
     await t.muster.apply(poolSpec('ci', 3, { register: wrong.plain }));
     await eventually(() => wrong.of('ready').length >= 3);
@@ -77,11 +81,7 @@ describe('a change of registries', () => {
 
   it('takes turns also after another change, and waits for no member that is paused or lacks quota', async () => {
     const { t } = await start();
-    const [former, wrong, right] = [
-      await startWebhook(),
-      await startWebhook({ ready: 404, remove: 404 }),
-      await startWebhook(),
-    ];
+    const { former, wrong, right } = await startThreePlaces();
     await t.cloud.setQuota({ instances: 3 });
     await t.muster.apply(poolSpec('ci', 4, { register: former.plain }));
     await t.until('pool/ci', ({ phase, replicas }) => phase === 'Waiting' && replicas?.ready === 3);
