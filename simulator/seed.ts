@@ -6,6 +6,7 @@ import type { Role, User } from './keystone/records.js';
 import { storeNetwork, storeSubnet } from './neutron/networks.js';
 import { networkQuotas } from './neutron/quota.js';
 import { newResource } from './neutron/new-resource.js';
+import { seedHosts } from './nova/hosts.js';
 import { computeQuotas } from './nova/quota.js';
 import { insert, type State } from './state.js';
 
@@ -51,6 +52,7 @@ export function seed(cloud: Cloud): void {
   addImage(cloud, 'private-image', { id: imageId(3), visibility: 'private', owner: other.projectId });
   addImage(cloud, 'deactivated-image', { id: imageId(4), status: 'deactivated' });
 
+  seedHosts(state);
   for (const [name, vcpus, ram, disk, extra_specs = {}] of FLAVORS) {
     insert(state.flavors, { id: name, name, vcpus, ram, disk, extra_specs: { ...extra_specs } });
   }

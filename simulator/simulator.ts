@@ -16,6 +16,7 @@ import { neutronApi } from './neutron/api.js';
 import { novaApi } from './nova/api.js';
 import { serverJobs } from './nova/lifecycle.js';
 import { computeUsage } from './nova/quota.js';
+import { attachmentJobs } from './nova/volume-attachments.js';
 import { watchServers, type ServerHooks } from './nova/watch.js';
 import { octaviaApi } from './octavia/api.js';
 import { balancerJobs, reportHealth, type MemberReport } from './octavia/worker.js';
@@ -94,7 +95,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   } = options;
   const saved = stateFile === undefined ? undefined : readState(stateFile);
   const state = saved ?? emptyState();
-  const jobs = { ...serverJobs, ...volumeJobs, ...nodeJobs, ...balancerJobs };
+  const jobs = { ...serverJobs, ...attachmentJobs, ...volumeJobs, ...nodeJobs, ...balancerJobs };
   const cloud = new Cloud(state, { bootMs, deleteMs, ironicStepMs }, jobs);
   if (!saved) seed(cloud);
   const writer = stateFile === undefined ? undefined : new StateWriter(stateFile, state);

@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
+import { upgrade } from './state-upgrade.js';
 import { emptyState, type State } from './state.js';
 
-/** Raise this when a record changes shape. */
+/** Raise this when a record changes in a way that `upgrade` cannot make up for. */
 const VERSION = 1;
 /** The shortest delay before a write. It is short, as a killed simulator loses the changes made during the delay. */
 const MIN_DELAY_MS = 50;
@@ -11,7 +12,7 @@ const MIN_DELAY_MS = 50;
 const DELAY_TO_WRITE_TIME_RATIO = 10;
 
 /** Tables that a file of this version may lack, as they were added after it was released. */
-const LATER_TABLES = ['routers', 'balancers', 'balancerListeners', 'balancerPools', 'balancerMembers'];
+const LATER_TABLES = ['computeHosts', 'routers', 'balancers', 'balancerListeners', 'balancerPools', 'balancerMembers'];
 
 const envelope = z.object({ version: z.number(), state: z.record(z.string(), z.unknown()) });
 
@@ -24,7 +25,7 @@ export function readState(path: string): State | undefined {
       if (!(name in state) && !LATER_TABLES.includes(name)) throw new Error(`it has no ${name}`);
       return [name, empty instanceof Map ? new Map(state[name] as [string, unknown][]) : state[name]];
     });
-    return Object.fromEntries(parts) as State;
+    return upgrade(Object.fromEntries(parts) as State);
   } catch (cause) {
     const reason = cause instanceof z.ZodError ? 'it is some other kind of file' : (cause as Error).message;
     throw new Error(`Cannot load the simulator's state from ${path}: ${reason}. Remove it to start afresh.`, { cause });

@@ -3,7 +3,7 @@ import type { Image } from './glance/records.js';
 import type { BaremetalPort, BaremetalNode } from './ironic/records.js';
 import type { ApplicationCredential, Project, Token, User } from './keystone/records.js';
 import type { FloatingIp, Network, Port, Router, SecurityGroup, Subnet } from './neutron/records.js';
-import type { Flavor, Keypair, Server, ServerGroup } from './nova/records.js';
+import type { ComputeHost, Flavor, Keypair, Server, ServerGroup } from './nova/records.js';
 import type { Balancer, BalancerListener, BalancerMember, BalancerPool } from './octavia/records.js';
 
 export type JobKind =
@@ -13,7 +13,9 @@ export type JobKind =
   | 'power-server'
   | 'finish-change'
   | 'destroy-server'
+  | 'settle-attachment'
   | 'fill-volume'
+  | 'extend-volume'
   | 'destroy-volume'
   | 'step-node'
   | 'settle-balancer';
@@ -32,6 +34,7 @@ export interface Tables {
   tokens: Map<string, Token>;
   images: Map<string, Image>;
   flavors: Map<string, Flavor>;
+  computeHosts: Map<string, ComputeHost>;
   servers: Map<string, Server>;
   deletedServers: Map<string, Server>;
   userData: Map<string, string>;
@@ -70,6 +73,7 @@ export function emptyState(): State {
     tokens: new Map(),
     images: new Map(),
     flavors: new Map(),
+    computeHosts: new Map(),
     servers: new Map(),
     deletedServers: new Map(),
     userData: new Map(),

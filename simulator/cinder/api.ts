@@ -1,32 +1,27 @@
 import { z } from 'zod';
 import { isTrue, pick, timestamp } from '../formats.js';
-import { visibleImage } from '../glance/images.js';
 import type { Api, Call, AnonymousCall, Routes } from '../http/api.js';
 import { HttpError, namedFault, parse, refuse } from '../http/errors.js';
 import { byId, linkedList, matching, paginate } from '../http/lists.js';
 import { ACCEPTED, ok, type Reply } from '../http/reply.js';
-import { isAdmin, mayManage } from '../keystone/records.js';
+import { isAdmin } from '../keystone/records.js';
 import { where } from '../state.js';
-import type { Volume } from './records.js';
-import { beginVolumeDelete, storeVolume, volumeQuotas, volumeUsage } from './volumes.js';
+import { findVolume, requireAdmin } from './access.js';
+import { createVolume, DEFAULT_TYPE, labels, metadataSchema } from './create.js';
+import { VOLUME_ZONES, type Volume } from './records.js';
+import { beginExtend, beginVolumeDelete, volumeQuotas, volumeUsage } from './volumes.js';
 
 const DELETABLE = ['available', 'error', 'error_restoring', 'error_extending', 'error_managing'];
 
-const DEFAULT_TYPE = { id: 'defa0170-0000-4000-8000-000000000001', name: '__DEFAULT__', is_public: true };
-
-const text = z.string().max(255);
-const labels = z
-  .object({ name: text.nullable(), description: text.nullable(), metadata: z.record(text, text) })
+const actions = z
+  .object({
+    'os-reset_status': z.object({ status: z.string() }),
+    'os-extend': z.object({ new_size: z.coerce.number().int() }),
+  })
   .partial();
-const newVolume = labels.extend({
-  size: z.coerce.number().int().min(1),
-  imageRef: z.string().nullish(),
-  volume_type: z.string().nullish(),
-});
-const statusReset = z.object({ 'os-reset_status': z.object({ status: z.string() }) });
 
 function view(volume: Volume): { id: string } & Record<string, unknown> {
-  const { id, name, description, metadata, status, imageId, serverId } = volume;
+  const { id, name, description, metadata, status, imageId, serverId, device } = volume;
   const filled = imageId !== undefined && status !== 'creating';
   return {
     id,
@@ -37,29 +32,21 @@ function view(volume: Volume): { id: string } & Record<string, unknown> {
     size: volume.sizeGb,
     user_id: volume.userId,
     'os-vol-tenant-attr:tenant_id': volume.projectId,
-    availability_zone: 'nova',
+    availability_zone: volume.zone,
+    source_volid: volume.sourceId ?? null,
     volume_type: DEFAULT_TYPE.name,
     bootable: String(filled),
     multiattach: false,
     created_at: timestamp(volume.createdAt, '.000000'),
-    attachments: status === 'in-use' ? [{ id, volume_id: id, server_id: serverId, device: '/dev/sda' }] : [],
+    attachments: ['in-use', 'detaching'].includes(status) ? [{ id, volume_id: id, server_id: serverId, device }] : [],
     ...(filled && { volume_image_metadata: { image_id: imageId } }),
   };
-}
-
-function find({ state, caller }: Call, id: string): Volume {
-  const volume = state.volumes.get(id);
-  return volume && mayManage(caller, volume.projectId) ? volume : refuse(404, `Volume ${id} could not be found.`);
-}
-
-function requireAdmin({ caller }: Call, rule: string): void {
-  if (!isAdmin(caller)) refuse(403, `Policy doesn't allow volume_extension:${rule} to be performed.`);
 }
 
 /** The filter is a Python dict, in either kind of quotes. A filter that can't be parsed is ignored. */
 function metadataFilter(literal: string): Record<string, string> {
   try {
-    return z.record(text, text).parse(JSON.parse(literal.replaceAll("'", '"')));
+    return metadataSchema.parse(JSON.parse(literal.replaceAll("'", '"')));
   } catch {
     return {};
   }
@@ -89,46 +76,35 @@ function list(call: Call, viewOf: (volume: object) => object): Reply {
   return ok(linkedList(call, 'volumes', paginate(query, matching(filters, volumes).reverse().map(view), byId), viewOf));
 }
 
-function create({ cloud, caller, body }: Call): Reply {
-  const { size, imageRef, volume_type: type, ...given } = parse(z.object({ volume: newVolume }), body).volume;
-  if (type && type !== DEFAULT_TYPE.id && type !== DEFAULT_TYPE.name)
-    refuse(404, `Volume type with name ${type} could not be found.`);
-  const image = imageRef ? visibleImage(cloud.state, caller, imageRef) : undefined;
-  if (imageRef && !image) refuse(400, 'Invalid image identifier or unable to access requested image.');
-  if (image && image.status !== 'active') refuse(400, `Invalid input received: Image ${image.id} is not active.`);
-  if (image && size < image.min_disk) {
-    refuse(
-      400,
-      `Invalid input received: Volume size ${size}GB cannot be smaller than the image minDisk size ${image.min_disk}GB.`,
-    );
-  }
-  const virtualGb = Math.ceil((image?.virtual_size ?? 0) / 2 ** 30);
-  if (size < virtualGb) {
-    refuse(
-      400,
-      `Image ${imageRef} is unacceptable: Image virtual size is ${virtualGb}GB and doesn't fit in a volume of size ${size}GB.`,
-    );
-  }
-  const { projectId, userId } = caller;
-  const blank = { name: null, description: null, metadata: {} };
-  const volume = storeVolume(cloud, { ...blank, ...given, projectId, userId, sizeGb: size, imageId: image?.id });
-  return { status: 202, body: { volume: view(volume) } };
-}
-
 const routes: Routes = {
   'GET /volumes': (call) => list(call, (volume) => pick(volume, ['id', 'name'])),
   'GET /volumes/detail': (call) => list(call, (volume) => volume),
-  'GET /volumes/:id': (call, id) => ok({ volume: view(find(call, id)) }),
-  'POST /volumes': create,
+  'GET /volumes/:id': (call, id) => ok({ volume: view(findVolume(call, id)) }),
+  'POST /volumes': (call) => ({ status: 202, body: { volume: view(createVolume(call)) } }),
   'PUT /volumes/:id': (call, id) =>
-    ok({ volume: view(Object.assign(find(call, id), parse(z.object({ volume: labels }), call.body).volume)) }),
+    ok({ volume: view(Object.assign(findVolume(call, id), parse(z.object({ volume: labels }), call.body).volume)) }),
   'POST /volumes/:id/action': (call, id) => {
-    requireAdmin(call, 'volume_admin_actions:reset_status');
-    find(call, id).status = parse(statusReset, call.body)['os-reset_status'].status;
+    const { 'os-reset_status': reset, 'os-extend': extend } = parse(actions, call.body);
+    if (reset) {
+      requireAdmin(call, 'volume_admin_actions:reset_status');
+      findVolume(call, id).status = reset.status;
+    } else if (extend) beginExtend(call.cloud, findVolume(call, id), extend.new_size);
+    else refuse(400, 'There is no such action.');
     return ACCEPTED;
   },
+  'GET /volumes/:id/metadata': (call, id) => ok({ metadata: findVolume(call, id).metadata }),
+  'POST /volumes/:id/metadata': (call, id) => {
+    const { metadata } = parse(z.object({ metadata: metadataSchema }), call.body);
+    return ok({ metadata: Object.assign(findVolume(call, id).metadata, metadata) });
+  },
+  'DELETE /volumes/:id/metadata/:key': (call, id, key) => {
+    const { metadata } = findVolume(call, id);
+    if (!Object.hasOwn(metadata, key)) refuse(404, `Volume ${id} has no metadata with key ${key}.`);
+    delete metadata[key];
+    return { status: 200 };
+  },
   'DELETE /volumes/:id': (call, id) => {
-    const volume = find(call, id);
+    const volume = findVolume(call, id);
     if (!DELETABLE.includes(volume.status)) {
       refuse(
         400,
@@ -140,7 +116,7 @@ const routes: Routes = {
   },
   'GET /types': () => ok({ volume_types: [DEFAULT_TYPE] }),
   'GET /os-availability-zone': () =>
-    ok({ availabilityZoneInfo: [{ zoneName: 'nova', zoneState: { available: true } }] }),
+    ok({ availabilityZoneInfo: VOLUME_ZONES.map((zoneName) => ({ zoneName, zoneState: { available: true } })) }),
   'GET /limits': ({ state, caller }) => {
     const limits = volumeQuotas.of(state, caller.projectId);
     const used = volumeUsage(state, caller.projectId);

@@ -1,45 +1,48 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { Cloud } from '../cloud.js';
+import type { Call } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { mayManage } from '../keystone/records.js';
 import { insert, where, type State } from '../state.js';
-import { releaseAddress, takeAddress, takeFreeAddress } from './addresses.js';
+import { releaseAddress, takeAddresses } from './addresses.js';
 import { denyByPolicy, findVisible, type Collection } from './collection.js';
 import { networks } from './networks.js';
-import type { Network, Port, Resource } from './records.js';
+import type { FixedIp, Network, Port, Resource } from './records.js';
 import { defaultGroup, securityGroups } from './security-groups.js';
 
-const portFields = z.object({
+const securityFields = z.object({ security_groups: z.array(z.string()), port_security_enabled: z.boolean() }).partial();
+const portFields = securityFields.extend({
   network_id: z.guid(),
   name: z.string().optional(),
   mac_address: z.mac().optional(),
-  fixed_ips: z.array(z.object({ ip_address: z.ipv4().optional() })).optional(),
-  security_groups: z.array(z.string()).optional(),
+  fixed_ips: z.array(z.object({ ip_address: z.ipv4(), subnet_id: z.guid() }).partial()).optional(),
 });
 
 interface PortChoices {
   name?: string;
   mac?: string;
-  address?: string;
+  /** By default, any one address. */
+  fixedIps?: Partial<FixedIp>[];
+  portSecurity?: boolean;
   groupIds?: string[];
 }
 
 export function storePort(cloud: Cloud, base: Resource, network: Network, choices: PortChoices): Port {
   const { state } = cloud;
-  const { address } = choices;
-  const fixedIp = (): Port['fixed_ips'][number] =>
-    address ? takeAddress(state, network, address) : takeFreeAddress(state, network);
+  const { fixedIps = network.subnets.length > 0 ? [{}] : [], portSecurity = network.port_security_enabled ?? true } =
+    choices;
   return insert(state.ports, {
     ...base,
     name: choices.name ?? '',
     network_id: network.id,
     status: 'DOWN',
     mac_address: choices.mac ?? `fa:16:3e${randomBytes(3).toString('hex').replace(/../g, ':$&')}`,
-    fixed_ips: network.subnets.length > 0 ? [fixedIp()] : [],
+    fixed_ips: takeAddresses(state, network, fixedIps),
     device_id: '',
     device_owner: '',
-    security_groups: choices.groupIds ?? [defaultGroup(cloud, base.project_id).id],
+    security_groups: choices.groupIds ?? (portSecurity ? [defaultGroup(cloud, base.project_id).id] : []),
+    port_security_enabled: portSecurity,
   });
 }
 
@@ -52,6 +55,20 @@ export function removePort(state: State, port: Port): void {
   state.ports.delete(port.id);
 }
 
+function findGroups(call: Call, ids: string[] | undefined, portSecurity: boolean): string[] | undefined {
+  if (ids?.length && !portSecurity) {
+    const message = 'Port security must be enabled and port must have an IP address in order to use security groups.';
+    refuse(400, message, 'PortSecurityAndIPRequiredForSecurityGroups');
+  }
+  return ids && [...new Set(ids)].map((id) => findVisible(call, securityGroups, id).id);
+}
+
+/** Refuses the fields that only the network's owner may give. */
+function requireOwner({ caller }: Call, network: Network, action: string, fields: Record<string, unknown>): void {
+  const given = Object.keys(fields).find((key) => fields[key] !== undefined);
+  if (given && !mayManage(caller, network.project_id)) denyByPolicy(`(rule:${action} and rule:${action}:${given})`);
+}
+
 export const ports: Collection<Port> = {
   kind: 'port',
   label: 'Port',
@@ -60,16 +77,28 @@ export const ports: Collection<Port> = {
     const fields = parse(portFields, input);
     const network = findVisible(call, networks, fields.network_id);
     const mac = fields.mac_address?.toLowerCase();
-    const address = fields.fixed_ips?.[0]?.ip_address;
-    if ((mac ?? address) && !mayManage(call.caller, network.project_id)) {
-      denyByPolicy(`(rule:create_port and rule:create_port:${mac ? 'mac_address' : 'fixed_ips'})`);
-    }
+    const { name, fixed_ips: fixedIps, port_security_enabled } = fields;
+    const address = fixedIps?.find(({ ip_address }) => ip_address);
+    requireOwner(call, network, 'create_port', { mac_address: mac, fixed_ips: address, port_security_enabled });
     if (where(call.state.ports, (port) => port.network_id === network.id && port.mac_address === mac).length > 0) {
       const message = `Unable to complete operation for network ${network.id}. The mac address ${mac} is in use.`;
       refuse(409, message, 'MacAddressInUse');
     }
-    const groupIds = fields.security_groups?.map((id) => findVisible(call, securityGroups, id).id);
-    return storePort(call.cloud, base, network, { name: fields.name, mac, address, groupIds });
+    const portSecurity = port_security_enabled ?? network.port_security_enabled ?? true;
+    const groupIds = findGroups(call, fields.security_groups, portSecurity);
+    return storePort(call.cloud, base, network, { name, mac, fixedIps, portSecurity, groupIds });
+  },
+  update(call, port, input) {
+    const { security_groups, port_security_enabled } = parse(securityFields, input);
+    requireOwner(call, findVisible(call, networks, port.network_id), 'update_port', { port_security_enabled });
+    const portSecurity = port_security_enabled ?? port.port_security_enabled;
+    const groupIds = findGroups(call, security_groups, portSecurity) ?? port.security_groups;
+    if (!portSecurity && groupIds.length > 0) {
+      const message =
+        'Port has security group associated. Cannot disable port security or IP address until security group is removed.';
+      refuse(409, message, 'PortSecurityPortHasSecurityGroup');
+    }
+    Object.assign(port, { security_groups: groupIds, port_security_enabled: portSecurity });
   },
   remove: ({ state }, port) => removePort(state, port),
 };

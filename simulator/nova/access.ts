@@ -2,7 +2,7 @@ import type { ApiName } from '../services.js';
 import type { Call } from '../http/api.js';
 import { refuse } from '../http/errors.js';
 import { isAdmin, mayManage } from '../keystone/records.js';
-import type { Server } from './records.js';
+import type { Server, VmState } from './records.js';
 
 export function forbid(rule: string): never {
   return refuse(403, `Policy doesn't allow os_compute_api:${rule} to be performed.`);
@@ -22,6 +22,11 @@ export function findUnlocked(call: Call, id: string): Server {
   const server = findServer(call, id);
   if (server.lockedBy && !isAdmin(call.caller)) refuse(409, `Instance ${id} is locked`);
   return server;
+}
+
+export function requireState(server: Server, action: string, states: VmState[]): void {
+  if (states.includes(server.vmState)) return;
+  refuse(409, `Cannot '${action}' instance ${server.id} while it is in vm_state ${server.vmState}`);
 }
 
 /** Nova answers 500 when a service that it has to ask is down. */

@@ -3,8 +3,8 @@ import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { ACCEPTED, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { where } from '../state.js';
-import { findServer, findUnlocked, requireAdmin } from './access.js';
-import { metadataSchema, tagsSchema } from './create-schema.js';
+import { findServer, findUnlocked, requireAdmin, requireState } from './access.js';
+import { MAX_TAGS, metadataSchema, tagsSchema } from './create-schema.js';
 import { bootableImage } from './create-storage.js';
 import { updateServer } from './lifecycle.js';
 import { requireMetadataRoom } from './quota.js';
@@ -12,11 +12,6 @@ import type { Server, VmState } from './records.js';
 import { serverViewer } from './views.js';
 
 const STABLE_STATES: VmState[] = ['active', 'stopped'];
-
-function requireState(server: Server, action: string, states: VmState[]): void {
-  if (states.includes(server.vmState)) return;
-  refuse(409, `Cannot '${action}' instance ${server.id} while it is in vm_state ${server.vmState}`);
-}
 
 function findIdle(call: Call, id: string, action: string, states: VmState[]): Server {
   const server = findUnlocked(call, id);
@@ -133,5 +128,23 @@ export const actionRoutes: Routes = {
     requireState(server, 'update tags', STABLE_STATES);
     server.tags = tags;
     return ok({ tags });
+  },
+  'PUT /v2.1/servers/:id/tags/:tag': (call, id, tag) => {
+    const server = findTaggable(call, id);
+    requireState(server, 'update tag', STABLE_STATES);
+    if (!tagsSchema.safeParse([tag]).success) {
+      refuse(400, `Tag '${tag}' is invalid. It must be a non empty string without characters '/' and ','.`);
+    }
+    if (server.tags.length >= MAX_TAGS) refuse(400, `The number of tags exceeded the per-server limit ${MAX_TAGS}`);
+    if (server.tags.includes(tag)) return NO_CONTENT;
+    server.tags = [...server.tags, tag];
+    return { status: 201 };
+  },
+  'DELETE /v2.1/servers/:id/tags/:tag': (call, id, tag) => {
+    const server = findTaggable(call, id);
+    requireState(server, 'delete tag', STABLE_STATES);
+    if (!server.tags.includes(tag)) refuse(404, `Instance ${id} has no tag '${tag}'`);
+    server.tags = server.tags.filter((other) => other !== tag);
+    return NO_CONTENT;
   },
 };

@@ -5,13 +5,14 @@ import { findServer, findUnlocked, requireRunning } from './access.js';
 import { actionRoutes } from './actions.js';
 import { createServer } from './create.js';
 import { flavorRoutes } from './flavors.js';
+import { hostRoutes } from './hosts.js';
 import { keypairRoutes } from './keypairs.js';
 import { beginDelete } from './lifecycle.js';
 import { listServerDetails, listServers } from './list.js';
 import { quotaRoutes } from './quota.js';
-import { ZONE } from './records.js';
 import { serverGroupRoutes } from './server-groups.js';
 import { serverViewer } from './views.js';
+import { attachmentRoutes } from './volume-attachments.js';
 
 function version({ root }: AnonymousCall): object {
   const links = [{ rel: 'self', href: `${root}/v2.1/` }];
@@ -50,9 +51,9 @@ export const novaApi: Api = {
       beginDelete(call.cloud, findUnlocked(call, id));
       return NO_CONTENT;
     },
-    'GET /v2.1/os-availability-zone': () =>
-      ok({ availabilityZoneInfo: [{ zoneName: ZONE, zoneState: { available: true }, hosts: null }] }),
     ...actionRoutes,
+    ...attachmentRoutes,
+    ...hostRoutes,
     ...flavorRoutes,
     ...keypairRoutes,
     ...serverGroupRoutes,

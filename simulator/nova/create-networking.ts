@@ -68,8 +68,20 @@ function onNetwork(call: Call, id: string | undefined, address?: string): Nic {
     refuse(400, `Network ${id} could not be found.`);
   }
   if (network.subnets.length === 0) refuse(400, `Network ${id} requires a subnet in order to boot instances on.`);
-  const forbidden = network['router:external'] && !network.shared && !isAdmin(call.caller);
+  if (address) requireUnused(call, id, address);
+  const forbidden =
+    (network['router:external'] && !network.shared && !isAdmin(call.caller)) ||
+    (address !== undefined && !mayManage(call.caller, network.project_id));
   return { networkId: id, address, userMade: false, forbidden };
+}
+
+function requireUnused({ state, caller }: Call, networkId: string, address: string): void {
+  const [holder] = where(
+    state.ports,
+    ({ network_id, project_id, fixed_ips }) =>
+      network_id === networkId && mayManage(caller, project_id) && fixed_ips.some((ip) => ip.ip_address === address),
+  );
+  if (holder) refuse(400, `Fixed IP address ${address} is already in use on instance ${holder.device_id}.`);
 }
 
 function onPort({ state, caller }: Call, id: string): Nic {

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 
-export const metadataSchema = z.record(z.string().regex(/^[a-zA-Z0-9\-_:. ]{1,255}$/), z.string().max(255));
-export const tagsSchema = z.array(z.string().regex(/^[^,/]{1,60}$/)).max(50);
+export const MAX_TAGS = 50;
 
-const flag = z.union([z.boolean(), z.stringbool()]);
+export const metadataSchema = z.record(z.string().regex(/^[a-zA-Z0-9\-_:. ]{1,255}$/), z.string().max(255));
+export const tagsSchema = z.array(z.string().regex(/^[^,/]{1,60}$/)).max(MAX_TAGS);
+
+export const flag = z.union([z.boolean(), z.stringbool()]);
 const nic = z
   .strictObject({ uuid: z.guid(), port: z.guid().nullable(), fixed_ip: z.ipv4(), tag: z.string() })
   .partial();

@@ -6,6 +6,7 @@ import { isAdmin, mayManage } from '../keystone/records.js';
 import { acceptedToken } from '../keystone/tokens.js';
 import { requireRunning } from './access.js';
 import type { ServerRequest } from './create-schema.js';
+import { nextDevice, requireReservable, ROOT_DEVICE } from './disks.js';
 import type { Disk, Flavor } from './records.js';
 
 type Mapping = ServerRequest['block_device_mapping_v2'][number];
@@ -41,12 +42,16 @@ export function checkImage(call: Call, request: ServerRequest, flavor: Flavor): 
 }
 
 export function resolveDisks(call: Call, request: ServerRequest): Disk[] {
-  return request.block_device_mapping_v2
-    .filter((mapping) => mapping.source_type === 'volume' || mapping.destination_type === 'volume')
-    .map((mapping) => ({
+  const disks: Disk[] = [];
+  for (const mapping of request.block_device_mapping_v2) {
+    if (mapping.source_type !== 'volume' && mapping.destination_type !== 'volume') continue;
+    disks.push({
       ...(mapping.source_type === 'volume' ? existingVolume(call, mapping) : newVolume(call, mapping)),
       deleteOnTermination: mapping.delete_on_termination,
-    }));
+      device: mapping.boot_index === 0 ? ROOT_DEVICE : nextDevice(disks),
+    });
+  }
+  return disks;
 }
 
 function existingVolume(call: Call, { uuid = '', boot_index }: Mapping): Pick<Disk, 'volumeId' | 'sizeGb'> {
@@ -58,12 +63,7 @@ function existingVolume(call: Call, { uuid = '', boot_index }: Mapping): Pick<Di
   if (boot_index === 0 && (!volume.imageId || volume.status === 'creating')) {
     refuse(400, `Block Device ${uuid} is not bootable.`);
   }
-  if (volume.status !== 'available') {
-    refuse(
-      400,
-      `Invalid volume: Volume ${uuid} status must be available or downloading to reserve, but the current status is ${volume.status}.`,
-    );
-  }
+  requireReservable(volume);
   return { volumeId: uuid, sizeGb: volume.sizeGb };
 }
 

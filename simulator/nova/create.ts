@@ -8,9 +8,10 @@ import { forbid, requireAdmin } from './access.js';
 import { resolveNics, resolveSecurityGroups } from './create-networking.js';
 import { createSchema, microversionError } from './create-schema.js';
 import { checkImage, resolveDisks } from './create-storage.js';
+import { hostIn } from './hosts.js';
 import { beginBuild } from './lifecycle.js';
 import { computeQuotas, overQuota, requireMetadataRoom } from './quota.js';
-import { ZONE } from './records.js';
+import { DEFAULT_ZONE } from './records.js';
 import { keepUserData } from './user-data.js';
 import { serverLinks } from './views.js';
 
@@ -23,7 +24,8 @@ export function createServer(call: Call): Reply {
     refuse(400, `Invalid input for field/attribute server. Value: ${JSON.stringify(request)}. ${versionError}`);
   if (!projectId) forbid('servers:create');
   if (request.availability_zone?.includes(':')) requireAdmin(call, 'servers:create:forced_host');
-  if ((request.availability_zone?.split(':')[0] ?? ZONE) !== ZONE)
+  const zone = request.availability_zone?.split(':')[0];
+  if (zone !== undefined && hostIn(state, zone)?.status !== 'enabled')
     refuse(400, 'The requested availability zone is not available');
 
   const flavor = state.flavors.get(request.flavorRef) ?? refuse(400, `Flavor ${request.flavorRef} could not be found.`);
@@ -52,6 +54,7 @@ export function createServer(call: Call): Reply {
     keyName: request.key_name ?? null,
     userDataDigest: request.user_data && keepUserData(state, request.user_data),
     configDrive: request.config_drive,
+    zone: zone ?? DEFAULT_ZONE,
     groupId: hints?.group,
     securityGroupIds,
     namesSecurityGroups: request.security_groups.some(({ name }) => name !== 'default'),

@@ -1,13 +1,14 @@
-import { beginVolumeDelete, storeVolume } from '../cinder/volumes.js';
 import type { Cloud, JobRunner } from '../cloud.js';
 import { HttpError, refuse } from '../http/errors.js';
 import { removePort, storePort } from '../neutron/ports.js';
 import { requireRoom } from '../neutron/quota.js';
 import { newResource } from '../neutron/new-resource.js';
 import type { ServiceName } from '../services.js';
-import { insert, where } from '../state.js';
+import { insert } from '../state.js';
+import { attachDisks, holdVolume, releaseDisks } from './disks.js';
+import { hasHost, hostIn } from './hosts.js';
 import { overQuota } from './quota.js';
-import { ZONE, type Nic, type Server } from './records.js';
+import type { Nic, Server } from './records.js';
 import { dropUnusedUserData } from './user-data.js';
 
 /** How long a server stays in the `request` stage: this share of its boot time, up to the maximum below. */
@@ -15,6 +16,7 @@ const SCHEDULING_SHARE = 0.1;
 const MAX_SCHEDULING_MS = 1000;
 /** Deleted servers are kept for `changes-since`. The oldest are dropped, as a real cloud eventually archives them. */
 const MAX_DELETED_KEPT = 10_000;
+const NO_NETWORK = 'Failed to allocate the network(s), not rescheduling.';
 
 function schedulingMs(server: Server): number {
   return Math.min(server.bootMs * SCHEDULING_SHARE, MAX_SCHEDULING_MS);
@@ -25,23 +27,28 @@ export function updateServer(cloud: Cloud, server: Server, fields: Partial<Serve
 }
 
 export function beginBuild(cloud: Cloud, server: Server): void {
-  for (const { volumeId = '' } of server.disks) {
-    Object.assign(cloud.state.volumes.get(volumeId) ?? {}, { status: 'reserved', serverId: server.id });
-  }
+  for (const disk of server.disks) holdVolume(cloud.state, server, disk, 'reserved');
   cloud.schedule('record-server', server.id, schedulingMs(server));
 }
 
 export function beginDelete(cloud: Cloud, server: Server): void {
   if (server.taskState === 'deleting') return;
   cloud.cancel(server.id);
-  // A server that is not on a host is deleted by the API itself, at once.
-  if (server.stage !== 'placed') return destroy(cloud, server);
+  // A server that is not on a host, or whose host is down, is deleted by the API itself, at once.
+  if (server.stage !== 'placed' || hostIn(cloud.state, server.zone)?.forced_down) return destroy(cloud, server);
   updateServer(cloud, server, { taskState: 'deleting' });
   cloud.schedule('destroy-server', server.id, cloud.timing.deleteMs);
 }
 
 function fail(cloud: Cloud, server: Server, code: number, message: string, listed = true): void {
   updateServer(cloud, server, { vmState: 'error', taskState: null, fault: { code, message, at: cloud.now, listed } });
+}
+
+/** A build that fails on the host gives up its ports and volumes at once. */
+function abort(cloud: Cloud, server: Server, message: string): void {
+  unplugNics(cloud, server);
+  releaseDisks(cloud, server);
+  fail(cloud, server, 500, message);
 }
 
 function record(cloud: Cloud, server: Server): void {
@@ -52,31 +59,22 @@ function record(cloud: Cloud, server: Server): void {
 
 function place(cloud: Cloud, server: Server): void {
   // Nova stores a server without a host in a separate database, and leaves that database's faults out of lists.
-  if (!hasHost(cloud, server)) return fail(cloud, server, 500, 'No valid host was found. ', false);
+  if (!hasHost(cloud.state, server)) return fail(cloud, server, 500, 'No valid host was found. ', false);
   const quotaError = overQuota(cloud.state, server.projectId, server.flavor, 'recheck');
   if (quotaError) return fail(cloud, server, 413, quotaError);
   updateServer(cloud, server, { stage: 'placed', taskState: 'spawning' });
   cloud.schedule('spawn-server', server.id, server.bootMs - schedulingMs(server));
 }
 
-/** Whether the scheduler finds a host for the server. The simulator has one host, which has no traits. */
-function hasHost({ state }: Cloud, { flavor, groupId }: Server): boolean {
-  if (Object.entries(flavor.extra_specs).some(([key, value]) => key.startsWith('trait:') && value === 'required')) {
-    return false;
-  }
-  if (state.serverGroups.get(groupId ?? '')?.policy !== 'anti-affinity') return true;
-  return where(state.servers, (other) => other.groupId === groupId && other.stage === 'placed').length === 0;
-}
-
 function spawn(cloud: Cloud, server: Server): void {
   const plannedFault = cloud.state.buildFailures.shift();
-  if (plannedFault !== undefined) return fail(cloud, server, 500, plannedFault);
+  if (plannedFault !== undefined) return abort(cloud, server, plannedFault);
   const lacksPortSecurity = ({ networkId, userMade }: Nic): boolean =>
     !userMade && cloud.state.networks.get(networkId)?.port_security_enabled === false;
   if (server.namesSecurityGroups && server.nics.some(lacksPortSecurity)) {
     // Nova tries the other hosts, and its fault does not say why they failed.
     const message = `Exhausted all hosts available for retrying build failures for instance ${server.id}.`;
-    return fail(cloud, server, 500, `Exceeded maximum number of retries. ${message}`);
+    return abort(cloud, server, `Exceeded maximum number of retries. ${message}`);
   }
   try {
     plugNics(cloud, server);
@@ -84,8 +82,7 @@ function spawn(cloud: Cloud, server: Server): void {
     updateServer(cloud, server, { vmState: 'active', taskState: null, launchedAt: cloud.now });
   } catch (error) {
     if (!(error instanceof HttpError)) throw error;
-    unplugNics(cloud, server);
-    fail(cloud, server, 500, `Build of instance ${server.id} aborted: ${error.message}`);
+    abort(cloud, server, `Build of instance ${server.id} aborted: ${error.message}`);
   }
 }
 
@@ -93,19 +90,18 @@ function plugNics(cloud: Cloud, server: Server): void {
   const { state } = cloud;
   for (const nic of server.nics) {
     const network = state.networks.get(nic.networkId);
-    if (!network || nic.forbidden || cloud.isStopped('neutron'))
-      refuse(500, 'Failed to allocate the network(s), not rescheduling.');
+    if (!network || nic.forbidden || cloud.isStopped('neutron')) refuse(500, NO_NETWORK);
     if (!nic.userMade) {
       requireRoom(state, server.projectId, 'port');
       const choices = {
-        address: nic.address,
+        fixedIps: [{ ip_address: nic.address }],
         groupIds: network.port_security_enabled === false ? [] : server.securityGroupIds,
       };
       nic.portId = storePort(cloud, newResource(cloud, server.projectId), network, choices).id;
     }
     const port = state.ports.get(nic.portId ?? '');
-    if (port?.device_id !== '') refuse(409, `Port ${nic.portId} is still in use.`);
-    Object.assign(port, { device_id: server.id, device_owner: `compute:${ZONE}`, status: 'ACTIVE' });
+    if (port?.device_id !== '') refuse(500, NO_NETWORK);
+    Object.assign(port, { device_id: server.id, device_owner: `compute:${server.zone}`, status: 'ACTIVE' });
   }
 }
 
@@ -118,26 +114,11 @@ function unplugNics({ state }: Cloud, server: Server): void {
   }
 }
 
-function attachDisks(cloud: Cloud, server: Server): void {
-  const { projectId, userId } = server;
-  for (const disk of server.disks) {
-    if (cloud.isStopped('cinder-api')) refuse(500, 'Failure prepping block device.');
-    const { sizeGb, imageId } = disk;
-    const blank = { name: '', description: '', metadata: {} };
-    disk.volumeId ??= storeVolume(cloud, { ...blank, projectId, userId, sizeGb, imageId }).id;
-    Object.assign(cloud.state.volumes.get(disk.volumeId) ?? {}, { status: 'in-use', serverId: server.id });
-  }
-}
-
 function destroy(cloud: Cloud, server: Server): void {
-  const { servers, deletedServers, volumes } = cloud.state;
-  unplugNics(cloud, server);
-  for (const { volumeId = '', deleteOnTermination } of server.disks) {
-    const volume = volumes.get(volumeId);
-    if (!volume) continue;
-    Object.assign(volume, { status: 'available', serverId: undefined });
-    if (deleteOnTermination) beginVolumeDelete(cloud, volume);
-  }
+  const { servers, deletedServers } = cloud.state;
+  // A server that never had a host never touched its ports, which another server may hold by now.
+  if (server.stage === 'placed') unplugNics(cloud, server);
+  releaseDisks(cloud, server);
   servers.delete(server.id);
   if (server.userDataDigest) dropUnusedUserData(cloud.state, server.userDataDigest);
   if (server.stage === 'request') return;

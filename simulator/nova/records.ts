@@ -1,4 +1,14 @@
-export const ZONE = 'nova';
+/** The zone of a server that names none. */
+export const DEFAULT_ZONE = 'nova';
+
+/** Stored as `os-services` shows it. */
+export interface ComputeHost {
+  id: string;
+  host: string;
+  zone: string;
+  status: 'enabled' | 'disabled';
+  forced_down: boolean;
+}
 
 export interface Flavor {
   id: string;
@@ -40,6 +50,7 @@ export interface Disk {
   imageId?: string;
   sizeGb: number;
   deleteOnTermination: boolean;
+  device: string;
 }
 
 export type VmState = 'building' | 'active' | 'stopped' | 'resized' | 'error' | 'deleted';
@@ -60,6 +71,7 @@ export interface Server {
   keyName: string | null;
   userDataDigest?: string;
   configDrive: boolean;
+  zone: string;
   groupId?: string;
   securityGroupIds: string[];
   namesSecurityGroups?: boolean;

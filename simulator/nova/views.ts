@@ -1,8 +1,10 @@
 import { timestamp } from '../formats.js';
 import type { Call } from '../http/api.js';
 import { isAdmin } from '../keystone/records.js';
+import type { Port } from '../neutron/records.js';
 import type { State } from '../state.js';
-import { ZONE, type Server, type VmState } from './records.js';
+import { hostIn } from './hosts.js';
+import type { Server, VmState } from './records.js';
 
 const STATUSES: Record<VmState, string> = {
   building: 'BUILD',
@@ -38,7 +40,7 @@ export function serverViewer(call: Call, shownIn: 'list' | 'get'): (server: Serv
     const placed = server.stage === 'placed';
     const showFault = fault && ['error', 'deleted'].includes(server.vmState) && (fault.listed || shownIn === 'get');
     const addresses = addressesOf(state, server, floatingByPort);
-    const groupIds = server.nics.flatMap(({ portId = '' }) => state.ports.get(portId)?.security_groups ?? []);
+    const groupIds = boundPorts(state, server).flatMap((port) => port.security_groups);
     return {
       id,
       name: server.name,
@@ -54,7 +56,7 @@ export function serverViewer(call: Call, shownIn: 'list' | 'get'): (server: Serv
       links: serverLinks(call, server),
       key_name: server.keyName,
       config_drive: server.configDrive ? 'True' : '',
-      'OS-EXT-AZ:availability_zone': placed ? ZONE : '',
+      'OS-EXT-AZ:availability_zone': server.zone,
       'OS-EXT-STS:task_state': server.taskState,
       'OS-EXT-STS:vm_state': server.vmState,
       'OS-EXT-STS:power_state': POWER_STATES[server.vmState] ?? 0,
@@ -77,7 +79,7 @@ export function serverViewer(call: Call, shownIn: 'list' | 'get'): (server: Serv
       ...(version >= 19 && { description: server.description }),
       ...(version >= 26 && { tags: server.tags }),
       ...(version >= 71 && shownIn === 'get' && { server_groups: server.groupId ? [server.groupId] : [] }),
-      ...(admin && { 'OS-EXT-SRV-ATTR:host': placed ? 'simulator' : null }),
+      ...(admin && { 'OS-EXT-SRV-ATTR:host': placed ? hostIn(state, server.zone)?.host : null }),
       // The real Nova includes user data in lists too. The simulator does not, as that would make a large list huge.
       ...(admin &&
         shownIn === 'get' && { 'OS-EXT-SRV-ATTR:user_data': state.userData.get(server.userDataDigest ?? '') ?? null }),
@@ -85,19 +87,22 @@ export function serverViewer(call: Call, shownIn: 'list' | 'get'): (server: Serv
   };
 }
 
+/** Leaves out a port that the server asked for but has not bound yet, or has lost. */
+function boundPorts(state: State, { id, nics }: Server): Port[] {
+  return nics.flatMap(({ portId = '' }) => state.ports.get(portId) ?? []).filter(({ device_id }) => device_id === id);
+}
+
 function addressesOf(state: State, server: Server, floatingByPort: Map<string | null, string>): object {
   const byNetwork = new Map<string, object[]>();
-  for (const { portId = '', networkId } of server.launchedAt ? server.nics : []) {
-    const port = state.ports.get(portId);
-    if (!port) continue;
+  for (const port of boundPorts(state, server)) {
     const entry = (addr: string, type: string): object => ({
       version: 4,
       addr,
       'OS-EXT-IPS:type': type,
       'OS-EXT-IPS-MAC:mac_addr': port.mac_address,
     });
-    const name = state.networks.get(networkId)?.name ?? networkId;
-    const floating = floatingByPort.get(portId);
+    const name = state.networks.get(port.network_id)?.name ?? port.network_id;
+    const floating = floatingByPort.get(port.id);
     byNetwork.set(name, [
       ...(byNetwork.get(name) ?? []),
       ...port.fixed_ips.map(({ ip_address }) => entry(ip_address, 'fixed')),

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { generateKeyPairSync } from 'node:crypto';
 import { randomHex, type Who } from './cloud-accounts.js';
-import { CloudContents, type IronicNode } from './cloud-contents.js';
+import { CloudContents, type IronicNode, type Resource } from './cloud-contents.js';
 import type { Service } from './cloud-http.js';
 import { eventually } from './eventually.js';
 
@@ -21,12 +21,31 @@ export type Quota = Partial<
   >
 >;
 
+export type Zone = 'nova' | 'az-b' | 'az-c';
+export type ZoneState = 'up' | 'disabled' | 'down';
+
 /** The id of the seeded `lab-image`. */
 export const IMAGE_ID = '11111111-1111-4111-8111-111111111111';
+
+type Port = Resource & { fixed_ips: { subnet_id: string; ip_address: string }[] };
+type FloatingIp = Resource & { floating_ip_address: string };
+/** Ids. */
+type Attached = { ports?: string[]; volumes?: string[] };
+
+/** The fields of Nova's create request for these ports and data volumes. */
+export function attaching({ ports = [], volumes = [] }: Attached) {
+  const mapping = { source_type: 'volume', destination_type: 'volume', boot_index: -1, delete_on_termination: false };
+  return {
+    networks: ports.length > 0 ? ports.map((port) => ({ port })) : 'none',
+    ...(volumes.length > 0 && { block_device_mapping_v2: volumes.map((uuid) => ({ uuid, ...mapping })) }),
+  };
+}
 
 /** Changes to the cloud behind Muster's back. Like the reads, they go past the proxy. */
 export class CloudArrangement extends CloudContents {
   private readonly suffix = randomHex(3);
+  /** The zones to put back when the test is over. */
+  protected readonly zonesOut = new Set<Zone>();
 
   /** A name that no other test has, and the same at each call. Ironic's node names are global. */
   unique(name: string) {
@@ -103,11 +122,44 @@ export class CloudArrangement extends CloudContents {
     return { id, subnetId: subnet ? (await session.create('network', '/subnets', 'subnet', subnet)).id : '' };
   }
 
+  /** A port with Neutron's `fields`, on `lab-net` unless they have a `network_id`. */
+  async addPort(name: string, fields: object = {}, as: Who = 'test') {
+    const network_id = 'network_id' in fields ? fields.network_id : await this.networkId('lab-net');
+    return this.session(as).create<Port>('network', '/ports', 'port', { name, network_id, ...fields });
+  }
+
+  /** A floating IP from `public`, unbound unless Neutron's `fields` have a `port_id`. */
+  async addFloatingIp(fields: object = {}, as: Who = 'test') {
+    const floatingIp = { floating_network_id: await this.networkId('public'), ...fields };
+    return this.session(as).create<FloatingIp>('network', '/floatingips', 'floatingip', floatingIp);
+  }
+
+  /** A blank volume of 1 GB unless Cinder's `fields` say otherwise. Returns once it is available. */
+  async addVolume(name: string, fields: object = {}, as: Who = 'test') {
+    const { id } = await this.session(as).create('volume', '/volumes', 'volume', { name, size: 1, ...fields });
+    return this.volumeOnce(id, 'available');
+  }
+
+  /**
+   * Takes a zone's only compute host out, or puts it back. `disabled` lists the zone as unavailable, and creates get
+   * 400. `down` accepts creates, which then find no host. On the lab everyone feels this, so use it only in a
+   * *.serial.test.ts file.
+   */
+  async setZone(zone: Zone, state: ZoneState) {
+    const root = this.session('root');
+    const hosts = await root.list<Resource>('compute', '/os-services?binary=nova-compute', 'services');
+    const host = hosts.find((each) => each.zone === zone);
+    assert.ok(host, `The cloud has no zone ${zone}`);
+    this.zonesOut.add(zone);
+    const changes = { status: state === 'disabled' ? 'disabled' : 'enabled', forced_down: state === 'down' };
+    await root.call('compute', 'PUT', `/os-services/${host.id}`, changes);
+    if (state === 'up') this.zonesOut.delete(zone);
+  }
+
   /** Joins the subnet to the external network `public`. */
   async addRouter(subnetId: string) {
     const session = this.session('test');
-    const [external] = await session.list('network', '/networks?name=public', 'networks');
-    const fields = { external_gateway_info: { network_id: external.id } };
+    const fields = { external_gateway_info: { network_id: await this.networkId('public') } };
     const { id } = await session.create('network', '/routers', 'router', fields);
     await session.call('network', 'PUT', `/routers/${id}/add_router_interface`, { subnet_id: subnetId });
   }
@@ -133,7 +185,7 @@ export class CloudArrangement extends CloudContents {
     return (await this.session('test').create('network', '/security-groups', 'security_group', { name })).id;
   }
 
-  /** Gives its id. The lab has one hypervisor, so `anti-affinity` fits only one server. */
+  /** Gives its id. Each zone has one hypervisor, so `anti-affinity` fits one server in each. */
   async addServerGroup(name: string, policy = 'soft-anti-affinity') {
     return (await this.session('test').create('compute', '/os-server-groups', 'server_group', { name, policy })).id;
   }
@@ -146,6 +198,13 @@ export class CloudArrangement extends CloudContents {
       const seen = await this.server(id);
       return seen.status !== 'BUILD' && seen;
     });
+  }
+
+  /** A hand-made server on these ports, with these data volumes, which outlive it. Fails unless it becomes ACTIVE. */
+  async createServerWith(name: string, attached: Attached, fields: object = {}, as: Who = 'test') {
+    const server = await this.createServer(name, { ...attaching(attached), ...fields }, as);
+    assert.equal(server.status, 'ACTIVE', JSON.stringify(server.fault));
+    return server;
   }
 
   /** Returns once it is gone. */

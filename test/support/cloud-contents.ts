@@ -3,8 +3,9 @@ import type { Accounts, Who } from './cloud-accounts.js';
 import type { Service } from './cloud-http.js';
 import type { Headers } from './cloud-session.js';
 import type { Target } from './cloud-target.js';
+import { eventually } from './eventually.js';
 
-interface Resource {
+export interface Resource {
   id: string;
   [field: string]: unknown;
 }
@@ -79,6 +80,20 @@ export class CloudContents {
   async volumes(as: Who = 'test') {
     const session = this.session(as);
     return (await session.offers('volume')) ? session.list<Resource>('volume', '/volumes/detail', 'volumes') : [];
+  }
+
+  /** Waits until the volume has this status. */
+  volumeOnce(id: string, status: string) {
+    return eventually(async () => {
+      const { volume } = await this.session('root').call<{ volume: Resource }>('volume', 'GET', `/volumes/${id}`);
+      assert.equal(volume.status, status);
+      return volume;
+    });
+  }
+
+  async networkId(name: string) {
+    const [network] = await this.session('test').list('network', `/networks?name=${name}`, 'networks');
+    return network.id;
   }
 
   /** The lab's Ironic is shared, so there this test's nodes are told by their owner. */

@@ -112,6 +112,7 @@ export class TestCloud extends CloudArrangement {
     await rm(dirname(this.cloudsFile), { recursive: true, force: true });
     if (this.simulator) return this.simulator.close();
     for (const service of this.stopped) await this.startService(service);
+    for (const zone of this.zonesOut) await this.setZone(zone, 'up');
     const { other } = this.accounts.users;
     const otherWasUsed = other.session.hasLoggedIn || this.proxy.projectIds.has(other.projectId);
     await sweep(this, otherWasUsed ? ['test', 'other'] : ['test']);
