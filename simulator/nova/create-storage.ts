@@ -19,15 +19,24 @@ export function bootableImage(call: Call, id: string, whenMissing: string): Imag
   return image;
 }
 
+/** Once there is any mapping, the root disk needs one too, even if `imageRef` names its image. */
+function checkBootSequence({ imageRef, block_device_mapping_v2: mappings }: ServerRequest): void {
+  const isOtherImage = ({ source_type, destination_type, uuid }: Mapping): boolean =>
+    source_type === 'image' && destination_type === 'local' && uuid !== imageRef;
+  if (mappings.some(isOtherImage))
+    refuse(400, 'Block Device Mapping is Invalid: Mapping image to local is not supported.');
+  const indexes = mappings.map(({ boot_index }) => boot_index ?? -1).filter((index) => index >= 0);
+  if (indexes.length > 0 && indexes.sort((a, b) => a - b).every((index, place) => index === place)) return;
+  refuse(
+    400,
+    'Block Device Mapping is Invalid: Boot sequence for the instance and image/block device mapping combination is not valid.',
+  );
+}
+
 export function checkImage(call: Call, request: ServerRequest, flavor: Flavor): void {
-  if (!request.imageRef) {
-    if (request.block_device_mapping_v2.length === 0) refuse(400, 'Missing imageRef attribute');
-    if (request.block_device_mapping_v2.some((mapping) => mapping.boot_index === 0)) return;
-    refuse(
-      400,
-      'Block Device Mapping is Invalid: Boot sequence for the instance and image/block device mapping combination is not valid.',
-    );
-  }
+  if (request.block_device_mapping_v2.length > 0) checkBootSequence(request);
+  else if (!request.imageRef) refuse(400, 'Missing imageRef attribute');
+  if (!request.imageRef) return;
   const image = bootableImage(call, request.imageRef, 'Can not find requested image');
   if (image.min_ram > flavor.ram) refuse(400, "Flavor's memory is too small for requested image.");
   if (flavor.disk === 0 && !isAdmin(call.caller))
@@ -63,7 +72,7 @@ function existingVolume(call: Call, { uuid = '', boot_index }: Mapping): Pick<Di
   if (boot_index === 0 && (!volume.imageId || volume.status === 'creating')) {
     refuse(400, `Block Device ${uuid} is not bootable.`);
   }
-  requireReservable(volume);
+  requireReservable(volume, 'create');
   return { volumeId: uuid, sizeGb: volume.sizeGb };
 }
 

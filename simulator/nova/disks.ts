@@ -19,11 +19,16 @@ export function nextDevice(disks: Disk[]): string {
   );
 }
 
-export function requireReservable({ id, status }: Volume): void {
+/** A server's volumes are reserved at once, but it shows them only when it has left the `request` stage. */
+export function shownDisks({ stage, disks }: Server): Disk[] {
+  return stage === 'request' ? [] : disks.filter(({ volumeId }) => volumeId);
+}
+
+export function requireReservable({ id, status }: Volume, action: 'create' | 'attach'): void {
   if (status === 'available') return;
   refuse(
     400,
-    `Invalid volume: Volume ${id} status must be available or downloading to reserve, but the current status is ${status}.`,
+    `${action === 'create' ? 'Invalid volume: ' : ''}Invalid input received: Invalid volume: Volume ${id} status must be available or downloading to reserve, but the current status is ${status}. (HTTP 400)`,
   );
 }
 
@@ -54,4 +59,5 @@ export function releaseDisks(cloud: Cloud, server: Server): void {
     freeVolume(volume);
     if (deleteOnTermination) beginVolumeDelete(cloud, volume);
   }
+  server.disks = server.disks.filter(({ deleteOnTermination }) => !deleteOnTermination);
 }

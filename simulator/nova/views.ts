@@ -3,6 +3,7 @@ import type { Call } from '../http/api.js';
 import { isAdmin } from '../keystone/records.js';
 import type { Port } from '../neutron/records.js';
 import type { State } from '../state.js';
+import { shownDisks } from './disks.js';
 import { hostIn } from './hosts.js';
 import type { Server, VmState } from './records.js';
 
@@ -61,9 +62,10 @@ export function serverViewer(call: Call, shownIn: 'list' | 'get'): (server: Serv
       'OS-EXT-STS:vm_state': server.vmState,
       'OS-EXT-STS:power_state': POWER_STATES[server.vmState] ?? 0,
       'OS-SRV-USG:launched_at': server.launchedAt ? timestamp(server.launchedAt, '.000000') : null,
-      'os-extended-volumes:volumes_attached': server.disks
-        .filter((disk) => disk.volumeId)
-        .map((disk) => ({ id: disk.volumeId, delete_on_termination: disk.deleteOnTermination })),
+      'os-extended-volumes:volumes_attached': shownDisks(server).map((disk) => ({
+        id: disk.volumeId,
+        delete_on_termination: disk.deleteOnTermination,
+      })),
       ...(groupIds.length > 0 && {
         security_groups: groupIds.map((group) => ({ name: state.securityGroups.get(group)?.name })),
       }),

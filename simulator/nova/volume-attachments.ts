@@ -8,7 +8,7 @@ import { mayManage } from '../keystone/records.js';
 import { where } from '../state.js';
 import { findServer, findUnlocked, requireAdmin, requireRunning, requireState } from './access.js';
 import { flag } from './create-schema.js';
-import { freeVolume, holdVolume, nextDevice, requireReservable, ROOT_DEVICE } from './disks.js';
+import { freeVolume, holdVolume, nextDevice, requireReservable, ROOT_DEVICE, shownDisks } from './disks.js';
 import { hostIn } from './hosts.js';
 import type { Disk, Server, VmState } from './records.js';
 
@@ -35,7 +35,7 @@ function view({ version }: Call, server: Server, { volumeId, device, deleteOnTer
     volumeId,
     serverId: server.id,
     // The host names the devices.
-    device: server.stage === 'placed' ? device : null,
+    ...(server.stage === 'placed' && { device }),
     ...(version >= 70 && { tag: null }),
     ...(version >= 79 && { delete_on_termination: deleteOnTermination }),
   };
@@ -55,8 +55,7 @@ function findDisk({ id, disks }: Server, volumeId: string): Disk {
 export const attachmentRoutes: Routes = {
   [`GET ${PATH}`]: (call, id) => {
     const server = findServer(call, id);
-    const disks = server.disks.filter(({ volumeId }) => volumeId);
-    return ok({ volumeAttachments: disks.map((disk) => view(call, server, disk)) });
+    return ok({ volumeAttachments: shownDisks(server).map((disk) => view(call, server, disk)) });
   },
   [`GET ${PATH}/:volume`]: (call, id, volumeId) => {
     const server = findServer(call, id);
@@ -68,9 +67,13 @@ export const attachmentRoutes: Routes = {
     const server = findUnlocked(call, id);
     requireState(server, 'attach_volume', ATTACHABLE);
     const volume = findVolume(call, volumeId);
-    const [holder] = where(state.servers, ({ disks }) => disks.some((disk) => disk.volumeId === volumeId));
+    // A server whose build aborted still counts, although its volume is available again.
+    const [holder] = where(
+      state.servers,
+      ({ stage, disks }) => stage === 'placed' && disks.some((disk) => disk.volumeId === volumeId),
+    );
     if (holder) refuse(400, `Invalid volume: volume ${volumeId} is already attached to instances: ${holder.id}`);
-    requireReservable(volume);
+    requireReservable(volume, 'attach');
     const disk = { volumeId, sizeGb: volume.sizeGb, deleteOnTermination, device: nextDevice(server.disks) };
     server.disks.push(disk);
     holdVolume(state, server, disk, 'reserved');

@@ -30,14 +30,24 @@ export const IMAGE_ID = '11111111-1111-4111-8111-111111111111';
 type Port = Resource & { fixed_ips: { subnet_id: string; ip_address: string }[] };
 type FloatingIp = Resource & { floating_ip_address: string };
 /** Ids. */
-type Attached = { ports?: string[]; volumes?: string[] };
+type Attached = { ports?: string[]; volumes?: string[]; bootVolume?: string };
 
-/** The fields of Nova's create request for these ports and data volumes. */
-export function attaching({ ports = [], volumes = [] }: Attached) {
-  const mapping = { source_type: 'volume', destination_type: 'volume', boot_index: -1, delete_on_termination: false };
+/** The fields of Nova's create request for these ports and volumes, none of which is deleted with the server. */
+export function attaching({ ports = [], volumes = [], bootVolume }: Attached) {
+  const networks = ports.length > 0 ? ports.map((port) => ({ port })) : 'none';
+  if (!bootVolume && volumes.length === 0) return { networks };
+  const volume = (uuid: string) => ({ uuid, source_type: 'volume', destination_type: 'volume' });
+  // Beside any other mapping, Nova wants one for the image too.
+  const root = bootVolume ? volume(bootVolume) : { uuid: IMAGE_ID, source_type: 'image', destination_type: 'local' };
+  const disks = [root, ...volumes.map(volume)];
   return {
-    networks: ports.length > 0 ? ports.map((port) => ({ port })) : 'none',
-    ...(volumes.length > 0 && { block_device_mapping_v2: volumes.map((uuid) => ({ uuid, ...mapping })) }),
+    networks,
+    imageRef: bootVolume ? '' : IMAGE_ID,
+    block_device_mapping_v2: disks.map((disk, index) => ({
+      ...disk,
+      boot_index: index === 0 ? 0 : -1,
+      delete_on_termination: false,
+    })),
   };
 }
 
@@ -200,7 +210,7 @@ export class CloudArrangement extends CloudContents {
     });
   }
 
-  /** A hand-made server on these ports, with these data volumes, which outlive it. Fails unless it becomes ACTIVE. */
+  /** A hand-made server on these ports, with these volumes, which outlive it. Fails unless it becomes ACTIVE. */
   async createServerWith(name: string, attached: Attached, fields: object = {}, as: Who = 'test') {
     const server = await this.createServer(name, { ...attaching(attached), ...fields }, as);
     assert.equal(server.status, 'ACTIVE', JSON.stringify(server.fault));
