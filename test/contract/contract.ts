@@ -87,7 +87,4 @@ export function serverOnce(id: string, test: (server: Server) => unknown) {
   });
 }
 
-export async function networkId(name: string) {
-  const [network] = await cloud.session('test').list('network', `/networks?name=${name}`, 'networks');
-  return network.id;
-}
+export const networkId = (name: string) => cloud.networkId(name);

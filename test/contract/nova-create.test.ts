@@ -85,7 +85,7 @@ contract('Nova, creating', () => {
     const before = await cloud.usage();
     const { id } = (await postServer({ flavorRef: 'unschedulable' })).body.server;
     const server = await serverOnce(id, ({ fault }) => fault);
-    assert.equal(server.status, 'ERROR');
+    assertHas(server, { status: 'ERROR', 'OS-EXT-AZ:availability_zone': 'nova' });
     assertHas(server.fault, { code: 500, message: 'No valid host was found. ', details: undefined });
     assertHas(
       (await cloud.servers()).find((listed) => listed.id === id),
@@ -97,12 +97,16 @@ contract('Nova, creating', () => {
     assert.deepEqual(await cloud.usage(), before);
   });
 
-  it('finds no host for the second member of an anti-affinity group', async () => {
+  it('finds no host for the second member of an anti-affinity group in one zone', async () => {
     const group = await cloud.addServerGroup('apart', 'anti-affinity');
-    const boot = async (): Promise<Server> =>
-      serverOnce((await postServer({}, { group })).body.server.id, ({ status, fault }) => status === 'ACTIVE' || fault);
+    const boot = async (fields = {}): Promise<Server> =>
+      serverOnce(
+        (await postServer(fields, { group })).body.server.id,
+        ({ status, fault }) => status === 'ACTIVE' || fault,
+      );
     assert.equal((await boot()).status, 'ACTIVE');
     assert.match(((await boot()).fault as { message: string }).message, /^No valid host was found/);
+    assert.equal((await boot({ availability_zone: 'az-b' })).status, 'ACTIVE');
   });
 
   it('lists flavors and zones', async () => {
@@ -113,7 +117,11 @@ contract('Nova, creating', () => {
     );
     assertFault(await nova('GET /flavors/x'), 404, 'Flavor x could not be found.');
     assertHas((await nova('GET /os-availability-zone')).body, {
-      availabilityZoneInfo: [{ zoneName: 'nova', zoneState: { available: true }, hosts: null }],
+      availabilityZoneInfo: ['az-b', 'az-c', 'nova'].map((zoneName) => ({
+        zoneName,
+        zoneState: { available: true },
+        hosts: null,
+      })),
     });
   });
 

@@ -131,6 +131,29 @@ describe('simulator, starting', () => {
     assert.deepEqual(await session.list('load-balancer', '/lbaas/pools', 'pools'), []);
   });
 
+  it('opens a state file from before it had zones', async () => {
+    const stateFile = join(folder, 'state.json');
+    const login = ({ authUrl }: Simulator) =>
+      new Session(authUrl, { username: 'lab', password: 'lab', projectName: 'lab' });
+    const first = await start({ stateFile, bootMs: 20 });
+    const disk = { source_type: 'image', destination_type: 'volume', uuid: IMAGE_ID, volume_size: 1, boot_index: 0 };
+    const fields = { name: 'old', flavorRef: 'tiny', networks: 'none', block_device_mapping_v2: [disk] };
+    const { id } = await login(first).create('compute', '/servers', 'server', fields);
+    await first.close();
+    const added = ['computeHosts', 'zone', 'device'];
+    const older = JSON.parse(await readFile(stateFile, 'utf8'), (key, value) =>
+      added.includes(key) ? undefined : value,
+    );
+    await writeFile(stateFile, JSON.stringify(older));
+
+    const session = login(await start({ stateFile }));
+    const read = async () => (await session.call<{ server: Server }>('compute', 'GET', `/servers/${id}`)).server;
+    await eventually(async () => (await read()).status === 'ACTIVE');
+    assert.equal((await read())['OS-EXT-AZ:availability_zone'], 'nova');
+    const [volume] = await session.list<{ attachments: { device: string }[] }>('volume', '/volumes/detail', 'volumes');
+    assert.equal(volume.attachments[0].device, '/dev/sda');
+  });
+
   it('refuses a state file of another version, and leaves it alone', async () => {
     const stateFile = join(folder, 'state.json');
     await writeFile(stateFile, '{"version":0,"state":{}}');
