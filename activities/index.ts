@@ -9,6 +9,10 @@ import { discoverServer } from './discovery/server.js';
 import { findTerminatedRunPin } from './discovery/terminated-runs.js';
 import { awaitNode, changeNode, enrollHost, readHost } from './host/activities.js';
 import { readEarlierHostRun } from './host/earlier-run.js';
+import { bindAddress, claimParts, prepareParts } from './parts/attach.js';
+import { createPart } from './parts/create.js';
+import { deletePart, restampPart } from './parts/ownership.js';
+import { surveyParts } from './parts/survey.js';
 import { checkLeases, findPools } from './pool/leases.js';
 import { checkMemberWorkflows } from './pool/member-workflows.js';
 import { probeCloud } from './pool/probe-cloud.js';
@@ -21,6 +25,7 @@ import { runDoctorChecks } from './reports/doctor.js';
 import { findOrphans } from './reports/orphans.js';
 import { gatherPlanFacts } from './reports/plan.js';
 import { readQuota } from './reports/quota.js';
+import { importServer, spareVolumes } from './server/import.js';
 import { adoptResource, deleteOwned, findOwned, removeStamp } from './server/ownership.js';
 import type { CreateOutcome } from './server/send-once.js';
 import { awaitBootVolume, createBootVolume } from './server/steps/boot-volume.js';
@@ -37,13 +42,14 @@ import {
 } from './server/steps/register-node.js';
 import { findImageId, resolveNames } from './server/steps/resolve-names.js';
 import { createServer, readServer } from './server/steps/server.js';
+import { applySettings } from './server/steps/settings.js';
 import { WorkerSlotShares } from './support/worker-slot-shares.js';
 import { wrapActivity } from './support/wrap-activity.js';
 
 export { ensureAudits } from './audit/start.js';
 export type { ActivityOptions } from './context.js';
 export type { DiscoveryRequest } from './discovery/find-stamped.js';
-export type { PoolDiscovery } from './discovery/pool.js';
+export type { PoolDiscovery, SlotWithParts } from './discovery/pool.js';
 export type { ServerDiscovery } from './discovery/server.js';
 export type { EarlierHostRun } from './host/earlier-run.js';
 export type { HostRequest } from './host/observe.js';
@@ -83,6 +89,18 @@ const ACTIVITIES = {
   readHealth,
   cleanUpRegistration,
   abandonRegistration,
+  applySettings,
+  importServer,
+  spareVolumes,
+
+  // Parts
+  surveyParts,
+  createPart,
+  prepareParts,
+  claimParts,
+  bindAddress,
+  restampPart,
+  deletePart,
 
   // Stamped servers, volumes and floating IPs
   discoverServer,

@@ -1,5 +1,5 @@
-// Released types keep their meaning: a `Spec` or `PoolSpec` has `replicas`, and a `Status` is never a lease's. The source
-// uses the first two names for the wider types, so they are renamed here.
+// Released types keep their meaning: a `Spec` or `PoolSpec` has `replicas`, a `ServerTemplate` has its networks as names,
+// and a `Status` is never a lease's. The source uses the specs' names for the wider types, so they are renamed here.
 export type { Consent } from '../model/consent.js';
 export type { LeaseRequest, Ttl } from '../model/lease.js';
 export type { Dimension, QuotaLine } from '../model/quota.js';
@@ -9,6 +9,7 @@ export type {
   DoctorCheck,
   DoctorReport,
   Orphan,
+  OrphanedPort,
   OrphanReport,
   PlanItem,
   PlanReport,
@@ -16,13 +17,22 @@ export type {
 } from '../model/reports.js';
 export type { Scaling } from '../model/scaling.js';
 export type {
-  FixedPoolSpec as PoolSpec,
+  DataVolume,
   FixedSpec as Spec,
   HostSpec,
+  NamedAddress,
+  NamedPort,
+  NamedVolume,
+  NetworkPort,
+  NewAddress,
+  PlainPoolSpec as PoolSpec,
+  PlainServerSpec as ServerSpec,
+  PlainTemplate as ServerTemplate,
+  PoolSpec as AnyPoolSpec,
   ScalingPoolSpec,
   SecretRef,
-  ServerSpec,
-  ServerTemplate,
+  ServerSpec as AnyServerSpec,
+  ServerTemplate as AnyServerTemplate,
   Spec as AnySpec,
 } from '../model/spec.js';
 export type {
@@ -34,6 +44,7 @@ export type {
   LeaseExplanation,
   LeaseStatus,
   Leftover,
+  Part,
   Phase,
   Problem,
   ReplicaCounts,

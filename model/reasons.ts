@@ -73,6 +73,14 @@ export const REASONS = {
   MemberPaused: transient('Resume that member, or delete it to have it replaced.'),
   DeleteStuck: transient("Ask the cloud's operator, or leave it behind with muster delete --keep."),
 
+  // Volumes, ports and addresses that outlive a server
+  PartNotFound: addedLater('InvalidRequest', failedAttempt('Name one that this project has.')),
+  PartInUse: addedLater('InvalidRequest', blockedAttempt('Free it, or name another. Then apply again.')),
+  PartBusy: addedLater(
+    'NodeBusy',
+    transient("It goes on when the cloud has freed it. If it lasts, ask the cloud's operator."),
+  ),
+
   // Leases
   PoolFull: addedLater(
     'QuotaExceeded',
@@ -96,6 +104,10 @@ export const REASONS = {
     blockedCall(
       'The cloud has more than Temporal remembers, as after a restore or a reset. Apply the current spec again.',
     ),
+  ),
+  ImportRefused: addedLater(
+    'ForeignOwner',
+    blockedAttempt('Print the spec again with muster import, and apply it with --adopt.'),
   ),
   NameClash: blockedAttempt('Delete the standalone server, or give the pool another name.'),
 

@@ -1,6 +1,6 @@
 import type { Dimension, QuotaLine } from './quota.js';
 import type { Diagnosis } from './reasons.js';
-import type { Drift } from './status.js';
+import type { Drift, Leftover } from './status.js';
 import type { ResourceKind } from './template.js';
 
 export type QuotaReport = Record<'cores' | 'ramMb' | 'instances', QuotaLine> &
@@ -22,6 +22,14 @@ export interface Orphan {
 export interface OrphanReport {
   cloud: string;
   orphans: Orphan[];
+  /** Stable ports, while there are any. */
+  ports?: OrphanedPort[];
+  /** The data volumes that wait for their name to be applied again. They are no orphans, and are never deleted. */
+  kept?: Leftover[];
+}
+
+export interface OrphanedPort extends Omit<Orphan, 'kind'> {
+  kind: 'port';
 }
 
 export interface DoctorCheck {

@@ -1,3 +1,4 @@
+import type { PartKind } from './parts.js';
 import type { Diagnosis, Reason } from './reasons.js';
 import type { Kind, LeaseRef } from './ref.js';
 
@@ -49,6 +50,16 @@ export interface Leftover {
   note?: string;
 }
 
+/** A data volume, port or floating IP that outlives its server. */
+export interface Part {
+  kind: PartKind;
+  id: string;
+  /** A data volume's name in the spec, a port's address or a floating IP. For a named volume, its name in the cloud. */
+  name: string;
+  /** The user's own, which Muster never deletes. */
+  named?: true;
+}
+
 export interface Status {
   ref: string;
   kind: Kind;
@@ -74,6 +85,11 @@ export interface Status {
   serverId?: string;
   addresses?: Address[];
   volumeId?: string;
+  parts?: Part[];
+  /** Only with `availabilityZone: {spread}` or data volumes. */
+  zone?: string;
+  /** What the work since the last apply has met, and a person should know of. */
+  warnings?: string[];
   /** As of the last audit. */
   drift?: Drift[];
   nodeUuid?: string;

@@ -1,5 +1,6 @@
 // What a server template asks for, besides the server itself.
 import { BUILT_IN_REGISTRIES, type BuiltInRegistryKey } from './built-in-registries.js';
+import { addressLifeOf } from './parts.js';
 import { findPreparedValues } from './placeholders.js';
 import type { ServerTemplate } from './spec.js';
 
@@ -10,8 +11,18 @@ export function isResourceKind(kind: string): kind is ResourceKind {
   return ['server', 'volume', 'address'].includes(kind);
 }
 
-export function resourceKindsOf({ bootVolume, floatingIp }: ServerTemplate): ResourceKind[] {
-  return ['server', ...(bootVolume ? ['volume' as const] : []), ...(floatingIp ? ['address' as const] : [])];
+/** What each attempt makes. */
+export function resourceKindsOf(template: ServerTemplate): ResourceKind[] {
+  const hasAddress = addressLifeOf(template) === 'attempt';
+  return ['server', ...(template.bootVolume ? ['volume' as const] : []), ...(hasAddress ? ['address' as const] : [])];
+}
+
+export function zonesOf({ availabilityZone: zones = [] }: Pick<ServerTemplate, 'availabilityZone'>): string[] {
+  return typeof zones === 'string' ? [zones] : Array.isArray(zones) ? zones : zones.spread;
+}
+
+export function isSpread({ availabilityZone }: ServerTemplate): boolean {
+  return typeof availabilityZone === 'object' && 'spread' in availabilityZone;
 }
 
 /** One entry under a template's `register`. */

@@ -11,5 +11,6 @@ export type { Address, Fault, Flavor, Keypair, Server, ServerGroup, Zone } from 
 export type { Quota } from './services/fields.js';
 export type { Image, Images } from './services/image.js';
 export type { Balancer, BalancerMember, BalancerPool, LoadBalancing } from './services/load-balancer.js';
-export type { FloatingIp, Network, Networking, NetworkLimits, Port, SecurityGroup } from './services/network.js';
+export type { Networking, NetworkLimits, NewPort } from './services/network.js';
+export type { FloatingIp, Network, Port, SecurityGroup, Subnet } from './services/network-resources.js';
 export type { NewVolume, Volume, VolumeLimits, Volumes } from './services/volume.js';

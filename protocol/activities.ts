@@ -26,6 +26,18 @@ export const ACTIVITY_NAMES = {
   readHealth: 'readHealth',
   cleanUpRegistration: 'cleanUpRegistration',
   abandonRegistration: 'disownRegistration',
+  applySettings: 'applySettings',
+  importServer: 'importServer',
+  spareVolumes: 'spareVolumes',
+
+  // Parts
+  surveyParts: 'surveyParts',
+  createPart: 'createPart',
+  prepareParts: 'prepareParts',
+  claimParts: 'claimParts',
+  bindAddress: 'bindAddress',
+  restampPart: 'restampPart',
+  deletePart: 'deletePart',
 
   // Stamped servers, volumes and floating IPs
   discoverServer: 'surveyServer',

@@ -38,8 +38,9 @@ export function templateFingerprint(template: ServerTemplate): string {
 
 function computeTemplateFingerprint(template: ServerTemplate): string {
   const { register, ...rest } = template;
+  const volumes = template.volumes?.map((volume) => ({ ...volume, onDelete: undefined }));
   const ironic = register?.ironic && { ...register.ironic, driverInfo: undefined };
-  const fixed = Object.entries({ ...rest, ironic, webhook: register?.webhook, custom: register?.custom })
+  const fixed = Object.entries({ ...rest, volumes, ironic, webhook: register?.webhook, custom: register?.custom })
     // Writing out an empty default, or a list of one, changes nothing.
     .filter(([, value]) => value && !(typeof value === 'object' && Object.keys(value).length === 0))
     .map(([key, value]): [string, unknown] => [key, Array.isArray(value) && value.length === 1 ? value[0] : value]);

@@ -9,6 +9,7 @@ import type { InPlaceSettings } from './in-place.js';
 import type { LeaseId } from './lease.js';
 import type { Purpose } from './ledger.js';
 import type { Ending } from './messages.js';
+import type { PartId } from './parts.js';
 import type { Pin } from './pin.js';
 import type { ResolvedTemplate } from './resolved-template.js';
 
@@ -24,6 +25,10 @@ export interface Membership {
   /** The resolved template, with the one choice to try. Without it, the member only picks up what an earlier member left in the slot. */
   plan?: ResolvedTemplate;
   purpose?: Purpose;
+  /** Set if the slot's name has, or may have, stable parts: those that the pool knows of. */
+  parts?: PartId[];
+  /** The pool has no use for the slot's name any more. The member builds nothing, and removes the name's parts. */
+  clears?: true;
   /** What the pool last said of itself. */
   poolPaused?: boolean;
   poolEnding?: Ending;
@@ -115,7 +120,16 @@ export interface MemberReport {
   /** How many times the server's addresses have changed since it was built. */
   addressChanges?: number;
   paused: boolean;
-  /** The member has yet to make a change of registries. */
+  /** Only with `availabilityZone: {spread}`. */
+  zone?: string;
+  /** The zone that its data volumes keep it in. */
+  homeZone?: string;
+  /** The stable parts of its name. They are still there when the member is gone. */
+  parts?: PartId[];
+  /** The member is removing those parts. */
+  clearing?: true;
+  warnings?: string[];
+  /** The member has yet to make a change in place. */
   registering?: true;
   /** That change takes the member out of service for a moment, so it needs a turn. */
   turn?: 'wanted' | 'taken';

@@ -27,6 +27,8 @@ export interface ServerMemo {
   reported?: string[];
   /** The registries that the audit is to ask about the server's health. */
   watched?: Registered[];
+  /** For a server with parts: the ids of all that it knows of, and which of them is its floating IP. */
+  parts?: { ids: string[]; addressId?: string };
 }
 
 export interface Registered extends Registration {

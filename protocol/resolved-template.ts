@@ -6,6 +6,8 @@ export interface Choice {
   label: string;
   flavorId: string;
   zone?: string;
+  /** Nova lists the zone as not available. */
+  isDown?: true;
   amounts: Amounts;
 }
 

@@ -11,9 +11,11 @@ export interface Stamp {
   attempt: string;
   /** The fingerprint of the template that a server was built from. */
   template?: string;
+  /** An imported server's own id. It keeps its name, so this is what tells it from a copy. */
+  id?: string;
 }
 
-const KEYS = ['installation', 'pool', 'server', 'attempt', 'template'] as const;
+const KEYS = ['installation', 'pool', 'server', 'attempt', 'template', 'id'] as const;
 export const STAMP_KEYS: readonly string[] = KEYS.map((key) => `muster:${key}`);
 
 export function stampToMetadata(stamp: Stamp): Record<string, string> {
@@ -21,28 +23,37 @@ export function stampToMetadata(stamp: Stamp): Record<string, string> {
 }
 
 export function stampFromMetadata(metadata: Readonly<Record<string, unknown>>): Stamp | undefined {
-  const [installation, pool, server, attempt, template] = KEYS.map((key) => {
+  const [installation, pool, server, attempt, template, id] = KEYS.map((key) => {
     const value = metadata[`muster:${key}`];
     return typeof value === 'string' && value !== '' ? value : undefined;
   });
-  return installation && server && attempt ? { installation, pool, server, attempt, template } : undefined;
+  return installation && server && attempt
+    ? { installation, pool, server, attempt, template, ...(id && { id }) }
+    : undefined;
 }
 
 /** Leaves out the template, to stay within the 255 characters of a description. */
 export function stampToDescription(stamp: Stamp): string {
-  return Object.entries(stampToMetadata({ ...stamp, template: undefined }))
+  return metadataToDescription(stampToMetadata({ ...stamp, template: undefined, id: undefined }));
+}
+
+export function stampFromDescription(description: string): Stamp | undefined {
+  return stampFromMetadata(descriptionToMetadata(description));
+}
+
+export function metadataToDescription(metadata: Record<string, string>): string {
+  return Object.entries(metadata)
     .map((pair) => pair.join('='))
     .join(' ');
 }
 
-export function stampFromDescription(description: string): Stamp | undefined {
-  const pairs = description.split(' ').map((pair) => pair.split('=', 2) as [string, string]);
-  return stampFromMetadata(Object.fromEntries(pairs));
+export function descriptionToMetadata(description: string): Record<string, string> {
+  return Object.fromEntries(description.split(' ').map((pair) => pair.split('=', 2) as [string, string]));
 }
 
 export type Owner = Pick<Stamp, 'installation' | 'pool' | 'server'>;
 
-export function isSameOwner(found: Stamp | undefined, ours: Owner): boolean {
+export function isSameOwner(found: Owner | undefined, ours: Owner): boolean {
   return found?.installation === ours.installation && found.server === ours.server && found.pool === ours.pool;
 }
 
@@ -59,9 +70,9 @@ export interface StampedResource {
   stamp: Stamp;
 }
 
-/** Metadata is easily copied, so the stamp proves nothing about a server whose name is not the stamped one. */
-export function mayBeCopy({ kind, name, stamp }: StampedResource): boolean {
-  return kind === 'server' && name !== stamp.server;
+/** Metadata is easily copied, so the stamp proves nothing about a server whose id, or else name, is not the stamped one. */
+export function mayBeCopy({ kind, id, name, stamp }: StampedResource): boolean {
+  return kind === 'server' && (stamp.id ? stamp.id !== id : name !== stamp.server);
 }
 
 /** The live servers that were made after `ms`, with their volumes and floating IPs. */

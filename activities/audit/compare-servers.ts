@@ -9,6 +9,7 @@ import { sightingKey } from '../../protocol/sighting.js';
 import { isLiveServer, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { asStampedServer } from '../nova/list.js';
+import { stablePartsAmong } from '../parts/inventory.js';
 import { diagnoseServer } from '../server/health.js';
 import { beginDelete } from '../server/ownership.js';
 import { indexByServer, showsFloatingIp, sightingOf } from '../server/sighting.js';
@@ -45,9 +46,11 @@ export async function compareServers(
   const servers = await listing.servers();
   const byId = new Map(servers.map((server) => [server.id, server]));
   const ours = runs.flatMap(({ memo }) => byId.get(memo.owns?.ids.server ?? '') ?? []);
-  const [volumes, floatingIps] = await Promise.all([
-    usedKinds.has('volume') ? listing.volumes() : [],
-    usedKinds.has('address') || ours.some(showsFloatingIp) ? listing.floatingIps() : [],
+  const hasParts = runs.some(({ memo }) => memo.owns?.parts);
+  const [volumes, floatingIps, ports] = await Promise.all([
+    hasParts || usedKinds.has('volume') ? listing.volumes() : [],
+    hasParts || usedKinds.has('address') || ours.some(showsFloatingIp) ? listing.floatingIps() : [],
+    hasParts ? listing.ports() : [],
   ]);
   const volumesAndIps = [...volumes.map(asStampedVolume), ...floatingIps.map(asStampedFloatingIp)].flatMap(
     (it) => it ?? [],
@@ -73,6 +76,12 @@ export async function compareServers(
   for (const ref of await compareRegistryHealth(context, pin, running)) nudges.set(ref, nudges.get(ref) ?? {});
 
   const memos = new Map(runs.map(({ ref, memo }) => [ref, memo.owns]));
+  for (const { id, stamp } of stablePartsAmong({ volumes, ports, addresses: floatingIps })) {
+    const ref = refOf({ kind: 'Server', name: stamp.server });
+    const known = stamp.installation === pin.installation ? memos.get(ref)?.parts?.ids : undefined;
+    if (known && !known.includes(id)) nudges.set(ref, { strays: true });
+  }
+
   const ownerless: StampedResource[] = [];
   for (const resource of [...stampedServers, ...volumesAndIps]) {
     const { kind, id, stamp, deleting } = resource;
@@ -95,10 +104,15 @@ function sightingsAmong(volumes: Volume[], floatingIps: FloatingIp[]): (server: 
   const volumesById = new Map(volumes.map((volume) => [volume.id, volume]));
   const ipsById = new Map(floatingIps.map((ip) => [ip.id, ip]));
   const boundTo = indexByServer(floatingIps);
-  return (server, { ids }) => {
-    const own = ids.address ? { floatingIp: ipsById.get(ids.address) } : undefined;
+  return (server, { ids, parts }) => {
+    const addressId = parts?.addressId ?? ids.address;
+    const own = addressId
+      ? { floatingIp: ipsById.get(addressId), isPart: parts?.addressId ? true : undefined }
+      : undefined;
     const bound = own || showsFloatingIp(server) ? boundTo(server) : [];
-    return sightingKey(sightingOf(server, { volume: volumesById.get(ids.volume ?? ''), bound, own }));
+    return sightingKey(
+      sightingOf(server, { volume: volumesById.get(ids.volume ?? ''), bound, own, hasParts: Boolean(parts) }),
+    );
   };
 }
 

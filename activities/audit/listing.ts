@@ -1,10 +1,11 @@
 // A project's lists, for one round of the audit. Each is fetched at most once, and only if something needs it.
 import type { ResourceKind } from '../../model/template.js';
-import type { Cloud, FloatingIp, Server, Volume } from '../../openstack/index.js';
+import type { Cloud, FloatingIp, Port, Server, Volume } from '../../openstack/index.js';
 import type { LeftoverId } from '../../protocol/audit.js';
 import { listAllServers } from '../nova/list.js';
+import { listAllPorts } from '../parts/inventory.js';
+import { listAllVolumes } from '../server/cinder.js';
 import { RESOURCE_DRIVERS } from '../server/kinds.js';
-import { listAllVolumes } from '../server/steps/boot-volume.js';
 import { listAllFloatingIps } from '../server/steps/floating-ip.js';
 import { currentImageId } from '../template/names.js';
 
@@ -18,6 +19,7 @@ export class Listing {
 
   readonly servers = (): Promise<Server[]> => this.#once('servers', listAllServers);
   readonly volumes = (): Promise<Volume[]> => this.#once('volumes', listAllVolumes);
+  readonly ports = (): Promise<Port[]> => this.#once('ports', listAllPorts);
   readonly floatingIps = (): Promise<FloatingIp[]> => this.#once('floatingIps', listAllFloatingIps);
 
   imageId(name: string): Promise<string | undefined> {

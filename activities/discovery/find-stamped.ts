@@ -5,6 +5,7 @@ import type { Cloud } from '../../openstack/index.js';
 import type { Pin } from '../../protocol/pin.js';
 import { isSameOwner, mayBeCopy, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
+import { listStableParts, type StampedPart } from '../parts/inventory.js';
 import { listStamped, OPTIONAL_KINDS } from '../server/kinds.js';
 import type { Run } from '../temporal/runs.js';
 
@@ -20,6 +21,8 @@ export interface DiscoveryRequest {
   template?: string;
   /** When the pool's delete was asked for. That delete must not remove a server that was created later. */
   deleteAskedAtMs?: number;
+  /** The name has, or may have, stable parts. */
+  hasParts?: boolean;
 }
 
 export interface ByOwner {
@@ -84,4 +87,18 @@ function withoutCopies(found: StampedResource[], earlierRuns: Run[]): StampedRes
   return found.filter(
     (resource) => !isDoubted(resource) && (proven.has(resource.stamp.attempt) || !doubted.has(resource.stamp.attempt)),
   );
+}
+
+/** The stable parts of this server, or of any slot of this pool. One that was built from an earlier spec may have some. */
+export async function findOwnParts(
+  context: ActivityContext,
+  kind: Named['kind'],
+  { name, pool, hasParts }: DiscoveryRequest,
+  { pin, own }: ByOwner & { pin: Pin },
+): Promise<StampedPart[]> {
+  if (!hasParts && own.length === 0) return [];
+  return (await listStableParts(await context.open(pin))).filter(({ stamp }) => {
+    const owner = kind === 'Pool' ? { pool: name, server: stamp.server } : { pool, server: name };
+    return isSameOwner(stamp, { ...owner, installation: pin.installation });
+  });
 }

@@ -7,11 +7,12 @@ import type { Pin } from '../../protocol/pin.js';
 import { madeAfter, type StampedResource } from '../../protocol/stamp.js';
 import { Listing } from '../audit/listing.js';
 import type { ActivityContext } from '../context.js';
+import type { StampedPart } from '../parts/inventory.js';
 import { claimsAmong } from '../pool/leases.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
 import { attributeIs, listRuns, OPEN, TERMINATED, wasReset, type Run } from '../temporal/runs.js';
-import { discoverInCloud, type DiscoveryRequest } from './find-stamped.js';
+import { discoverInCloud, findOwnParts, type DiscoveryRequest } from './find-stamped.js';
 import { createsSettleAtMs, listEarlierRuns } from './terminated-runs.js';
 
 export interface PoolDiscovery extends TakenSlots {
@@ -28,6 +29,16 @@ export interface PoolDiscovery extends TakenSlots {
   claims?: LeaseClaim[];
   /** The ids of those of the pool's leftovers that are gone. */
   gone?: string[];
+  /** The slots with a stable part that is not among the leftovers. */
+  withParts?: SlotWithParts[];
+}
+
+export interface SlotWithParts {
+  slot: number;
+  /** The zone that its volumes have run in. */
+  zone?: string;
+  /** It has nothing but volumes, which may have been kept when its name went. */
+  onlyVolumes: boolean;
 }
 
 export async function discoverPool(
@@ -52,8 +63,11 @@ export async function discoverPool(
   const stamped = [...own.map(({ stamp }) => stamp.server), ...mayStillCreate.map(nameOf)];
   const newer = madeAfter(own, request.deleteAskedAtMs);
   const spared = new Set<string | undefined>(newer.map(({ stamp }) => stamp.server));
+  const listedIds = new Set(request.leftovers?.map(({ id }) => id));
+  const parts = await findOwnParts(context, 'Pool', request, { pin, own, foreign });
   return {
     pin,
+    withParts: slotsWithParts(parts.filter(({ id, stamp }) => !listedIds.has(id) && !spared.has(stamp.server))),
     open: slotsOf(open.filter(isInScope).map(nameOf)),
     stamped: slotsOf(stamped.filter((name) => !spared.has(name))),
     newer: newer.map(({ kind, id, name }) => ({ kind, id, name, note: 'It was made after the delete was asked for.' })),
@@ -63,6 +77,17 @@ export async function discoverPool(
     claims: request.deleteAskedAtMs ? undefined : await claimsAmong(context, pool, listed.flat()),
     gone: request.leftovers && (await new Listing(await context.open(pin)).findGone(request.leftovers)),
   };
+}
+
+function slotsWithParts(parts: StampedPart[]): SlotWithParts[] | undefined {
+  const slots = new Map<number, SlotWithParts>();
+  for (const { kind, stamp } of parts) {
+    const { slot } = parseMemberName(stamp.server) ?? {};
+    if (slot === undefined) continue;
+    const { zone = stamp.zone, onlyVolumes = true } = slots.get(slot) ?? {};
+    slots.set(slot, { slot, zone, onlyVolumes: onlyVolumes && kind === 'volume' });
+  }
+  return slots.size > 0 ? [...slots.values()] : undefined;
 }
 
 function nameOf({ ref }: Run): string | undefined {

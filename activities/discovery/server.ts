@@ -5,11 +5,12 @@ import type { ServerTemplate } from '../../model/spec.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { Registered } from '../../protocol/memo.js';
 import { specQuery } from '../../protocol/messages.js';
+import type { PartId } from '../../protocol/parts.js';
 import type { Pin } from '../../protocol/pin.js';
 import { isLiveServer } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { wasReset, type Run } from '../temporal/runs.js';
-import { discoverInCloud, type ByOwner, type DiscoveryRequest } from './find-stamped.js';
+import { discoverInCloud, findOwnParts, type ByOwner, type DiscoveryRequest } from './find-stamped.js';
 import { createsSettleAtMs, listEarlierRuns } from './terminated-runs.js';
 
 const QUERY_TIMEOUT_MS = 10_000;
@@ -26,6 +27,8 @@ export interface ServerDiscovery extends ByOwner {
   watched?: { attempt?: string; registered: Registered[] };
   /** The calling run was reset, so its input may be older than what was found. */
   reset?: boolean;
+  /** The name's stable parts, if it has any. */
+  parts?: PartId[];
 }
 
 export async function discoverServer(context: ActivityContext, request: DiscoveryRequest): Promise<ServerDiscovery> {
@@ -34,9 +37,11 @@ export async function discoverServer(context: ActivityContext, request: Discover
   const { pin, own, foreign } = await discoverInCloud(context, 'Server', request, () => earlier);
   const informed = earlier.filter(({ memo }) => memo.owns).sort((a, b) => (b.closedAtMs ?? 0) - (a.closedAtMs ?? 0));
   const owns = informed.find(({ memo }) => memo.owns?.watched)?.memo.owns;
+  const parts = await findOwnParts(context, 'Server', request, { pin, own, foreign });
   return {
     pin,
     own,
+    parts: parts.length > 0 ? parts.map(({ kind, id }) => ({ kind, id })) : undefined,
     builtFrom: await findFormerTemplate(client, informed, own.find(isLiveServer)?.stamp.template, request.template),
     watched: owns?.watched && { attempt: owns.attempt, registered: owns.watched },
     reset: own.length > 0 ? await wasReset(client) : undefined,

@@ -63,3 +63,8 @@ export function asStampedServer(server: Server): StampedResource | undefined {
   const stamp = stampFromMetadata(metadata);
   return stamp && { kind: 'server', id, name, status, deleting: isBeingDeleted(server), createdAt, stamp };
 }
+
+/** A server that could be imported. */
+export function isStranger(server: Server): boolean {
+  return !stampFromMetadata(server.metadata) && !isBeingDeleted(server);
+}

@@ -1,9 +1,8 @@
 // For `muster orphans`: what has this installation's stamp but no open workflow, as after a termination.
 import { describeCause } from '../../model/reasons.js';
-import { refOf } from '../../model/ref.js';
 import type { Orphan, OrphanReport } from '../../model/reports.js';
 import type { Pin } from '../../protocol/pin.js';
-import { DELETE_ORDER, mayBeCopy, type Stamp, type StampedResource } from '../../protocol/stamp.js';
+import { DELETE_ORDER, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { describeState } from '../server/cloud-resource.js';
 import { listStamped } from '../server/kinds.js';
@@ -11,10 +10,13 @@ import { deleteAndWait } from '../server/ownership.js';
 import { activityNow } from '../support/clock.js';
 import { classify } from '../support/failures.js';
 import { findOrphanedNodes } from './orphaned-nodes.js';
-import { hasOpenOwner, ownerRefs } from './owners.js';
+import { findOrphanedParts } from './orphaned-parts.js';
+import { hasOpenOwner, ownersOf, withoutOpenOwner } from './owners.js';
 
 /** For all deletes together, and well within the time that a client waits for a report. */
 const DELETE_WAIT_MS = 3 * 60_000;
+
+const IMPORTED = 'Left alone, as it was imported, and may have volumes that Nova would delete with it.';
 
 export async function findOrphans(context: ActivityContext, name: string, remove: boolean): Promise<OrphanReport> {
   const nodes = await findOrphanedNodes(context, name, remove);
@@ -22,13 +24,19 @@ export async function findOrphans(context: ActivityContext, name: string, remove
   if (!(await (await context.openByName(name)).scope()).projectId) return { cloud: name, orphans: nodes };
   const pin = await context.pinProject(name);
   const stamped = await listStamped(await context.open(pin), DELETE_ORDER);
-  const ours = stamped.filter(({ stamp }) => stamp.installation === pin.installation);
-  // With the cache, one describe of a pool answers for its thousands of members.
-  const search = { scope: pin.scope, cache: new Map<string, Promise<boolean>>() };
-  const hasOwner = await Promise.all(ours.map(({ stamp }) => hasOpenOwner(context.client, ownersOf(stamp), search)));
-  const ownerless = ours.filter((_, index) => !hasOwner[index]);
-  const orphans = remove ? await deleteAll(context, pin, ownerless) : ownerless.map((each) => orphanOf(each));
-  return { cloud: name, orphans: [...nodes, ...orphans] };
+  const ownerless = await withoutOpenOwner(context.client, pin, stamped);
+  const untilMs = activityNow() + DELETE_WAIT_MS;
+  const ofAttempts = remove
+    ? await deleteAll(context, pin, ownerless, untilMs)
+    : ownerless.map((each) => orphanOf(each));
+  const { orphans: parts, kept } = await findOrphanedParts(context, pin, remove ? untilMs : undefined);
+  const ports = parts.filter((part) => part.kind === 'port');
+  return {
+    cloud: name,
+    orphans: [...nodes, ...ofAttempts, ...parts.filter((part) => part.kind !== 'port')],
+    ...(ports.length > 0 && { ports }),
+    ...(kept.length > 0 && { kept }),
+  };
 }
 
 function orphanOf(resource: StampedResource, outcome?: Pick<Orphan, 'deleted' | 'note'>): Orphan {
@@ -37,12 +45,12 @@ function orphanOf(resource: StampedResource, outcome?: Pick<Orphan, 'deleted' | 
   return { kind, id, name, owner: ownersOf(stamp)[0], deleted: false, note, ...outcome };
 }
 
-function ownersOf({ server, pool }: Stamp): [string, ...string[]] {
-  return ownerRefs(refOf({ kind: 'Server', name: server }), pool);
-}
-
-async function deleteAll(context: ActivityContext, pin: Pin, ownerless: StampedResource[]): Promise<Orphan[]> {
-  const untilMs = activityNow() + DELETE_WAIT_MS;
+async function deleteAll(
+  context: ActivityContext,
+  pin: Pin,
+  ownerless: StampedResource[],
+  untilMs: number,
+): Promise<Orphan[]> {
   const renamed = new Set(ownerless.filter(mayBeCopy).map(({ stamp }) => stamp.attempt));
   const remaining = new Set<string>();
   const orphans: Orphan[] = [];
@@ -52,6 +60,7 @@ async function deleteAll(context: ActivityContext, pin: Pin, ownerless: StampedR
       .map(async (resource) => {
         const { attempt } = resource.stamp;
         if (mayBeCopy(resource)) return orphanOf(resource);
+        if (resource.stamp.id) return orphanOf(resource, { deleted: false, note: IMPORTED });
         const note =
           kind !== 'server' && (renamed.has(attempt) || remaining.has(attempt))
             ? 'Left alone, as its server is still there.'

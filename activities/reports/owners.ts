@@ -1,11 +1,30 @@
 // Whether a stamped cloud resource or node still has a workflow that owns it.
 import type { Client } from '@temporalio/client';
 import { refOf } from '../../model/ref.js';
+import type { Pin } from '../../protocol/pin.js';
+import type { Owner } from '../../protocol/stamp.js';
 import { describeRun } from '../temporal/runs.js';
 
 /** The workflows that may own what is stamped for `ref`. The first is the one whose spec would pick the resource up. */
 export function ownerRefs(ref: string, pool: string | undefined): [string, ...string[]] {
   return pool ? [refOf({ kind: 'Pool', name: pool }), ref] : [ref];
+}
+
+export function ownersOf({ server, pool }: Owner): [string, ...string[]] {
+  return ownerRefs(refOf({ kind: 'Server', name: server }), pool);
+}
+
+/** Those with this installation's stamp that no open workflow owns. */
+export async function withoutOpenOwner<T extends { stamp: Owner }>(
+  client: Client,
+  pin: Pin,
+  stamped: T[],
+): Promise<T[]> {
+  const ours = stamped.filter(({ stamp }) => stamp.installation === pin.installation);
+  // With the cache, one describe of a pool answers for its thousands of members.
+  const search = { scope: pin.scope, cache: new Map<string, Promise<boolean>>() };
+  const hasOwner = await Promise.all(ours.map(({ stamp }) => hasOpenOwner(client, ownersOf(stamp), search)));
+  return ours.filter((_, index) => !hasOwner[index]);
 }
 
 interface OwnerSearch {

@@ -1,10 +1,12 @@
 // For `muster plan`: gathers the facts that the plan is worked out from. Changes nothing.
 import pLimit from 'p-limit';
 import type { Consent } from '../../model/consent.js';
+import { resolvePolicy } from '../../model/policy.js';
 import { entriesOf, type Amounts, type Dimension } from '../../model/quota.js';
-import type { Cause } from '../../model/reasons.js';
+import { endsAttempt, type Cause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { PlanItem } from '../../model/reports.js';
+import { capacityOf } from '../../model/scaling.js';
 import type { HostSpec, PoolSpec, ServerSpec, ServerTemplate, Spec } from '../../model/spec.js';
 import { resourceKindsOf } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
@@ -22,11 +24,13 @@ import { findHostNode } from '../host/observe.js';
 import { openIronic } from '../host/pin.js';
 import { readQuotaSnapshot, type QuotaSnapshot } from '../quota/snapshot.js';
 import { doubtfulLimits, enforcedUsage } from '../quota/usage.js';
+import { checkImport } from '../server/import.js';
 import { findAndCheck } from '../server/steps/resolve-names.js';
 import { classify, Failure } from '../support/failures.js';
 import { resolutionOf, resolveTemplate, type FoundParts, type Resolution } from '../template/resolve.js';
 import { findWarnings } from '../template/warnings.js';
 import { describeRun, listMemberRuns, listRuns, TERMINATED, type Run } from '../temporal/runs.js';
+import { gatherPartFacts, warnOfStrangers, type PartFacts } from './plan-parts.js';
 
 const SPECS_AT_ONCE = 10;
 const DRIFTED_SHOWN = 5;
@@ -50,7 +54,12 @@ export interface SpecFacts {
   formerAmounts?: Amounts;
   /** Set if the spec has a server group with a limit. `hasFormer`: the servers of the applied spec are in it too. */
   serverGroup?: { id: string; name: string; free: number; hasFormer: boolean };
+  parts?: PartFacts;
+  /** The server in `found` would be imported. */
+  imports?: true;
   warnings?: string[];
+  /** The warnings of servers that have its names, which count only if something is built. */
+  strangers?: string[];
   drift?: PlanItem['drift'];
   host?: HostFacts;
   problem?: Cause;
@@ -112,7 +121,7 @@ async function gatherHostFacts(context: ActivityContext, spec: HostSpec, { adopt
 async function gatherServerFacts(
   context: ActivityContext,
   spec: ServerSpec | PoolSpec,
-  { adopt }: Consent,
+  { adopt, replace }: Consent,
   run: Run | undefined,
   facts: SpecFacts,
 ): Promise<void> {
@@ -125,11 +134,30 @@ async function gatherServerFacts(
     facts.found = [...new Map(servers.map(({ stamp }) => [stamp.server, stamp.template ?? ''])).values()];
     facts.foreign = adopt ? [] : foreign.slice(0, 2);
     serverId = servers[0]?.id;
+    if (spec.kind === 'Server' && spec.existing && !own.some(({ kind, deleting }) => kind === 'server' && !deleting)) {
+      Object.assign(facts, { imports: true, found: [templateFingerprint(spec.server)], foreign: [] });
+      const owner = { installation: pin.installation, server: spec.name };
+      await checkImport(await context.open(pin), { pin, id: spec.existing, owner, template: spec.server, adopt });
+      return;
+    }
   }
   const server = spec.kind === 'Server' && { name: spec.name, serverId };
   const { outdated, drifted = [] } = facts.preview?.standing ?? {};
   facts.drift = await readDrift(context, drifted.slice(0, DRIFTED_SHOWN));
-  const found = await findAndCheck(context, { pin, template: spec.server, adopt, ...server });
+  const found = await findAndCheck(context, { pin, template: spec.server, adopt, ...server }).catch(
+    (error: unknown) => {
+      // An imported server has often outlived its image or its flavor.
+      const stays =
+        spec.kind === 'Server' &&
+        spec.existing &&
+        serverId &&
+        !outdated &&
+        !facts.found?.some((each) => each !== templateFingerprint(spec.server));
+      if (!stays || !(error instanceof Failure) || !endsAttempt(error.cause)) throw error;
+      facts.warnings = [`It could not be built again from this spec: ${error.message}`];
+    },
+  );
+  if (!found) return;
   facts.resolution = withFlavorSizes(resolutionOf(spec.server, found), found);
   const applied = outdated ? await readAppliedTemplate(context, spec) : undefined;
   const former = applied && (await resolveFormer(context, pin, applied, spec.server));
@@ -139,6 +167,12 @@ async function gatherServerFacts(
   facts.warnings = await findWarnings(cloud, spec.server, found);
   if (applied && !applied.register?.kubernetes && spec.server.register?.kubernetes)
     facts.warnings.push(NO_DRAIN_WARNING);
+  const { placed = facts.found?.length ?? 0 } = facts.preview?.standing ?? {};
+  const size = spec.kind === 'Pool' ? capacityOf(spec) : 1;
+  if (placed < size || replace)
+    facts.strangers = await warnOfStrangers(cloud, spec, replace ? resolvePolicy(spec.policy).maxSurge : 0);
+  if (placed < size || replace || outdated || spec.kind === 'Pool')
+    facts.parts = await gatherPartFacts(context, pin, spec, { adopt });
   const { serverGroup: group } = found;
   const limit = group ? (await cloud.compute.sizeLimits()).serverGroupMembers : null;
   if (!group || limit === null) return;

@@ -3,7 +3,7 @@
 import type { Client } from '@temporalio/client';
 import type { Cloud } from '../../openstack/index.js';
 import { isLiveServer, isSameOwner, type Owner, type StampedResource } from '../../protocol/stamp.js';
-import { asStampedServer, listAllServers, listCompletely, projectSize } from '../nova/list.js';
+import { asStampedServer, isStranger, listAllServers, listCompletely, projectSize } from '../nova/list.js';
 import { readServerById } from '../nova/read.js';
 import { Batcher } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
@@ -35,14 +35,24 @@ const namesOf = memoize(
 
 /** The owner's live server, if any. Concurrent callers share one list of names, which begins after they called. */
 export async function findExistingServer(cloud: Cloud, owner: Owner): Promise<StampedResource | undefined> {
+  return (await findByName(cloud, owner)).existing;
+}
+
+/** The same, and the id of a server of that name which has no stamp. */
+export async function findByName(
+  cloud: Cloud,
+  owner: Owner,
+): Promise<{ existing?: StampedResource; strangerId?: string }> {
+  let strangerId: string | undefined;
   const namesakes = (await namesOf(cloud).add(owner.server)).filter(({ name }) => name === owner.server);
   const detailed = namesakes.length > 0 ? await listAllServers(cloud) : [];
   for (const { id } of namesakes) {
     const server = detailed.find((listed) => listed.id === id) ?? (await readServerById(cloud, id));
     const stamped = server && asStampedServer(server);
-    if (stamped && isLiveServer(stamped) && isSameOwner(stamped.stamp, owner)) return stamped;
+    if (stamped && isLiveServer(stamped) && isSameOwner(stamped.stamp, owner)) return { existing: stamped };
+    if (server && isStranger(server)) strangerId = id;
   }
-  return undefined;
+  return { strangerId };
 }
 
 /** Temporal's Reset terminates a run at any instant, and that run's create may not have reached the cloud yet. */

@@ -1,11 +1,14 @@
 // How a server differs from its spec. A spec may give ids where Nova shows names, so a difference is looked up before it counts.
+import { isNamedPort, networkNameOf } from '../../model/parts.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import type { Drift } from '../../model/status.js';
+import { zonesOf } from '../../model/template.js';
 import type { Cloud, Server, Volume } from '../../openstack/index.js';
+import type { MatchedPart } from '../../protocol/parts.js';
 import { byIdOrName } from '../template/names.js';
 
 /** The keys that Nova or Cinder shows, and that can change after the build. */
-export type Wanted = { name: string } & Pick<
+export type Wanted = { name?: string } & Pick<
   ServerTemplate,
   | 'image'
   | 'flavor'
@@ -18,7 +21,7 @@ export type Wanted = { name: string } & Pick<
   | 'bootVolume'
 >;
 
-type Chosen = { choice?: string };
+type Chosen = { choice?: string; parts?: MatchedPart[] };
 type Named = { id: string; name: string };
 
 export async function compareWithSpec(
@@ -27,14 +30,15 @@ export async function compareWithSpec(
   volume: Volume | undefined,
   wanted: Wanted & Chosen,
 ): Promise<Drift[]> {
-  const { networks, securityGroups = [], keyName, metadata = {}, tags = [] } = wanted;
-  const zones = [wanted.availabilityZone ?? []].flat().map((zone) => zone.split(':')[0] ?? '');
+  const { name = server.name, securityGroups = [], keyName, metadata = {}, tags = [], parts = [] } = wanted;
+  const networks = await Promise.all(wanted.networks.map((entry) => networkOf(cloud, entry)));
+  const zones = zonesOf(wanted).map((zone) => zone.split(':')[0] ?? '');
   const foundNetworks = [...new Set(server.addresses.map(({ network }) => network))];
   const { network } = cloud;
   // Nova gives a server without security groups the default one, and others may add metadata and tags of their own.
   const comparesGroups = securityGroups.length > 0 && networks.length > 0;
   return [
-    ...unless(server.name === wanted.name, 'name', wanted.name, server.name),
+    ...unless(server.name === name, 'name', name, server.name),
     ...(await compareFlavor(cloud, server, wanted)),
     ...unless(
       await areSame(networks, foundNetworks, (it) => network.findNetworks(it)),
@@ -65,7 +69,20 @@ export async function compareWithSpec(
       server.tags,
     ),
     ...(await compareBootVolume(cloud, server, volume, wanted)),
+    ...parts.flatMap((part) => comparePart(server, part)),
   ];
+}
+
+async function networkOf(cloud: Cloud, entry: Wanted['networks'][number]): Promise<string> {
+  if (!isNamedPort(entry)) return networkNameOf(entry) ?? '';
+  return (await cloud.network.findPorts(entry.port))[0]?.networkId ?? `that of port ${entry.port}`;
+}
+
+/** A floating IP that is lost is no drift, as Muster brings it back. */
+function comparePart({ volumeIds, addresses }: Server, { kind, id, name, index }: MatchedPart): Drift[] {
+  if (kind === 'volume') return unless(volumeIds.includes(id), `volumes.${index}`, `${name} (${id}) attached`);
+  const hasAddress = kind === 'address' || addresses.some(({ address }) => address === name);
+  return unless(hasAddress, `networks.${index}`, `${name} (port ${id})`);
 }
 
 function unless(isSame: boolean, key: string, wanted: string | string[] = [], found: string | string[] = []): Drift[] {

@@ -22,6 +22,7 @@ export interface ServerView {
   status: string;
   building: boolean;
   addresses: Address[];
+  zone?: string;
   /** What is wrong with the server, if anything. */
   trouble?: Cause;
   /** Nova checks the quota again after scheduling, and that check failed the server. */
@@ -63,6 +64,7 @@ export function serverViewOf(id: string, server: Server | undefined, owner: Owne
     status,
     building,
     addresses: server?.addresses ?? [],
+    zone: server?.zone,
     trouble,
     overQuota: server?.fault?.code === OVER_QUOTA,
   };

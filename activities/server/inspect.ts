@@ -1,6 +1,7 @@
 // A full look at a server that is built: its addresses, its floating IP, and how it differs from its spec.
 import type { Drift } from '../../model/status.js';
 import type { Cloud, FloatingIp, Server } from '../../openstack/index.js';
+import type { MatchedPart } from '../../protocol/parts.js';
 import type { Sighting } from '../../protocol/sighting.js';
 import { stampFromDescription } from '../../protocol/stamp.js';
 import { currentImageId } from '../template/names.js';
@@ -18,7 +19,9 @@ export interface Expectation {
   choice?: string;
   volumeId?: string;
   /** Set if the server should have a floating IP. */
-  floatingIp?: { id?: string };
+  floatingIp?: { id?: string; isPart?: true };
+  /** Set if the server has parts. */
+  parts?: MatchedPart[];
 }
 
 export interface Inspection extends Sighting {
@@ -30,7 +33,7 @@ export interface Inspection extends Sighting {
 }
 
 export async function inspectServer(cloud: Cloud, server: Server, expected: Expectation): Promise<Inspection> {
-  const { wanted, volumeId, floatingIp: recorded } = expected;
+  const { wanted, volumeId, floatingIp: recorded, parts } = expected;
   const volume = volumeId ? await cloud.volume.getVolume(volumeId) : undefined;
   const floatingIps = recorded || showsFloatingIp(server) ? await readFloatingIps(cloud, recorded?.id) : [];
   const floatingIp = floatingIps.find(({ id }) => id === recorded?.id);
@@ -40,9 +43,17 @@ export async function inspectServer(cloud: Cloud, server: Server, expected: Expe
 
   const image = await compareImage(cloud, server.imageId ?? volume?.imageId, expected);
   return {
-    ...sightingOf(server, { volume, bound, own: recorded && { floatingIp } }),
+    ...sightingOf(server, {
+      volume,
+      bound,
+      own: recorded && { floatingIp, isPart: recorded.isPart },
+      hasParts: Boolean(parts),
+    }),
     drift: wanted
-      ? [...image.drift, ...(await compareWithSpec(cloud, server, volume, { ...wanted, choice: expected.choice }))]
+      ? [
+          ...image.drift,
+          ...(await compareWithSpec(cloud, server, volume, { ...wanted, choice: expected.choice, parts })),
+        ]
       : [],
     imageId: image.id,
     newerFloatingIpId: floatingIp && isOfAttempt(floatingIp) ? undefined : bound.find(isOfAttempt)?.id,

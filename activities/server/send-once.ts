@@ -34,7 +34,8 @@ export interface ResolvedCreateRequest extends CreateRequest {
 }
 
 export type CreateOutcome =
-  | { outcome: 'accepted'; id: string; cloudTimeMs?: number }
+  /** `strangerId` is that of a server with the same name and no stamp. */
+  | { outcome: 'accepted'; id: string; cloudTimeMs?: number; strangerId?: string }
   /** Nothing was created. With `existing`, nothing was sent, because the cloud already has this owner's server. */
   | { outcome: 'refused'; cause: Cause; existing?: StampedResource }
   /** A lost create. If the request was sent at all, it was sent by `sentByMs`. */

@@ -5,27 +5,30 @@ import { fingerprint } from '../../protocol/fingerprint.js';
 import type { AddressLoss, Sighting } from '../../protocol/sighting.js';
 import { stampFromDescription } from '../../protocol/stamp.js';
 
-/** A server's other parts, as the cloud has them. */
-export interface Parts {
+/** What goes with a server, as the cloud has it. */
+export interface Surroundings {
   volume?: Volume;
   /** The floating IPs that are bound to the server. */
   bound: FloatingIp[];
   /** Set if the server should have a floating IP: the one that it had, unless that is gone. */
-  own?: { floatingIp?: FloatingIp };
+  own?: { floatingIp?: FloatingIp; isPart?: boolean };
+  /** The server has parts, so it matters which volumes are attached. */
+  hasParts?: boolean;
 }
 
-export function sightingOf(server: Server, parts: Parts): Sighting {
+export function sightingOf(server: Server, around: Surroundings): Sighting {
   return {
-    digest: digestOf(server, parts.volume),
-    addresses: addressesOf(server, parts.bound),
-    addressLoss: lossOf(parts),
+    digest: digestOf(server, around.volume, around.hasParts),
+    addresses: addressesOf(server, around.bound),
+    addressLoss: lossOf(around),
   };
 }
 
-export function digestOf(server: Server, volume: Volume | undefined): string {
+export function digestOf(server: Server, volume: Volume | undefined, hasParts = false): string {
   const { name, imageId, flavor, securityGroups, zone, keyName, metadata, tags } = server;
   const disk = volume && [volume.sizeGb, volume.type, server.volumeIds.includes(volume.id)];
-  return fingerprint([name, imageId, flavor, securityGroups, zone, keyName, metadata, tags, disk]);
+  const attached = hasParts ? [server.volumeIds.toSorted()] : [];
+  return fingerprint([name, imageId, flavor, securityGroups, zone, keyName, metadata, tags, disk, ...attached]);
 }
 
 /** Nova goes on showing a floating IP that was taken away until Neutron tells it, which may be never. */
@@ -53,8 +56,8 @@ function addressesOf({ addresses }: Server, bound: FloatingIp[]): Address[] {
 }
 
 /** Any floating IP on the server will do, as whoever put it there meant it to stay. */
-function lossOf({ bound, own }: Parts): AddressLoss | undefined {
+function lossOf({ bound, own }: Surroundings): AddressLoss | undefined {
   if (!own || bound.length > 0) return undefined;
-  if (!own.floatingIp || !stampFromDescription(own.floatingIp.description)) return 'gone';
+  if (!own.floatingIp || !(own.isPart ?? stampFromDescription(own.floatingIp.description))) return 'gone';
   return own.floatingIp.portId ? 'moved' : 'detached';
 }

@@ -8,6 +8,7 @@ import {
   type Network,
   type SecurityGroup,
   type ServerGroup,
+  type Subnet,
   type Zone,
 } from '../../openstack/index.js';
 import { Failure } from '../support/failures.js';
@@ -33,6 +34,15 @@ const KEYS = {
     'server group',
     'ServerGroupNotFound',
     'Create the server group, or set server.serverGroup to another.',
+  ],
+  'networks.subnet': ['subnet', 'NetworkNotFound', 'Name a subnet of that network in server.networks.'],
+  'networks.port': ['port', 'PartNotFound', 'Name a port of this project in server.networks.'],
+  'volumes.volume': ['volume', 'PartNotFound', 'Name a volume of this project in server.volumes.'],
+  'floatingIp.address': ['floating IP', 'PartNotFound', 'Name one that openstack floating ip list shows.'],
+  'volumes.type': [
+    'volume type',
+    'VolumeTypeNotFound',
+    'Name a type that the cloud offers in server.volumes, or none.',
   ],
   'bootVolume.type': ['volume type', 'VolumeTypeNotFound', undefined],
 } as const satisfies Record<string, [string, Reason, string | undefined]>;
@@ -111,6 +121,11 @@ export async function findNetwork(cloud: Cloud, name: string): Promise<Network> 
   return requireExactlyOne(await cloud.network.findNetworks(name), 'networks', name);
 }
 
+export async function findSubnet(cloud: Cloud, networkId: string, name: string): Promise<Subnet> {
+  const offered = await cloud.network.listSubnets(networkId);
+  return requireExactlyOne(byIdOrName(offered, name), 'networks.subnet', name, describeOffer(offered));
+}
+
 export async function findExternalNetwork(cloud: Cloud, name: string): Promise<Network> {
   const named = await cloud.network.findNetworks(name);
   const hint = named.length > 0 ? ' The network of that name is not external.' : '';
@@ -130,9 +145,13 @@ export async function findServerGroup(cloud: Cloud, name: string): Promise<Serve
   return requireExactlyOne(byIdOrName(await cloud.compute.listServerGroups(), name), 'serverGroup', name);
 }
 
-export async function findVolumeType(cloud: Cloud, name: string): Promise<{ id: string; name: string }> {
+export async function findVolumeType(
+  cloud: Cloud,
+  name: string,
+  key: 'bootVolume.type' | 'volumes.type',
+): Promise<{ id: string; name: string }> {
   const offered = await cloud.volume.listTypes();
-  return requireExactlyOne(byIdOrName(offered, name), 'bootVolume.type', name, describeOffer(offered));
+  return requireExactlyOne(byIdOrName(offered, name), key, name, describeOffer(offered));
 }
 
 export async function checkKeyPair(cloud: Cloud, name: string): Promise<void> {

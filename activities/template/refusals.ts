@@ -1,7 +1,6 @@
 // What dooms a build on every cloud, although each name in the template stands for something.
 import type { ServerTemplate } from '../../model/spec.js';
 import type { Cloud, Network } from '../../openstack/index.js';
-import { STAMP_KEYS } from '../../protocol/stamp.js';
 import { Failure } from '../support/failures.js';
 
 function refuse(message: string, remedy: string): never {
@@ -39,7 +38,7 @@ export async function checkFloatingIp(cloud: Cloud, inner: Network, external: Ne
 export async function checkMetadata(cloud: Cloud, { metadata = {} }: ServerTemplate, inPool: boolean): Promise<void> {
   const count = Object.keys(metadata).length;
   const limit = count > 0 ? (await cloud.compute.sizeLimits()).metadataItems : null;
-  const stampCount = STAMP_KEYS.length - (inPool ? 0 : 1);
+  const stampCount = inPool ? 5 : 4;
   if (limit === null || count + stampCount <= limit) return;
   refuse(
     `The project allows a server ${limit} metadata items. The spec has ${count}, and Muster's stamp takes ${stampCount}.`,
@@ -47,7 +46,6 @@ export async function checkMetadata(cloud: Cloud, { metadata = {} }: ServerTempl
   );
 }
 
-export async function checkHasCinder(cloud: Cloud): Promise<void> {
-  if (!(await cloud.has('volume')))
-    refuse(`Cloud ${cloud.name} has no volume service.`, 'Leave out server.bootVolume.');
+export async function checkHasCinder(cloud: Cloud, key: 'bootVolume' | 'volumes'): Promise<void> {
+  if (!(await cloud.has('volume'))) refuse(`Cloud ${cloud.name} has no volume service.`, `Leave out server.${key}.`);
 }

@@ -11,9 +11,10 @@ export function orphans(cloud: string, flags: { json?: boolean; delete?: boolean
   return withMuster(async (muster) => {
     const report = await muster.orphans(cloud, flags);
     printResult(flags, report, renderOrphans);
-    if (report.orphans.length === 0) printNotice('There are no orphans.');
+    const all = [...report.orphans, ...(report.ports ?? [])];
+    if (all.length === 0) printNotice('There are no orphans.');
     else if (!flags.delete) printNotice('Apply their specs to pick them up again, or add --delete.');
-    else if (report.orphans.some(({ deleted, released }) => !deleted && !released)) process.exitCode = EXIT.failed;
+    else if (all.some(({ deleted, released }) => !deleted && !released)) process.exitCode = EXIT.failed;
   });
 }
 

@@ -16,16 +16,18 @@ export function renderQuota({ cloud, waiting, ...lines }: QuotaReport): string[]
   return [...table([['RESOURCE', 'LIMIT', 'USED', 'RESERVED', 'FREE'].map(colors.dim), ...rows]), ...queue];
 }
 
-export function renderOrphans({ orphans }: OrphanReport): string[] {
-  if (orphans.length === 0) return [];
-  const rows = orphans.map(({ kind, name, id, owner, deleted, note = '' }) => [
+export function renderOrphans({ orphans, ports = [], kept = [] }: OrphanReport): string[] {
+  const volumes = table(kept.map(({ name, id, note = '' }) => [name, id, note]));
+  const keptLines = kept.length > 0 ? ['Kept data volumes, which Muster never deletes:', ...indent(volumes)] : [];
+  if (orphans.length + ports.length === 0) return keptLines;
+  const rows = [...orphans, ...ports].map(({ kind, name, id, owner, deleted, note = '' }) => [
     kind,
     name,
     id,
     owner,
     deleted ? 'deleted' : note,
   ]);
-  return table([['KIND', 'NAME', 'ID', 'WAS OF'].map(colors.dim), ...rows]);
+  return [...table([['KIND', 'NAME', 'ID', 'WAS OF'].map(colors.dim), ...rows]), ...keptLines];
 }
 
 export function renderDoctor({ checks }: DoctorReport): string[] {

@@ -8,7 +8,7 @@ import { colorsFor } from './terminal.js';
 const colors = colorsFor(process.stdout);
 
 export function renderStatus(status: AnyStatus): string[] {
-  const { problem, replicas, addresses = [], drift = [] } = status;
+  const { problem, replicas, addresses = [], drift = [], parts = [], warnings = [] } = status;
   const failures = Object.entries(status.failures).map(([reason, count]) => `${reason} ${count}`);
   const facts: [string, string | undefined][] = [
     ['Cloud', status.cloud],
@@ -19,7 +19,13 @@ export function renderStatus(status: AnyStatus): string[] {
     ['Step', status.step],
     ['Server', status.serverId],
     ...addresses.map(({ address, network, type }): [string, string] => ['Address', `${address} (${network}, ${type})`]),
+    ['Zone', status.zone],
     ['Volume', status.volumeId],
+    ...parts.map(({ kind, name, id, named }): [string, string] => [
+      'Keeps',
+      `${kind} ${name} (${id}${named ? ', not its own' : ''})`,
+    ]),
+    ...warnings.map((warning): [string, string] => [colors.yellow('Warning'), warning]),
     ...drift.map((each): [string, string] => [colors.yellow('Drift'), describeDrift(each)]),
     ['Node', status.nodeUuid],
     ['State', [status.provisionState, status.powerState].filter(Boolean).join(', ')],
@@ -75,7 +81,9 @@ export function renderOutcomes(results: { ref: string; outcome: string; status?:
     outcome,
     ...(status ? [phaseOf(status, colors), detailOf(status)] : []),
   ]);
-  return [...table(rows), ...renderKept(results.flatMap(({ status }) => status ?? []))];
+  const statuses = results.flatMap(({ status }) => status ?? []);
+  const warnings = statuses.flatMap((status) => (status.phase === 'Deleted' ? [] : (status.warnings ?? [])));
+  return [...table(rows), ...warnings.map((text) => `${colors.yellow('Warning')}: ${text}`), ...renderKept(statuses)];
 }
 
 function renderKept(statuses: AnyStatus[]): string[] {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Scaling } from '../scaling.js';
 import { cloud, count, duration, name, positive } from './common.js';
-import { server, serverPolicy } from './server.js';
+import { plainTemplate, server, serverPolicy, type ServerTemplate } from './server.js';
 
 export const MAX_REPLICAS = 10_000;
 /** Leaves room in a DNS label for a hyphen and a five-digit slot. */
@@ -47,13 +47,14 @@ export const poolSpec = z.strictObject({
   name: name.max(MAX_POOL_NAME, `must be at most ${MAX_POOL_NAME} characters, to leave room for members' numbers`),
   cloud,
   replicas,
-  server: server.refine((template) => template.register?.ironic?.node === undefined, {
-    path: ['register', 'ironic', 'node'],
-    error: 'cannot be shared by the members of a pool: use driver, to enroll a node for each',
-  }),
+  server: plainTemplate,
   policy: poolPolicy.optional(),
 });
-export type FixedPoolSpec = z.infer<typeof poolSpec>;
+export type PlainPoolSpec = z.infer<typeof poolSpec>;
+
+export interface FixedPoolSpec extends Omit<PlainPoolSpec, 'server'> {
+  server: ServerTemplate;
+}
 
 /** A pool that grows and shrinks with its leases. */
 export interface ScalingPoolSpec extends Omit<FixedPoolSpec, 'replicas'> {
@@ -62,12 +63,29 @@ export interface ScalingPoolSpec extends Omit<FixedPoolSpec, 'replicas'> {
 
 export type PoolSpec = FixedPoolSpec | ScalingPoolSpec;
 
+const memberTemplate = server.superRefine(({ register, networks, floatingIp, volumes = [] }, context) => {
+  const refuse = (path: (string | number)[], instead: string): void =>
+    context.addIssue({ code: 'custom', path, message: `cannot be shared by the members of a pool: ${instead}` });
+  if (register?.ironic?.node !== undefined)
+    refuse(['register', 'ironic', 'node'], 'use driver, to enroll a node for each');
+  for (const [index, entry] of networks.entries()) {
+    const key = typeof entry === 'string' ? undefined : ['port', 'fixedIp'].find((each) => each in entry);
+    if (key) refuse(['networks', index, key], 'use {network: NAME, stable: true}, to make a port for each');
+  }
+  if (floatingIp && 'address' in floatingIp)
+    refuse(['floatingIp', 'address'], 'use {network: NAME, stable: true}, to take an address for each');
+  for (const [index, entry] of volumes.entries()) {
+    if ('volume' in entry)
+      refuse(['volumes', index, 'volume'], 'use {name: NAME, sizeGb: N}, to make a volume for each');
+  }
+});
+
 /** So that a mistake in the size is reported beside any other mistake, and not only once those are corrected. */
 const ALWAYS = { when: (): boolean => true };
 
 /** One object for both forms, so that a mistake is named by its key, and not as "matches neither form". */
 export const anyPoolSpec = poolSpec
-  .extend({ replicas: replicas.optional(), scaling: scaling.optional() })
+  .extend({ server: memberTemplate, replicas: replicas.optional(), scaling: scaling.optional() })
   .refine((pool) => pool.replicas !== undefined || pool.scaling !== undefined, {
     ...ALWAYS,
     path: ['replicas'],

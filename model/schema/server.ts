@@ -1,5 +1,16 @@
 import { z } from 'zod';
 import { cloud, cloudName, duration, name, positive, retryPolicy } from './common.js';
+import {
+  floatingIp,
+  networkEntry,
+  volumes,
+  type DataVolume,
+  type NamedAddress,
+  type NamedPort,
+  type NamedVolume,
+  type NetworkPort,
+  type NewAddress,
+} from './parts.js';
 import { register } from './register.js';
 import { objectionsToPreparedValues, serverUserData } from './user-data.js';
 
@@ -20,16 +31,17 @@ const metadata = z
   // Nova's default limit is 128, and the stamp takes five.
   .refine((items) => Object.keys(items).length <= 123, 'must have at most 123 items');
 
+// Gives the SDK's type `ServerTemplate`, in which each network is a name. Programs rely on that.
 const serverTemplate = z.strictObject({
   image: cloudName.describe('A name or id. A hidden image needs its id.'),
   flavor: z
     .union([...oneOrMore.options, flavorRequirement])
     .describe('A name or id, a list of them in order of preference, or the least that it must have.'),
-  networks: z.array(cloudName).max(32).describe('Names or ids. [] for none.'),
+  networks: z.array(cloudName),
   keyName: cloudName.optional(),
   userData: serverUserData.optional(),
   securityGroups: z.array(cloudName).max(100).optional(),
-  availabilityZone: oneOrMore.optional().describe('A zone, or a list in order of preference.'),
+  availabilityZone: oneOrMore.optional(),
   metadata: metadata.optional(),
   tags: z
     .array(z.string().regex(/^[^/,]{1,60}$/u, 'must be 1 to 60 characters, without / or a comma'))
@@ -41,19 +53,43 @@ const serverTemplate = z.strictObject({
     .strictObject({ sizeGb: positive, type: cloudName.optional() })
     .optional()
     .describe('Boots from a new volume, which is deleted with the server.'),
-  floatingIp: z
-    .strictObject({ network: cloudName.describe('The external network to take it from.') })
-    .optional()
-    .describe("Allocates an address for the server's first network, and releases it with the server."),
+  floatingIp: z.strictObject({ network: cloudName }).optional(),
   readiness: z
     .strictObject({ tcpPort: positive.max(65_535), timeout: duration.optional() })
     .optional()
     .describe('Waits, 5m by default, for this port to take connections before registering.'),
   register: register.optional(),
 });
-export type ServerTemplate = z.infer<typeof serverTemplate>;
+export type PlainTemplate = z.infer<typeof serverTemplate>;
+export const plainTemplate = serverTemplate;
 
-export const server = serverTemplate.superRefine((template, context) => {
+/** A template that may also have parts which outlive its server, and zones to spread over. */
+export interface ServerTemplate extends Omit<PlainTemplate, 'networks' | 'floatingIp' | 'availabilityZone'> {
+  networks: (string | NetworkPort | NamedPort)[];
+  floatingIp?: NewAddress | NamedAddress;
+  volumes?: (DataVolume | NamedVolume)[];
+  availabilityZone?: string | string[] | { spread: string[] };
+}
+
+const spread = z.strictObject({
+  spread: z
+    .array(cloudName)
+    .min(1, 'must list at least one')
+    .max(20)
+    .refine((zones) => new Set(zones).size === zones.length, 'must not list a zone twice'),
+});
+
+const anyTemplate = serverTemplate.extend({
+  networks: z.array(networkEntry).max(32).describe('Names or ids, or ports. [] for none.'),
+  floatingIp: floatingIp.optional().describe("A floating IP for the server's first network."),
+  volumes: volumes.optional().describe('Data volumes, which outlive every replacement of the server.'),
+  availabilityZone: z
+    .union([...oneOrMore.options, spread])
+    .optional()
+    .describe("A zone, a list in order of preference, or the zones to spread a pool's members over."),
+}) satisfies z.ZodType<ServerTemplate>;
+
+export const server = anyTemplate.superRefine((template, context) => {
   for (const message of objectionsToPreparedValues(template)) {
     context.addIssue({ code: 'custom', path: ['userData', 'template'], message });
   }
@@ -79,7 +115,21 @@ export const serverSpec = z.strictObject({
   kind: z.literal('Server'),
   name,
   cloud,
-  server,
+  server: serverTemplate,
   policy: z.strictObject(serverPolicy).optional(),
 });
-export type ServerSpec = z.infer<typeof serverSpec>;
+export type PlainServerSpec = z.infer<typeof serverSpec>;
+
+export interface ServerSpec extends Omit<PlainServerSpec, 'server'> {
+  server: ServerTemplate;
+  /** The id of a server to import, in place of building one. */
+  existing?: string;
+}
+
+export const anyServerSpec = serverSpec.extend({
+  server,
+  existing: z
+    .guid("must be a server's id, as muster import prints it")
+    .optional()
+    .describe('The id of a server to import with apply --adopt, in place of building one.'),
+}) satisfies z.ZodType<ServerSpec>;

@@ -13,6 +13,8 @@ export interface Call {
   body?: unknown;
   /** Gets the longer timeout of a create. */
   slow?: boolean;
+  /** In place of the agreed one. A service that lacks it answers 406. */
+  microversion?: string;
   /** Values in the body that an error must not repeat. */
   confidential?: string[];
 }
@@ -33,14 +35,14 @@ export class Api {
   }
 
   /** Throws unless the answer is a success. */
-  async send({ query, ...call }: Call): Promise<Reply> {
+  async send({ query, microversion, ...call }: Call): Promise<Reply> {
     const search = queryString(query);
     const { url, version } = await beforeRequest(this.#session.endpoint(this.service));
     const reply = await this.#session.send({
       ...call,
       service: this.service,
       url: url + call.path + search,
-      headers: version ? SERVICE_TYPES[this.service].microversions?.headers(version) : undefined,
+      headers: version ? SERVICE_TYPES[this.service].microversions?.headers(microversion ?? version) : undefined,
       sendByMs: call.method === 'GET' ? undefined : this.deadlineMs,
     });
     if (reply.ok) return reply;

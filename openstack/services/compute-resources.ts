@@ -27,6 +27,9 @@ export interface Server {
   projectId?: string;
   createdAt?: string;
   volumeIds: string[];
+  /** Those of the volumes that Nova would delete with the server. */
+  doomedVolumeIds: string[];
+  configDrive: boolean;
   /** Absent for a server that boots from a volume. */
   imageId?: string;
   /** Before microversion 2.47 Nova shows only the id, and from then on all but the id. */
@@ -60,7 +63,8 @@ export const serverSchema: z.ZodType<Server> = z
     locked: flag,
     tenant_id: optionalText,
     created: optionalTime,
-    'os-extended-volumes:volumes_attached': listOf(z.object({ id: z.string() })),
+    'os-extended-volumes:volumes_attached': listOf(z.object({ id: z.string(), delete_on_termination: flag })),
+    config_drive: z.unknown().optional(),
     image: z.union([z.string().transform(() => undefined), z.object({ id: optionalText })]).nullish(),
     flavor: flavorOfServer.nullish(),
     security_groups: listOf(z.object({ name: text })),
@@ -86,6 +90,10 @@ export const serverSchema: z.ZodType<Server> = z
     projectId: raw.tenant_id,
     createdAt: raw.created,
     volumeIds: raw['os-extended-volumes:volumes_attached'].map((volume) => volume.id),
+    doomedVolumeIds: raw['os-extended-volumes:volumes_attached'].flatMap((it) =>
+      it.delete_on_termination ? it.id : [],
+    ),
+    configDrive: /^(true|1)$/i.test(String(raw.config_drive)),
     imageId: raw.image?.id,
     flavor: raw.flavor ?? {},
     securityGroups: [...new Set(raw.security_groups.map(({ name }) => name))].sort(),
@@ -143,6 +151,7 @@ export interface ServerGroup {
   name: string;
   policy?: string;
   memberCount: number;
+  memberIds: string[];
 }
 
 export const serverGroupSchema: z.ZodType<ServerGroup> = z
@@ -159,4 +168,5 @@ export const serverGroupSchema: z.ZodType<ServerGroup> = z
     name,
     policy: policy ?? policies[0],
     memberCount: members.length,
+    memberIds: members,
   }));

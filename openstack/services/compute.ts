@@ -14,7 +14,7 @@ import {
   type ServerGroup,
   type Zone,
 } from './compute-resources.js';
-import { absoluteLimits, type Quota } from './fields.js';
+import { absoluteLimits, text, type Quota } from './fields.js';
 
 export interface NewServer {
   name: string;
@@ -24,6 +24,10 @@ export interface NewServer {
   flavorId: string;
   /** Empty for a server without a network. */
   networkIds: readonly string[];
+  /** By the index in `networkIds`: a port to use, which outlives the server. Nova makes the others. */
+  portIds?: readonly (string | undefined)[];
+  /** Attached from the start, and not deleted with the server. */
+  dataVolumeIds?: readonly string[];
   keyName?: string;
   /** Names or ids. */
   securityGroups?: readonly string[];
@@ -52,8 +56,8 @@ export class Compute {
       server: {
         name: server.name,
         flavorRef: server.flavorId,
-        ...bootSource(server),
-        networks: await this.networks(server.networkIds),
+        ...disksOf(server),
+        networks: await this.networks(server),
         key_name: server.keyName,
         security_groups: server.securityGroups?.length ? server.securityGroups.map((name) => ({ name })) : undefined,
         user_data: userData,
@@ -114,6 +118,25 @@ export class Compute {
     return (await this.api.remove(path`/servers/${id}/metadata/${key}`)) !== undefined;
   }
 
+  /** Replaces all that the server had. */
+  async setServerTags(id: string, tags: readonly string[]): Promise<void> {
+    await this.api.send({ method: 'PUT', path: path`/servers/${id}/tags`, body: { tags } });
+  }
+
+  /** Undoes `delete_on_termination`. Needs microversion 2.85. */
+  async keepVolumeOnDelete(id: string, volumeId: string): Promise<void> {
+    const body = { volumeAttachment: { volumeId, delete_on_termination: false } };
+    const attachment = path`/servers/${id}/os-volume_attachments/${volumeId}`;
+    await this.api.send({ method: 'PUT', path: attachment, body, microversion: '2.85' });
+  }
+
+  /** In the order of their devices, so a boot volume comes first. */
+  async listAttachedVolumeIds(id: string): Promise<string[]> {
+    const schema = z.object({ volumeId: z.string(), device: text });
+    const attached = await this.api.list(path`/servers/${id}/os-volume_attachments`, 'volumeAttachments', schema);
+    return attached.toSorted((a, b) => a.device.localeCompare(b.device)).map(({ volumeId }) => volumeId);
+  }
+
   async limits(): Promise<ComputeLimits> {
     const pick = await this.api.read({ method: 'GET', path: '/limits' }, absoluteLimits);
     return {
@@ -151,8 +174,8 @@ export class Compute {
     return this.api.list('/os-server-groups', 'server_groups', serverGroupSchema);
   }
 
-  private async networks(ids: readonly string[]): Promise<{ uuid: string }[] | 'none'> {
-    if (ids.length > 0) return ids.map((uuid) => ({ uuid }));
+  private async networks({ networkIds: ids, portIds = [] }: NewServer): Promise<object[] | 'none'> {
+    if (ids.length > 0) return ids.map((uuid, index) => (portIds[index] ? { port: portIds[index] } : { uuid }));
     if (await this.api.supports('2.37')) return 'none';
     // Leaving the field out is no substitute: Nova would pick a network by itself.
     throw new ConfigError(
@@ -169,8 +192,13 @@ export class Compute {
   }
 }
 
-function bootSource({ imageId, bootVolumeId }: NewServer): object {
-  if (!bootVolumeId) return { imageRef: imageId };
-  const volume = { uuid: bootVolumeId, source_type: 'volume', destination_type: 'volume' };
-  return { imageRef: '', block_device_mapping_v2: [{ ...volume, boot_index: 0, delete_on_termination: true }] };
+function disksOf({ imageId, bootVolumeId, dataVolumeIds = [] }: NewServer): object {
+  const volume = (uuid: string): object => ({ uuid, source_type: 'volume', destination_type: 'volume' });
+  const data = dataVolumeIds.map((id) => ({ ...volume(id), boot_index: -1, delete_on_termination: false }));
+  if (!bootVolumeId && data.length === 0) return { imageRef: imageId };
+  const root = bootVolumeId ? volume(bootVolumeId) : { uuid: imageId, source_type: 'image', destination_type: 'local' };
+  return {
+    imageRef: bootVolumeId ? '' : imageId,
+    block_device_mapping_v2: [{ ...root, boot_index: 0, delete_on_termination: true }, ...data],
+  };
 }

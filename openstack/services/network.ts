@@ -2,126 +2,34 @@ import { z } from 'zod';
 import { HttpError } from '../errors.js';
 import type { Api } from '../http/api.js';
 import { path } from '../http/url.js';
-import { count, flag, listOf, looksLikeUuid, optionalText, orElse, quota, text, type Quota } from './fields.js';
-
-export interface Network {
-  id: string;
-  name: string;
-  status: string;
-  external: boolean;
-  shared: boolean;
-  portSecurity: boolean;
-  projectId?: string;
-  subnetIds: string[];
-}
-
-export interface SecurityGroup {
-  id: string;
-  name: string;
-  projectId?: string;
-}
-
-export interface Port {
-  id: string;
-  networkId: string;
-  deviceId?: string;
-  deviceOwner?: string;
-  status: string;
-  macAddress: string;
-  fixedIps: { address: string; subnetId?: string }[];
-}
-
-export interface FloatingIp {
-  id: string;
-  address: string;
-  networkId: string;
-  portId?: string;
-  fixedAddress?: string;
-  /** The server that has the port. Absent on a cloud without the `fip-port-details` extension. */
-  deviceId?: string;
-  status: string;
-  description: string;
-  projectId?: string;
-}
+import { count, looksLikeUuid, quota, type Quota } from './fields.js';
+import {
+  floatingIpSchema,
+  networkSchema,
+  portSchema,
+  routerSchema,
+  securityGroupSchema,
+  subnetSchema,
+  type FloatingIp,
+  type Network,
+  type Port,
+  type SecurityGroup,
+  type Subnet,
+} from './network-resources.js';
 
 export type NetworkLimits = Record<'ports' | 'floatingIps', Quota>;
 
-const owned = z.object({ id: z.string(), project_id: optionalText, tenant_id: optionalText });
+export interface NewPort {
+  name: string;
+  description: string;
+  networkId: string;
+  subnetId?: string;
+  address?: string;
+  /** Empty for the project's default group. */
+  securityGroupIds: readonly string[];
+}
 
-const networkSchema: z.ZodType<Network> = owned
-  .extend({
-    name: text,
-    status: text,
-    'router:external': flag,
-    shared: flag,
-    port_security_enabled: orElse(z.boolean(), true),
-    subnets: listOf(z.string()),
-  })
-  .transform((raw) => ({
-    id: raw.id,
-    name: raw.name,
-    status: raw.status,
-    external: raw['router:external'],
-    shared: raw.shared,
-    portSecurity: raw.port_security_enabled,
-    projectId: raw.project_id ?? raw.tenant_id,
-    subnetIds: raw.subnets,
-  }));
-
-const subnetSchema = z
-  .object({ network_id: z.string(), ip_version: count })
-  .transform((raw) => ({ networkId: raw.network_id, ipVersion: raw.ip_version }));
-
-const routerSchema = z
-  .object({ id: z.string(), external_gateway_info: z.object({ network_id: optionalText }).nullish() })
-  .transform((raw) => ({ id: raw.id, gatewayNetworkId: raw.external_gateway_info?.network_id }));
-
-const securityGroupSchema: z.ZodType<SecurityGroup> = owned
-  .extend({ name: text })
-  .transform((raw) => ({ id: raw.id, name: raw.name, projectId: raw.project_id ?? raw.tenant_id }));
-
-const portSchema: z.ZodType<Port> = z
-  .object({
-    id: z.string(),
-    network_id: z.string(),
-    device_id: optionalText,
-    device_owner: optionalText,
-    status: text,
-    mac_address: text,
-    fixed_ips: listOf(z.object({ ip_address: z.string(), subnet_id: optionalText })),
-  })
-  .transform((raw) => ({
-    id: raw.id,
-    networkId: raw.network_id,
-    deviceId: raw.device_id,
-    deviceOwner: raw.device_owner,
-    status: raw.status,
-    macAddress: raw.mac_address,
-    fixedIps: raw.fixed_ips.map((ip) => ({ address: ip.ip_address, subnetId: ip.subnet_id })),
-  }));
-
-const floatingIpSchema: z.ZodType<FloatingIp> = owned
-  .extend({
-    floating_ip_address: z.string(),
-    floating_network_id: text,
-    port_id: optionalText,
-    fixed_ip_address: optionalText,
-    port_details: z.object({ device_id: optionalText }).nullish(),
-    status: text,
-    description: text,
-  })
-  .transform((raw) => ({
-    id: raw.id,
-    address: raw.floating_ip_address,
-    networkId: raw.floating_network_id,
-    portId: raw.port_id,
-    fixedAddress: raw.fixed_ip_address,
-    deviceId: raw.port_details?.device_id,
-    status: raw.status,
-    description: raw.description,
-    projectId: raw.project_id ?? raw.tenant_id,
-  }));
-
+const onePort = z.object({ port: portSchema }).transform((body) => body.port);
 const oneFloatingIp = z.object({ floatingip: floatingIpSchema }).transform((body) => body.floatingip);
 
 const usage = z
@@ -160,6 +68,46 @@ export class Networking {
     return ports.filter((port) => port.deviceId === deviceId);
   }
 
+  async listProjectPorts(): Promise<Port[]> {
+    const project = await this.api.projectId();
+    const ports = await this.api.list('/ports', 'ports', portSchema, { project_id: project });
+    return ports.filter((port) => port.projectId === project);
+  }
+
+  /** The port with this id, or else this project's ports with exactly this name. */
+  async findPorts(nameOrId: string): Promise<Port[]> {
+    const list = (query: Record<string, string>) => this.api.list('/ports', 'ports', portSchema, query);
+    const byId = await withId(nameOrId, list);
+    if (byId.length > 0) return byId;
+    const project = await this.api.projectId();
+    return (await list({ name: nameOrId })).filter((port) => port.name === nameOrId && port.projectId === project);
+  }
+
+  async getPort(id: string): Promise<Port | undefined> {
+    return this.api.find(path`/ports/${id}`, onePort);
+  }
+
+  /** Not repeatable: each call that arrives makes a port, unless it asks for an address. */
+  async createPort({ name, description, networkId, subnetId, address, securityGroupIds }: NewPort): Promise<Port> {
+    const port = {
+      name,
+      description,
+      network_id: networkId,
+      fixed_ips: (subnetId ?? address) ? [{ subnet_id: subnetId, ip_address: address }] : undefined,
+      security_groups: securityGroupIds.length > 0 ? securityGroupIds : undefined,
+    };
+    return this.api.read({ method: 'POST', path: '/ports', body: { port }, slow: true }, onePort);
+  }
+
+  async updatePort(id: string, changes: Partial<Pick<Port, 'description' | 'securityGroupIds'>>): Promise<void> {
+    const port = { description: changes.description, security_groups: changes.securityGroupIds };
+    await this.api.send({ method: 'PUT', path: path`/ports/${id}`, body: { port } });
+  }
+
+  async deletePort(id: string): Promise<boolean> {
+    return (await this.api.remove(path`/ports/${id}`)) !== undefined;
+  }
+
   /** Only the owner of a network sees the ports that other projects have on it. */
   async listPortsOn(networkId: string): Promise<Port[]> {
     const ports = await this.api.list('/ports', 'ports', portSchema, { network_id: networkId });
@@ -167,7 +115,7 @@ export class Networking {
   }
 
   /** Empty for an external network that is not shared, whose subnets a member cannot see. */
-  async listSubnets(networkId: string): Promise<{ ipVersion: number }[]> {
+  async listSubnets(networkId: string): Promise<Subnet[]> {
     const subnets = await this.api.list('/subnets', 'subnets', subnetSchema, { network_id: networkId });
     return subnets.filter((subnet) => subnet.networkId === networkId);
   }
@@ -176,8 +124,8 @@ export class Networking {
     return this.api.list('/routers', 'routers', routerSchema);
   }
 
-  /** Allocates and binds in one call, so that nobody else can take the address in between. */
-  async createFloatingIp(ip: { networkId: string; portId: string; description: string }): Promise<FloatingIp> {
+  /** With a port, it allocates and binds in one call, so that nobody else can take the address in between. */
+  async createFloatingIp(ip: { networkId: string; portId?: string; description: string }): Promise<FloatingIp> {
     const floatingip = { floating_network_id: ip.networkId, port_id: ip.portId, description: ip.description };
     return this.api.read({ method: 'POST', path: '/floatingips', body: { floatingip }, slow: true }, oneFloatingIp);
   }

@@ -2,7 +2,17 @@ import { z } from 'zod';
 import type { Api } from '../http/api.js';
 import { path } from '../http/url.js';
 import { zoneSchema, type Zone } from './compute-resources.js';
-import { absoluteLimits, count, listOf, metadata, optionalText, optionalTime, text, type Quota } from './fields.js';
+import {
+  absoluteLimits,
+  count,
+  flag,
+  listOf,
+  metadata,
+  optionalText,
+  optionalTime,
+  text,
+  type Quota,
+} from './fields.js';
 
 export interface Volume {
   id: string;
@@ -13,8 +23,11 @@ export interface Volume {
   type?: string;
   /** The image that it was filled from. */
   imageId?: string;
+  zone?: string;
   description: string;
   metadata: Record<string, string>;
+  /** It can be attached to several servers at once. */
+  multiattach: boolean;
   /** The servers that the volume is attached to. */
   serverIds: string[];
   createdAt?: string;
@@ -23,7 +36,8 @@ export interface Volume {
 export interface NewVolume {
   name: string;
   sizeGb: number;
-  imageId: string;
+  /** Absent for a blank volume. */
+  imageId?: string;
   type?: string;
   availabilityZone?: string;
   description: string;
@@ -44,14 +58,22 @@ const volumeSchema: z.ZodType<Volume> = z
     metadata,
     attachments: listOf(z.object({ server_id: optionalText })),
     created_at: optionalTime,
+    availability_zone: optionalText,
+    multiattach: flag,
   })
-  .transform(({ size, volume_type, volume_image_metadata, attachments, created_at, ...volume }) => ({
-    ...volume,
-    sizeGb: size,
-    type: volume_type,
-    imageId: volume_image_metadata?.image_id,
-    serverIds: attachments.flatMap((attachment) => attachment.server_id ?? []),
-    createdAt: created_at,
+  .transform(({ id, name, status, description, metadata, multiattach, ...raw }) => ({
+    id,
+    name,
+    status,
+    description,
+    metadata,
+    multiattach,
+    sizeGb: raw.size,
+    type: raw.volume_type,
+    zone: raw.availability_zone,
+    imageId: raw.volume_image_metadata?.image_id,
+    serverIds: raw.attachments.flatMap((attachment) => attachment.server_id ?? []),
+    createdAt: raw.created_at,
   }));
 
 const oneVolume = z.object({ volume: volumeSchema }).transform((body) => body.volume);
@@ -86,6 +108,15 @@ export class Volumes {
   async updateVolume(id: string, changes: Partial<Pick<Volume, 'description' | 'metadata'>>): Promise<Volume> {
     const volume = { description: changes.description, metadata: changes.metadata };
     return this.api.read({ method: 'PUT', path: path`/volumes/${id}`, body: { volume } }, oneVolume);
+  }
+
+  /** For a volume that is `available`. It is `extending` for a while. */
+  async extendVolume(id: string, sizeGb: number): Promise<void> {
+    await this.api.send({
+      method: 'POST',
+      path: path`/volumes/${id}/action`,
+      body: { 'os-extend': { new_size: sizeGb } },
+    });
   }
 
   /** Starts the deletion; false if the volume was gone. Cinder answers 400 for an attached, busy or deleting volume. */

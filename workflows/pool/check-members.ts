@@ -3,6 +3,7 @@ import { memberName, memberRef } from '../../model/ref.js';
 import { assign } from '../runtime/assign.js';
 import { isUnsure, listMembers, type Member } from './members.js';
 import type { PoolContext } from './state.js';
+import { vacate } from './vacancies.js';
 
 export const CHECK_AGAIN_MS = 2000;
 
@@ -29,7 +30,8 @@ export async function checkMembers(pool: PoolContext): Promise<void> {
     assign(member, { state: 'lost', reason: undefined, blocked: undefined });
     pool.progress.addEvent(`${memberName(pool.spec.name, slot)} was terminated; picking it up.`);
   }
-  for (const slot of [...ended, ...standalone]) delete data.members[slot];
+  for (const slot of ended) vacate(data, slot, data.members[slot]?.hasParts && []);
+  for (const slot of standalone) delete data.members[slot];
   for (const slot of request.suspects) {
     const member = data.members[slot];
     if (member?.state === 'unconfirmed') assign(member, { state: 'unknown', queuedOrder: 'retry' });

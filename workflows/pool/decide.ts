@@ -4,10 +4,13 @@ import { chooseDisruptions, onlyServerless, type Disruptions } from './disruptio
 import { chooseLaunches } from './launch.js';
 import { isLeaving, isUnsure } from './members.js';
 import { rosterOf, type Situation } from './situation.js';
+import { surplusNames } from './vacancies.js';
 
 export interface Decision extends Disruptions {
   /** The slots in which to start a member, each with what the member is for. */
   launches: ReadonlyMap<number, Purpose | undefined>;
+  /** The slots of the names that are too many. Those without a member lose their parts. */
+  surplusNames?: number[];
   /** The pool would build or remove, but may have been restored with an old spec. See newer-members.ts. */
   needsSpecConfirmed?: boolean;
 }
@@ -15,12 +18,23 @@ export interface Decision extends Disruptions {
 export function decide(situation: Situation): Decision {
   const roster = rosterOf(situation);
   const launches = chooseLaunches(situation, roster);
-  const decision = { launches, ...chooseDisruptions(situation, roster, { launching: launches.size > 0 }) };
+  const disruptions = chooseDisruptions(situation, roster, { launching: launches.size > 0 });
+  const decision = {
+    launches,
+    ...disruptions,
+    ...(situation.vacancies && { surplusNames: surplusNames(situation, roster) }),
+  };
   if (!roster.all.some((member) => member.newerThanHistory && !isLeaving(member))) return decision;
 
   // Some members are newer than the history, so a later spec may have been lost. Nothing is built or destroyed by it.
   const remove = onlyServerless(decision.remove, situation);
   const wouldAct = launches.size + Object.values(decision.remove).flat().length > 0;
   const isAtRest = remove.surplus.length === 0 && !roster.all.some((member) => isUnsure(member) || member.dismissed);
-  return { ...decision, launches: new Map(), remove, needsSpecConfirmed: wouldAct && isAtRest };
+  return {
+    ...decision,
+    launches: new Map(),
+    remove,
+    ...(situation.vacancies && { surplusNames: [] }),
+    needsSpecConfirmed: wouldAct && isAtRest,
+  };
 }

@@ -1,6 +1,8 @@
 // A pool acts only after one complete list of the cloud and of the open workflows, as an earlier run may have left members.
-import type { Activities, PoolDiscovery } from '../../activities/index.js';
+import type { Activities, PoolDiscovery, SlotWithParts } from '../../activities/index.js';
+import { hasStableParts } from '../../model/parts.js';
 import { resourceKindsOf } from '../../model/template.js';
+import { assign } from '../runtime/assign.js';
 import { discoverBeforeEnding } from '../runtime/discover-before-ending.js';
 import { AttemptFailed } from '../runtime/failures.js';
 import { foreignOwnerCause } from '../server/foreign-owner.js';
@@ -20,17 +22,30 @@ export async function discoverMembers(pool: PoolContext): Promise<boolean> {
   }
   const stamped = [...discovery.stamped, ...(intent.consent.adopt ? discovery.foreignSlots : [])];
   const count = addFoundMembers(pool, { open: discovery.open, stamped }).length;
+  const foundNames = addFoundNames(pool, discovery.withParts);
   const members = Object.values(data.members);
   if (discovery.reset && !data.discovered && members.length > 0 && distrustsOutdatedSpec()) {
     for (const member of members) member.newerThanHistory = true;
   }
   progress.dropLeftovers(discovery.gone ?? []);
   // Only the last discovery of a delete lists the newer servers, so that none is listed twice.
-  if (count === 0) for (const leftover of discovery.newer ?? []) progress.addLeftover(leftover);
+  if (count === 0 && !foundNames) for (const leftover of discovery.newer ?? []) progress.addLeftover(leftover);
   if (count > 0 && !intent.ending) progress.addEvent(`Found ${count} members from before.`);
   for (const claim of discovery.claims ?? []) takeClaim(pool, claim);
   data.discovered = true;
-  return count > 0;
+  return count > 0 || foundNames;
+}
+
+/** Gives true if it found a vacancy. The end of a delete looks only once, as a part that is in use is found every time. */
+function addFoundNames({ data }: PoolContext, found: SlotWithParts[] = []): boolean {
+  if (found.length === 0 || data.hasSweptParts) return false;
+  if (data.discovered) data.hasSweptParts = true;
+  for (const { slot, zone: homeZone, onlyVolumes } of found) {
+    const member = data.members[slot];
+    if (member) assign(member, { hasParts: true, homeZone });
+    else (data.vacancies ??= {})[slot] ??= { parts: [], homeZone, untried: onlyVolumes || undefined };
+  }
+  return found.some(({ slot }) => data.vacancies?.[slot]);
 }
 
 export async function discoverForRemoval(pool: PoolContext): Promise<void> {
@@ -49,6 +64,7 @@ function listCloudFor(pool: PoolContext): (activities: Activities) => Promise<Po
       name: spec.name,
       kinds,
       deleteAskedAtMs,
+      hasParts: hasStableParts(spec.server) || undefined,
       leftovers: pool.progress.checkableLeftovers,
     });
   };

@@ -8,6 +8,7 @@ import { isIllHealth } from '../../model/reasons.js';
 import { hasTimedOut, idleMembers } from './idle.js';
 import { awaitsQuota, isLeaving, isUnsure, pickForRemoval, type SlottedMember } from './members.js';
 import { freeWidth, hasTurnover, leasesAreShort, stepsAside, type Roster, type Situation } from './situation.js';
+import { surplusNames } from './vacancies.js';
 
 export type RemovalReason =
   /** The member has been released, and is not to be reused. Or nobody knows who has had it, and it has been idle since. */
@@ -90,11 +91,18 @@ function surplusMembers(situation: Situation, roster: Roster): SlottedMember[] {
   if (waitingInVain.length > 0) return waitingInVain;
   const inTheWay = waitingInTheWay(situation, roster);
   if (inTheWay.length > 0) return inTheWay;
+  if (situation.vacancies && !situation.scaling) {
+    const slots = new Set(surplusNames(situation, roster));
+    return stock.filter(({ slot }) => slots.has(slot));
+  }
   if (outdated.length === 0) return excessOf(stock, situation, roster);
   // An outdated member becomes surplus once a new member is Ready in its place.
   const outdatedSlots = new Set(outdated.map(({ slot }) => slot));
   const current = stock.filter(({ slot }) => !outdatedSlots.has(slot));
-  return [...excessOf(current, situation, roster), ...pickForRemoval(outdated, countServing(roster) - wanted)];
+  return [
+    ...excessOf(current, situation, roster),
+    ...pickForRemoval(outdated, countServing(roster) - wanted, roster.staying),
+  ];
 }
 
 /** The member is in the stock, so no lease counts on it. */
@@ -114,14 +122,15 @@ function waitingInTheWay(situation: Situation, roster: Roster): SlottedMember[] 
 
 /** A pool that scales keeps a member that has a server until its idle timeout, unless its room is needed. */
 function excessOf(members: SlottedMember[], { scaling, demand }: Situation, roster: Roster): SlottedMember[] {
-  if (!scaling) return pickForRemoval(members, members.length - roster.wanted);
+  const all = roster.outdated.length > 0 ? members : roster.staying;
+  if (!scaling) return pickForRemoval(members, members.length - roster.wanted, all);
   const parked = roster.staying.filter(({ lease, used, unproven, paused }) => !lease && (unproven || (used && paused)));
   const overMax = members.length + parked.length + (demand?.machines ?? 0) - scaling.max;
   const serverless = Math.min(
     members.filter(({ state }) => state === 'waiting').length,
     members.length - roster.wanted,
   );
-  return pickForRemoval(members, Math.max(overMax, serverless));
+  return pickForRemoval(members, Math.max(overMax, serverless), all);
 }
 
 /** A member is replaced before it is removed. It goes first only if `maxSurge` is 0, or if new members are waiting for quota. */
@@ -130,7 +139,7 @@ function outdatedToRemoveFirst({ policy, width }: Situation, roster: Roster): Sl
   if (width === 0) return [];
   const needRoom = policy.maxSurge === 0 ? Infinity : roster.stock.filter(({ state }) => state === 'waiting').length;
   const mustServe = roster.wanted - Math.min(policy.maxUnavailable, needRoom);
-  return pickForRemoval(roster.outdated, countServing(roster) - mustServe);
+  return pickForRemoval(roster.outdated, countServing(roster) - mustServe, roster.staying);
 }
 
 /**

@@ -28,7 +28,7 @@ export function markIdleMembers(members: Members, nowMs: number): void {
 }
 
 /** The members beyond the target. A Ready member never goes while a member that cannot be leased stands in for it. */
-function timedOutMembers(situation: Situation, { stock, wanted }: Roster): SlottedMember[] {
+function timedOutMembers(situation: Situation, { staying, stock, wanted }: Roster): SlottedMember[] {
   const ready = stock.filter(({ state }) => state === 'ready');
   const degraded = stock.filter(({ state }) => state === 'degraded');
   const overdue = (members: SlottedMember[]): SlottedMember[] => members.filter((it) => hasTimedOut(situation, it));
@@ -36,7 +36,7 @@ function timedOutMembers(situation: Situation, { stock, wanted }: Roster): Slott
   const roomIsWanted = situation.demand?.places.some(({ heldUp }) => heldUp === 'full' || heldUp === 'taken');
   return [
     ...pickForRemoval(overdue(degraded), roomIsWanted ? Infinity : ready.length + degraded.length - wanted),
-    ...pickForRemoval(overdue(ready), ready.length - wanted),
+    ...pickForRemoval(overdue(ready), ready.length - wanted, staying),
   ];
 }
 

@@ -2,7 +2,7 @@
 import type { PoolSpec } from '../../model/spec.js';
 import type { NamedImage } from '../../protocol/audit.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
-import { changesRegistriesInPlace } from '../server/registries/change.js';
+import { changesInPlace } from '../server/in-place.js';
 import { lookUpImage } from '../server/resolve-names.js';
 import { differsFrom, isLeaving } from './members.js';
 import { buildOf } from './observe.js';
@@ -28,7 +28,7 @@ export function correctImage(pool: PoolContext, believed: NamedImage, id: string
 export function checkImage(pool: PoolContext, { server }: PoolSpec): Promise<boolean> | undefined {
   const believed = believedImage(pool);
   const isSame = templateFingerprint(server) === templateFingerprint(pool.spec.server);
-  if (!believed || !(isSame || changesRegistriesInPlace(pool.spec.server, server))) return undefined;
+  if (!believed || !(isSame || changesInPlace(pool.spec.server, server, { replace: true }))) return undefined;
   return lookUpImage(pool.pin, believed.name).then((answer) => {
     if (answer?.id) correctImage(pool, believed, answer.id);
     pool.data.rolloutImages = oldImagesOf(pool);

@@ -1,19 +1,24 @@
 // How a pool starts members: how many at once (the width), with which flavor and zone, and how it backs off after failures.
+import { dataVolumesOf } from '../../model/parts.js';
 import { describeCause, type Cause } from '../../model/reasons.js';
+import { capacityOf } from '../../model/scaling.js';
+import { isSpread } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { Purpose } from '../../protocol/ledger.js';
-import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
+import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { assign } from '../runtime/assign.js';
 import { backoffDelayMs } from '../runtime/backoff.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
-import { avoidChoice, NEXT_CHOICE_DELAY_MS, pickChoice } from '../server/choices.js';
+import { avoidChoice, choicesIn, isUntried, NEXT_CHOICE_DELAY_MS, pickChoice } from '../server/choices.js';
 import type { Place } from './demand.js';
 import { expireResolution } from './image.js';
-import { differsFrom, isInFlight, type Member } from './members.js';
-import { buildOf } from './observe.js';
+import { differsFrom, isInFlight, isLeaving, type Member } from './members.js';
+import { buildOf, isOutdatedNow } from './observe.js';
 import { freeWidth, leasesAreShort, type Roster, type Situation } from './situation.js';
 import type { PoolContext } from './state.js';
 import { roomFor, shortfall } from './target.js';
+import { countAwaitedSlots, slotsToFill, surplusNames } from './vacancies.js';
+import { addToZone, countByZone } from './zones.js';
 
 /** Members that start within this time share one resolution of the template's names. */
 const RESOLUTION_LIFE_MS = 60_000;
@@ -26,25 +31,30 @@ export function launchWidth({ data, retries, policy }: PoolContext): number {
 
 /**
  * The slots to fill, each with its purpose: first for the waiting leases and then for the stock, as far as the room and
- * the width allow. A member that nobody has named takes the lowest free slot.
+ * the width allow. A member that nobody has named takes a vacancy, or else the lowest free slot.
  */
 export function chooseLaunches(situation: Situation, roster: Roster): Map<number, Purpose | undefined> {
   const { members, scaling, demand } = situation;
   const most = Math.min(roomFor(situation, roster), freeWidth(situation, roster));
   const forLeases = demand?.places.flatMap(({ toStart }) => toStart) ?? [];
-  const stockCount = leasesAreShort(situation) ? 0 : Math.max(0, Math.min(most, shortfall(situation, roster)));
-  const forStock = Array.from({ length: stockCount }, (_, index): Place['toStart'][number] =>
-    scaling && roster.staying.length + index >= scaling.min ? { purpose: { need: 'spare' } } : {},
+  const surplus = new Set(surplusNames(situation, roster));
+  const lacking = shortfall(situation, roster) - countAwaitedSlots(situation, roster, surplus);
+  const stockCount = leasesAreShort(situation) ? 0 : Math.max(0, lacking);
+  const forStock = Array.from(
+    { length: Math.max(0, Math.min(most, stockCount)) },
+    (_, index): Place['toStart'][number] =>
+      scaling && roster.staying.length + index >= scaling.min ? { purpose: { need: 'spare' } } : {},
   );
 
-  const named = new Set(forLeases.map(({ slot }) => slot));
+  const excluded = new Set([...forLeases.map(({ slot }) => slot), ...surplus]);
+  const unnamed = forLeases.filter(({ slot }) => slot === undefined).length + stockCount;
+  const free =
+    most > 0 ? slotsToFill(situation, situation.vacancies ? unnamed : Math.min(most, unnamed), excluded) : [];
   const launches = new Map<number, Purpose | undefined>();
-  let free = 0;
-  for (const { slot, purpose } of [...forLeases, ...forStock]) {
+  for (const { slot = free.shift(), purpose } of [...forLeases, ...forStock]) {
     if (launches.size >= most) break;
-    while (free in members || named.has(free) || launches.has(free)) free++;
     // A named slot may still hold the member before.
-    if (!((slot ?? free) in members)) launches.set(slot ?? free, purpose);
+    if (slot !== undefined && !(slot in members)) launches.set(slot, purpose);
   }
   return launches;
 }
@@ -62,17 +72,47 @@ export function freshResolvedTemplate({ data: { resolution } }: PoolContext): Re
 
 export async function resolveNames(pool: PoolContext): Promise<void> {
   const template = pool.spec.server;
+  const hasVolumes = dataVolumesOf(template).length > 0;
+  const ofPool = hasVolumes ? { name: pool.spec.name, capacity: capacityOf(pool.spec) } : undefined;
   const resolved = await pool.tryCall('Resolve names to ids', (activities) =>
-    activities.resolveNames({ pin: pool.pin, template }),
+    activities.resolveNames({ pin: pool.pin, template, pool: ofPool }),
   );
   if (!resolved || template !== pool.spec.server) return;
   pool.data.imageId = resolved.imageId;
   pool.data.resolution = { resolved, freshUntilMs: Date.now() + RESOLUTION_LIFE_MS };
 }
 
-/** A member is given a single flavor and zone, so that the pool learns from every failure which choice to avoid. */
-export function withOneChoice({ data }: PoolContext, resolved: ResolvedTemplate): ResolvedTemplate {
-  return { ...resolved, choices: [pickChoice(resolved, data.avoided, Date.now())] };
+/**
+ * Gives a function that picks each new member's flavor and zone. A member is given a single choice, so that the pool
+ * learns from every failure which choice to avoid.
+ */
+export function choicePicker(pool: PoolContext, resolved: ResolvedTemplate): (slot: number) => Choice {
+  const { data, spec } = pool;
+  const nowMs = Date.now();
+  const untried = isSpread(spec.server) ? resolved.choices.filter((it) => isUntried(it, data.avoided, nowMs)) : [];
+  const counts = countByZone(untried.length > 0 ? lastingZones(pool) : []);
+  const sizeOf = ({ zone }: Choice): number => counts.get(zone) ?? 0;
+  return (slot) => {
+    const possible = choicesAt(resolved, data.vacancies?.[slot]?.homeZone);
+    const [inEmptiestZone] = possible === resolved ? untried.toSorted((a, b) => sizeOf(a) - sizeOf(b)) : [];
+    if (inEmptiestZone) addToZone(counts, inEmptiestZone.zone, 1);
+    return inEmptiestZone ?? pickChoice(possible, data.avoided, nowMs);
+  };
+}
+
+/** The zone of each member and name that will still be there when the pool has done what it is doing. */
+function lastingZones(pool: PoolContext): { zone?: string }[] {
+  const { members, vacancies = {} } = pool.data;
+  const isGoing = (member: Member): boolean => isLeaving(member) || isOutdatedNow(pool, member);
+  const all = Object.values(members);
+  const waiting = [...all.filter(isGoing), ...Object.values(vacancies)].filter(({ dropped }) => !dropped);
+  return [...all.filter((member) => !isGoing(member)), ...waiting.map(({ homeZone }) => ({ zone: homeZone }))];
+}
+
+/** A name stays in the zone of its volumes for as long as the template has that zone. */
+function choicesAt(resolved: ResolvedTemplate, homeZone: string | undefined): Pick<ResolvedTemplate, 'choices'> {
+  const hasZone = homeZone !== undefined && resolved.choices.some(({ zone }) => zone === homeZone);
+  return hasZone ? { choices: choicesIn(resolved, [homeZone]) } : resolved;
 }
 
 /** What the pool has learned of one template does not hold for the next. */
@@ -109,7 +149,14 @@ export function recordLaunchFailure(pool: PoolContext, member: Member, cause: Ca
     member.template === templateFingerprint(pool.spec.server) && !member.dismissed && !pool.intent.ending;
   if (!stillWanted) return progress.addEvent(describeCause(cause), cause.reason);
   data.width = halveWidth(data.width ?? Infinity, Object.values(data.members).filter(isInFlight).length);
-  const delayMs = avoidChoice(data.avoided, data.resolution?.resolved, member.choice, cause, Date.now());
+  const { resolved } = data.resolution ?? {};
+  const delayMs = avoidChoice(
+    data.avoided,
+    resolved && choicesAt(resolved, member.homeZone),
+    member.choice,
+    cause,
+    Date.now(),
+  );
   expireResolution(pool);
   const deletesFirstNow =
     cause.groupIsFull && !data.groupIsFull && pool.policy.maxUnavailable > 0 && data.rolloutTemplate;

@@ -4,12 +4,14 @@ import type { MemberReport } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { comparesWithCloud } from '../server/inspection.js';
+import { warn } from '../server/warnings.js';
 import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
 import { applyGroupReport, applyHolderReport } from './leases.js';
 import type { Member } from './members.js';
 import { distrustsOutdatedSpec } from './newer-members.js';
-import { applyTurnReport, countedTemplate } from './registry-change.js';
+import { applyTurnReport, countedTemplate } from './in-place.js';
 import { addMember, noteChange, type PoolContext } from './state.js';
+import { vacate } from './vacancies.js';
 
 /** Updates the pool's record of a member from what the member says of itself. */
 export function applyMemberReport(pool: PoolContext, report: MemberReport): void {
@@ -21,14 +23,21 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   // A pool of this name in another project has members with the same ids. A pool without a pin asks its members again later.
   if (report.scope && report.scope !== pool.knownPin?.scope && patchedInFormat2('ignore-other-projects')) return;
 
+  if (known && report.homeZone) known.homeZone = report.homeZone;
   if (known?.batch !== undefined && (failure || state === 'ready')) {
+    for (const warning of report.warnings ?? []) warn(pool, warning);
+    if (known.hasParts && failure) known.failures = (known.failures ?? 0) + 1;
     if (failure) recordLaunchFailure(pool, known, { ...failure, message: `${name}: ${failure.message}` });
     else recordLaunchSuccess(pool, known);
     known.batch = known.choice = undefined;
   }
   if (state === 'gone') {
-    if (known) for (const leftover of report.kept ?? []) progress.addLeftover(leftover);
-    delete data.members[slot];
+    for (const leftover of known ? (report.kept ?? []) : []) {
+      if (known?.hasParts) progress.addLeftoverOnce(leftover);
+      else progress.addLeftover(leftover);
+    }
+    // An ending pool may have thousands of vacancies at once, and builds in none.
+    vacate(data, slot, report.parts && (pool.intent.ending ? [] : report.parts));
     return noteChange(data);
   }
 
@@ -48,6 +57,10 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
     template,
     image: report.image && comparesWithCloud() ? report.image : undefined,
     drifted: report.drifted,
+    zone: report.zone ?? member.zone,
+    // A member that is yet to be built is yet to make its parts.
+    hasParts: report.parts ? true : isInFlight ? member.hasParts : undefined,
+    clearing: report.clearing,
     reason: problem?.reason,
     paused: report.paused || undefined,
     // A report from before the order says nothing of the change.
@@ -58,6 +71,10 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
     unreserved: (isInFlight && report.unreserved) || undefined,
     createdAtMs: pool.policy.maxAgeMs && report.createdAtMs,
   });
+  if (report.parts && (state === 'ready' || state === 'degraded')) {
+    assign(member, { untried: undefined, failures: undefined, homeZone: report.homeZone });
+    progress.takeBackLeftovers(report.parts.map(({ id }) => id));
+  }
   // A worker of the first release ignores these keys, and a replay of that worker's history must too.
   const heedsRegistries = (report.draining ?? report.turn) === undefined || patchedInFormat2('registry-reports');
   member.draining = heedsRegistries ? report.draining : undefined;

@@ -3,10 +3,12 @@ import type { ReplicaCounts } from '../../model/status.js';
 import type { LeaveReason } from '../../model/template.js';
 import type { Purpose } from '../../protocol/ledger.js';
 import type { MemberState } from '../../protocol/membership.js';
+import type { PartId } from '../../protocol/parts.js';
 import { assign } from '../runtime/assign.js';
+import { takeEvenly } from './zones.js';
 
 /** What a pool knows of a taken slot. A pool carries up to 10,000 of these, so all but four keys are mostly absent. */
-export interface Member extends Tenancy {
+export interface Member extends Tenancy, Name {
   /**
    * What the member last reported, or one of the pool's own states:
    * - `unconfirmed`: a workflow may have the slot's id, but it may not be this pool's member.
@@ -19,6 +21,12 @@ export interface Member extends Tenancy {
   /** The key of the image that the member's server was built from, once that is known. */
   image?: string;
   drifted?: true;
+  /** Only with `availabilityZone: {spread}`. */
+  zone?: string;
+  /** The member's name has, or may have, stable parts. */
+  hasParts?: true;
+  /** The member was started only to remove those. */
+  clearing?: true;
   /** Higher is newer. */
   serial: number;
   /** The pool has told the member to go, or is about to. */
@@ -29,7 +37,7 @@ export interface Member extends Tenancy {
   draining?: true;
   /** The member's next order takes its dismissal back. */
   recalled?: true;
-  /** The member has yet to make a change of registries. */
+  /** The member has yet to make a change in place. */
   registering?: true;
   /** See `giveTurns`. */
   turn?: 'wanted' | 'given' | 'taken';
@@ -58,6 +66,25 @@ export interface Member extends Tenancy {
   /** A member with a purpose counts as building only once it has reported that it has its quota. */
   unreserved?: boolean;
 }
+
+/** What a pool with stable parts knows of a slot's name, from one member to the next. See vacancies.ts. */
+export interface Name {
+  /** The name was chosen to go, by the pool or by a person. */
+  dropped?: true;
+  /** The name has not had a Ready member in this pool. */
+  untried?: true;
+  /** The zone that its data volumes keep it in. */
+  homeZone?: string;
+  /** How many of its members have failed since the last that was Ready. */
+  failures?: number;
+}
+
+export interface Vacancy extends Name {
+  parts: PartId[];
+}
+
+/** By slot. */
+export type Vacancies = Record<number, Vacancy>;
 
 /** A member's part in leases. leases.ts changes these keys. */
 interface Tenancy {
@@ -145,11 +172,15 @@ export function countMembers(members: Members, wanted: number, build: Build): Co
   return counts;
 }
 
-/** Of two members that could go, the member that is earlier in this list goes. Between equals, the newer goes. */
+/** Of two members that could go, the member that is earlier in this list goes. Between equals, the newer of the fullest zone goes. */
 const CHEAPEST_TO_LOSE = ['waiting', 'building', 'degraded', 'ready'];
 
-export function pickForRemoval(members: SlottedMember[], count: number): SlottedMember[] {
+/** The zones are kept even among `all`. */
+export function pickForRemoval(members: SlottedMember[], count: number, all = members): SlottedMember[] {
   if (count <= 0) return [];
-  const rank = ({ state }: SlottedMember): number => CHEAPEST_TO_LOSE.indexOf(state);
-  return members.toSorted((a, b) => rank(a) - rank(b) || b.serial - a.serial).slice(0, count);
+  const newestFirst = members.toSorted((a, b) => b.serial - a.serial);
+  const tiers = [-1, ...CHEAPEST_TO_LOSE.keys()].map((rank) =>
+    newestFirst.filter(({ state }) => CHEAPEST_TO_LOSE.indexOf(state) === rank),
+  );
+  return takeEvenly(tiers, count, all);
 }

@@ -2,6 +2,7 @@
 import { resolvePolicy } from '../../model/policy.js';
 import { capacityOf, resolveScaling } from '../../model/scaling.js';
 import type { PoolSpec } from '../../model/spec.js';
+import { isSpread } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { imageKey } from '../../protocol/sighting.js';
 import { measureDemand } from './demand.js';
@@ -9,12 +10,13 @@ import type { Build, Member } from './members.js';
 import { isOutdated, type Rollout, type Standing } from './situation.js';
 import type { PoolContext, PoolData } from './state.js';
 import { targetOf } from './target.js';
+import { vacanciesOf } from './vacancies.js';
 
 type RolloutData = Pick<PoolData, 'rolloutTemplate' | 'rolloutImages' | 'imageId'>;
 
 export function standingOf(
   spec: PoolSpec,
-  data: Pick<PoolData, 'members' | 'leases' | 'quotaWanted' | 'groupIsFull'> & RolloutData,
+  data: Pick<PoolData, 'members' | 'vacancies' | 'leases' | 'quotaWanted' | 'groupIsFull'> & RolloutData,
   nowMs: number,
 ): Standing {
   const [policy, scaling] = [resolvePolicy(spec.policy), resolveScaling(spec)];
@@ -28,7 +30,21 @@ export function standingOf(
   const budget = replicas === scaling?.max && { maxSurge: 0, maxUnavailable: Math.max(1, policy.maxUnavailable) };
   const deleteFirst = data.groupIsFull && policy.maxUnavailable > 0 && { maxSurge: 0 };
   const { members, quotaWanted } = data;
-  return { ...age, policy: { ...policy, ...deleteFirst, ...budget }, replicas, members, scaling, demand, quotaWanted };
+  const vacancies = vacanciesOf(spec, data);
+  // A member's replacement needs its parts. Only one is away at a time, so a rollout stops at its first failure.
+  const inOwnSlot = vacancies && { maxSurge: 0, maxUnavailable: 1 };
+  const limits = { ...policy, ...deleteFirst, ...budget, ...inOwnSlot };
+  return {
+    ...age,
+    policy: limits,
+    replicas,
+    members,
+    vacancies,
+    isSpread: isSpread(spec.server),
+    scaling,
+    demand,
+    quotaWanted,
+  };
 }
 
 export function isOutdatedNow({ spec, data, policy }: PoolContext, member: Member): boolean {

@@ -4,7 +4,7 @@ import type { ServerTemplate } from '../../model/spec.js';
 import { inPlaceSettingsOf, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { poolOrderSignal, type PoolOrder } from '../../protocol/membership.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
-import { registriesChangeInPlace } from '../server/registries/change.js';
+import { registriesChangeInPlace } from '../server/in-place.js';
 import { batchSize } from './batch-size.js';
 import { clearBlockedFlags, type Member } from './members.js';
 import type { PoolContext } from './state.js';
@@ -44,13 +44,13 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
   await Promise.all(signals);
 }
 
-/** The orders of the first release were smaller, as they had no registries. */
+/** The orders of the first release were smaller, as they had no registries and no settings. */
 function ordersPerTask(template: ServerTemplate, due: number): number {
   const [before, now] = [batchSize(inPlaceValuesOf(template)), batchSize(inPlaceSettingsOf(template))];
   return now < Math.min(due, before) && registriesChangeInPlace() ? now : before;
 }
 
-function orderFor({ intent, spec }: PoolContext, member: Member): PoolOrder {
+function orderFor({ intent, spec, data }: PoolContext, member: Member): PoolOrder {
   return {
     paused: intent.paused,
     ending: member.lease ? undefined : (intent.ending ?? (member.dismissed ? 'delete' : undefined)),
@@ -59,6 +59,7 @@ function orderFor({ intent, spec }: PoolContext, member: Member): PoolOrder {
     poolEnding: intent.ending,
     policy: spec.policy,
     ...inPlaceSettingsOf(spec.server),
+    settingsFor: data.rolloutTemplate === undefined ? undefined : (data.sameTemplates ?? []),
     hasTurn: member.turn === 'given' || undefined,
     foundNewerAtMs: member.foundNewerAtMs,
     released: member.released,

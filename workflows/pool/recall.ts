@@ -26,7 +26,13 @@ export function chooseRecalls(situation: Situation): number[] {
 export function recallMembers({ data, spec, progress }: PoolContext, slots: readonly number[]): void {
   if (slots.length === 0) return;
   for (const member of slots.flatMap((slot) => data.members[slot] ?? [])) {
-    assign(member, { dismissed: undefined, dismissedFor: undefined, draining: undefined, idleSinceMs: undefined });
+    assign(member, {
+      dismissed: undefined,
+      dismissedFor: undefined,
+      draining: undefined,
+      idleSinceMs: undefined,
+      dropped: undefined,
+    });
     // Until the member answers. If its drain is over already, it says that it is still leaving.
     assign(member, { state: 'building', reason: undefined, recalled: true, queuedOrder: 'retry' });
   }

@@ -10,13 +10,13 @@ import { decide, type Decision } from './decide.js';
 import type { RemovalReason } from './disruption.js';
 import { markIdleMembers } from './idle.js';
 import { backOffSlot, freshResolvedTemplate, launchWidth, resolveNames, slotsBackingOff } from './launch.js';
-import { dismiss } from './members.js';
+import { dismiss, isLeaving } from './members.js';
 import { isOutdatedNow, standingOf } from './observe.js';
 import { sendOrders } from './orders.js';
 import { chooseRecalls, recallMembers } from './recall.js';
-import { giveTurns } from './registry-change.js';
+import { giveTurns } from './in-place.js';
 import { expiryOf, idleTimeoutOf, type Situation } from './situation.js';
-import { restartLostMembers, startMembers } from './start-members.js';
+import { clearVacancies, restartLostMembers, startMembers } from './start-members.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { summarize } from './summary.js';
 
@@ -57,14 +57,26 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   if (mayAct(pool)) await act(pool, decision);
   if (mayAct(pool)) giveTurns(pool);
   if (!intent.paused) await restartLostMembers(pool);
+  // Decided afresh, as the spec may have changed during any wait above, and this can delete data.
+  if (!intent.paused && hasVacancies(pool)) await clearVacancies(pool, namesToClear(pool));
   await sendOrders(pool);
 
   pool.conclude(() => summarize(pool, decision));
   if (!intent.ending || !isEmpty(pool)) await waitForChange(pool);
 }
 
-export function isEmpty({ data }: PoolContext): boolean {
-  return Object.keys(data.members).length === 0 && !data.leases?.length;
+export function isEmpty(pool: PoolContext): boolean {
+  return Object.keys(pool.data.members).length === 0 && !pool.data.leases?.length && !hasVacancies(pool);
+}
+
+function hasVacancies({ data }: PoolContext): boolean {
+  return Object.keys(data.vacancies ?? {}).length > 0;
+}
+
+function namesToClear(pool: PoolContext): number[] {
+  return pool.intent.ending
+    ? Object.keys(pool.data.vacancies ?? {}).map(Number)
+    : (decide(observe(pool)).surplusNames ?? []);
 }
 
 /** The members hear of the pool's ending all at once. A member that is released later needs an order of its own. */
@@ -95,7 +107,12 @@ function noteBrake({ data, policy }: PoolContext, { tooManyUnhealthy }: Decision
 }
 
 async function act(pool: PoolContext, decision: Decision): Promise<void> {
-  const { launches, remove } = decision;
+  const { launches, remove, surplusNames } = decision;
+  for (const slot of surplusNames ? [...surplusNames, ...remove.idle] : []) {
+    const member = pool.data.members[slot];
+    if (member && (isLeaving(member) || remove.surplus.includes(slot) || remove.idle.includes(slot)))
+      member.dropped = true;
+  }
   for (const reason of ['used', 'surplus', 'idle'] as const) dismissMembers(pool, remove[reason], reason);
   pool.data.quotaWanted = undefined;
   const resolved = freshResolvedTemplate(pool);

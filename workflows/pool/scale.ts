@@ -28,7 +28,10 @@ export async function scale(
   const keepsBackoff = isFailing && patchedInFormat2('scale-keeps-backoff');
   const outcome = keepsBackoff ? resize(pool, spec) : controls.apply({ ...intent.consent, spec });
   if (removed.length === 0) return outcome;
-  for (const member of removed) dismiss(member);
+  for (const member of removed) {
+    dismiss(member);
+    member.dropped = member.hasParts;
+  }
   progress.addEvent(`Asked to remove ${remove.join(', ')}.`);
   progress.setPhase('Provisioning');
   if (!keepsBackoff) intent.restartPass();

@@ -10,6 +10,7 @@ import {
   type Member,
   type Members,
   type SlottedMember,
+  type Vacancies,
 } from './members.js';
 
 /** The part of the situation that can be read without moving any backoff on, and so also in a query. */
@@ -30,6 +31,9 @@ export interface Situation {
   /** How many members may be building or waiting for quota at once. It is 0 while the pool backs off. */
   width: number;
   members: Members;
+  /** Set for a pool whose names outlast their members. */
+  vacancies?: Vacancies;
+  isSpread?: boolean;
   /** Slots whose last replacement was too recent for another. */
   slotsBackingOff: ReadonlySet<number>;
   /** To replay the first release, in which a paused member used up width, and a paused rollback stopped all healing. */

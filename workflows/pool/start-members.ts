@@ -1,7 +1,9 @@
 // Starts the members' workflows, as children of the pool.
 import { ChildWorkflowCancellationType, ParentClosePolicy, startChild } from '@temporalio/workflow';
+import { hasStableParts } from '../../model/parts.js';
 import { memberName, memberRef } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
+import { isSpread } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { Purpose } from '../../protocol/ledger.js';
 import type { Membership } from '../../protocol/membership.js';
@@ -11,7 +13,7 @@ import { WORKFLOWS } from '../../protocol/workflows.js';
 import { assign } from '../runtime/assign.js';
 import type { provisionServer } from '../server/workflow.js';
 import { batchSize } from './batch-size.js';
-import { withOneChoice } from './launch.js';
+import { choicePicker } from './launch.js';
 import { cancelHolderOrder } from './leases.js';
 import type { Member } from './members.js';
 import { addMember, type PoolContext } from './state.js';
@@ -23,16 +25,41 @@ export async function startMembers(
   template: ResolvedTemplate,
 ): Promise<void> {
   const { data, spec } = pool;
-  const resolved = withOneChoice(pool, template);
+  const choose = choicePicker(pool, template);
   const member = {
     state: 'building',
     template: templateFingerprint(spec.server),
     batch: data.batch,
-    choice: resolved.choices[0].label,
+    ...(hasStableParts(spec.server) && ({ hasParts: true, untried: true } as const)),
   } as const;
   const starts = [...launches].slice(0, batchSize(spec)).map(([slot, purpose]) => {
-    const added = addMember(data, slot, { ...member, purpose, unreserved: purpose && true });
-    return startMember(pool, slot, added, resolved);
+    const [choice, parts] = [choose(slot), data.vacancies?.[slot]?.parts];
+    const zone = isSpread(spec.server) ? choice.zone : undefined;
+    const added = addMember(data, slot, {
+      ...member,
+      choice: choice.label,
+      zone,
+      purpose,
+      unreserved: purpose && true,
+    });
+    return startMember(pool, slot, added, { plan: { ...template, choices: [choice] }, parts });
+  });
+  await Promise.all(starts);
+}
+
+/** Gives each of these slots that is a vacancy a member which removes the name's parts. */
+export async function clearVacancies(pool: PoolContext, slots: readonly number[]): Promise<void> {
+  const { data, spec } = pool;
+  const vacant = slots.filter((slot) => data.vacancies?.[slot]);
+  const starts = vacant.slice(0, batchSize(spec)).map((slot) => {
+    const parts = data.vacancies?.[slot]?.parts;
+    const member = {
+      state: 'leaving',
+      template: templateFingerprint(spec.server),
+      clearing: true,
+      dropped: true,
+    } as const;
+    return startMember(pool, slot, addMember(data, slot, member), { parts, clears: true });
   });
   await Promise.all(starts);
 }
@@ -52,7 +79,7 @@ async function startMember(
   pool: PoolContext,
   slot: number,
   member: Member,
-  resolved?: ResolvedTemplate,
+  { plan: resolved, parts, clears }: Pick<Membership, 'plan' | 'parts' | 'clears'> = {},
 ): Promise<void> {
   const { data, intent, pin } = pool;
   const { name, cloud, server, policy } = pool.spec;
@@ -63,6 +90,8 @@ async function startMember(
     pin,
     plan: resolved,
     purpose: resolved && member.purpose,
+    parts: parts ?? (member.hasParts && []),
+    clears,
     ...(!resolved && !member.lease && { poolEnding: intent.ending, askedAtMs: intent.endingAskedAtMs }),
   };
   data.passIsDue = true;
@@ -71,7 +100,7 @@ async function startMember(
     await startChild<typeof provisionServer>(WORKFLOWS.Server.type, {
       workflowId: memberRef(name, slot),
       taskQueue: WORKFLOWS.Server.taskQueue,
-      args: [spec, { member: membership, adopt: resolved ? undefined : intent.consent.adopt }],
+      args: [spec, { member: membership, adopt: resolved && !member.hasParts ? undefined : intent.consent.adopt }],
       parentClosePolicy: ParentClosePolicy.ABANDON,
       cancellationType: ChildWorkflowCancellationType.ABANDON,
       typedSearchAttributes: initialSearchAttributes(spec, { pool: name, scope: pin.scope }),

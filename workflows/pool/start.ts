@@ -1,10 +1,11 @@
 // Opens a pool's state, and sets up how it answers people, the audit and its members.
 import { setHandler } from '@temporalio/workflow';
+import { onDeleteOf } from '../../model/parts.js';
 import { memberRef } from '../../model/ref.js';
 import type { PoolSpec } from '../../model/spec.js';
 import { nudgeSignal, slotsQuery, type Nudge, type PoolSlots } from '../../protocol/audit.js';
 import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
-import { differsInRegistries, differsOnlyInRegistries, inPlaceValuesOf } from '../../protocol/in-place.js';
+import { differsInRegistries, differsOnlyInPlace, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { forceDeleteSignal } from '../../protocol/lease.js';
 import { memberReportSignal } from '../../protocol/membership.js';
 import { scaleUpdate } from '../../protocol/messages.js';
@@ -13,7 +14,7 @@ import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
-import { changesRegistriesInPlace, registriesChangeInPlace } from '../server/registries/change.js';
+import { changesInPlace, registriesChangeInPlace } from '../server/in-place.js';
 import { countSpare } from './idle.js';
 import { believedImage, checkImage, correctImage, expireResolution } from './image.js';
 import { forgetTemplate } from './launch.js';
@@ -24,7 +25,7 @@ import { clearBlockedFlags, isLeaving, isUnsure, listMembers } from './members.j
 import { addNewerMembers, confirmSpec } from './newer-members.js';
 import { standingOf } from './observe.js';
 import { queueOrders } from './orders.js';
-import { passOnRegistryChange } from './registry-change.js';
+import { passOnInPlaceChange } from './in-place.js';
 import { scale } from './scale.js';
 import { rosterOf } from './situation.js';
 import { newPoolData, noteChange, POOL_STORED_KEYS, type PoolContext, type PoolData } from './state.js';
@@ -105,13 +106,14 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
     checkImage: (spec) => checkImage(pool, spec),
     hasOldImage: () => Boolean(data.rolloutImages?.length),
     onAccepted(consent) {
+      data.warnings = undefined;
       confirmSpec(pool, consent);
       if (believedImage(pool)) expireResolution(pool);
     },
     placement({ server }, { replace }) {
       if (!data.discovered) return undefined;
       const template = templateFingerprint(
-        differsOnlyInRegistries(pool.spec.server, server) ? pool.spec.server : server,
+        differsOnlyInPlace(pool.spec.server, server, { replace }) ? pool.spec.server : server,
       );
       const placed = listMembers(data.members).filter((member) => !isLeaving(member) && member.state !== 'waiting');
       const current = placed.filter((member) => member.template === template);
@@ -129,7 +131,11 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
     },
     onChanged(previous, consent) {
       const template = templateFingerprint(pool.spec.server);
-      if (changesRegistriesInPlace(previous.server, pool.spec.server)) passOnRegistryChange(pool, previous.server);
+      const changesOnDelete =
+        template === templateFingerprint(previous.server) &&
+        canonicalJson(onDeleteOf(previous.server)) !== canonicalJson(onDeleteOf(pool.spec.server));
+      if (changesOnDelete || changesInPlace(previous.server, pool.spec.server, consent))
+        passOnInPlaceChange(pool, previous.server);
       else if (template !== templateFingerprint(previous.server)) {
         forgetTemplate(pool);
         data.rolloutTemplate = undefined;

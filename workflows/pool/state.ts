@@ -8,18 +8,22 @@ import type { StoredKeys } from '../../protocol/stored-keys.js';
 import type { ResourceContext } from '../runtime/resource.js';
 import type { AvoidedChoices } from '../server/choices.js';
 import type { LeaseBook } from './leases.js';
-import { isInFlight, isLeaving, type Member } from './members.js';
+import { isInFlight, isLeaving, type Member, type Vacancies } from './members.js';
 
 export type PoolContext = ResourceContext<PoolSpec, PoolData>;
 
 export interface PoolData extends LaunchData, LeaseData {
   /** Discovery is done: a complete list of the cloud has shown what was already there. */
   discovered: boolean;
+  vacancies?: Vacancies;
+  /** The delete has looked for stable parts that no member knew of. */
+  hasSweptParts?: true;
+  warnings?: string[];
   /** The `serial` of the next member. */
   nextSerial: number;
   /** The fingerprint of the template that `--replace` was given with. A rollout is under way while the spec has it. */
   rolloutTemplate?: string;
-  /** The fingerprints of earlier templates that differ from the spec's only in their registries. */
+  /** The fingerprints of earlier templates that differ from the spec's only in what changes in place. */
   sameTemplates?: string[];
   /** Some member may have other registries than the spec. */
   hasChangedRegistries?: true;
@@ -84,7 +88,15 @@ export function noteChange(data: PoolData): void {
 }
 
 export function addMember(data: PoolData, slot: number, member: Omit<Member, 'serial'>): Member {
-  return (data.members[slot] = { ...member, serial: data.nextSerial++ });
+  const vacancy = data.vacancies?.[slot];
+  const name = vacancy && {
+    hasParts: true as const,
+    untried: vacancy.untried,
+    homeZone: vacancy.homeZone,
+    failures: vacancy.failures,
+  };
+  delete data.vacancies?.[slot];
+  return (data.members[slot] = { ...member, ...name, serial: data.nextSerial++ });
 }
 
 /** False only for histories of the first release, in which a member that was paused in mid-work held up the others. */

@@ -20,7 +20,8 @@ export function describePool({ spec, data }: PoolContext): { status: Partial<Sta
   if (!data.discovered)
     return { status: { replicas: countMembers(data.members, targetOf(spec), { template: '' }), waitingLeases } };
   const wanted = 'scaling' in spec ? standingOf(spec, data, Date.now()).replicas : spec.replicas;
-  return { status: { replicas: countMembers(data.members, wanted, buildOf(spec, data)), waitingLeases } };
+  const { warnings } = data;
+  return { status: { replicas: countMembers(data.members, wanted, buildOf(spec, data)), waitingLeases, warnings } };
 }
 
 /** Gives no verdict while the pool backs off, as the backoff shows its own phase. */

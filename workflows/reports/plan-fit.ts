@@ -9,6 +9,8 @@ export interface Demand {
   /** What each new server takes, and what each server that goes gives back. */
   amounts: Amounts;
   formerAmounts: Amounts;
+  /** What the new servers need, but the project's usage counts already: their stable parts. */
+  counted?: Amounts;
   /** An old server may only go once its replacement is ready. */
   mustSurge: boolean;
   serverGroup?: SpecFacts['serverGroup'];
@@ -18,6 +20,7 @@ export interface Demand {
 export function fitAll(demands: readonly Demand[], quota: QuotaSnapshot): void {
   let reserved = quota.reserved;
   for (const { item, formerAmounts } of demands) reserved = addAmounts(reserved, formerAmounts, -item.delete);
+  for (const { item, counted = {} } of demands) reserved = addAmounts(reserved, counted, item.create > 0 ? -1 : 0);
   reserved = addAmounts(reserved, awaitedByOthers(demands, { ...quota, reserved }));
   const groupRoom = roomInServerGroups(demands);
 

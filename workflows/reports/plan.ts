@@ -1,6 +1,7 @@
 // What an apply would do, as a pure function of the specs and of what was found.
 import type { PlanFacts, SpecFacts } from '../../activities/index.js';
 import type { Consent } from '../../model/consent.js';
+import { hasStableParts } from '../../model/parts.js';
 import { resolvePolicy } from '../../model/policy.js';
 import type { Dimension } from '../../model/quota.js';
 import { diagnose } from '../../model/reasons.js';
@@ -24,13 +25,15 @@ export function workOutPlan(specs: Spec[], consent: Consent, facts: PlanFacts, n
     const { pin, resolution, preview, formerAmounts, serverGroup } = found;
     if (spec.kind === 'Host' || !pin || !resolution || item.problem) return item;
     const { amounts } = pickChoice(resolution.plan, preview?.standing?.avoided ?? {}, nowMs);
-    const mustSurge = spec.kind === 'Pool' && resolvePolicy(spec.policy).maxUnavailable === 0;
+    const mustSurge =
+      spec.kind === 'Pool' && resolvePolicy(spec.policy).maxUnavailable === 0 && !hasStableParts(spec.server);
     const demand = {
       item,
       wanted: wantedOf(spec, preview?.standing?.leased),
       amounts,
       formerAmounts: formerAmounts ?? amounts,
       mustSurge,
+      counted: found.parts?.waiting,
       serverGroup,
     };
     demands.set(pin.scope, [...(demands.get(pin.scope) ?? []), demand]);
@@ -77,18 +80,37 @@ function itemOf(spec: Spec, consent: Consent, facts: SpecFacts): PlanItem {
     const blocker = planHost(item, spec, consent, facts.host);
     item.problem = blocker && diagnose(blocker);
   }
+  if (spec.kind !== 'Host') noteParts(item, spec, facts);
+  const mayBuild = item.create + item.replace > 0 || 'scaling' in spec;
+  if (mayBuild && facts.strangers?.length) item.warnings = [...warnings, ...facts.strangers];
   return item;
+}
+
+function noteParts(
+  { notes, ...counts }: PlanItem,
+  { kind, server }: ServerSpec | PoolSpec,
+  { parts }: SpecFacts,
+): void {
+  if (!parts || !hasStableParts(server)) return;
+  const { volumes = 0 } = parts.waiting;
+  if (counts.create > 0 && volumes > 0)
+    notes.push(`${volumes} kept data volume${volumes > 1 ? 's' : ''} would be taken up.`);
+  if (counts.replace > 0 && kind === 'Pool')
+    notes.push('Members would be replaced one at a time, each in its own slot, and the old one first.');
+  if (counts.delete > 0 && parts.deletesVolumes)
+    notes.push('The members that go would lose their volumes that have onDelete: delete.');
 }
 
 /** For a spec whose workflow does not exist or has not discovered yet: what the workflow would find and pick up. */
 function discoveredPlacement(
   spec: ServerSpec | PoolSpec,
   consent: Consent,
-  { found = [] }: SpecFacts,
+  { found = [], imports }: SpecFacts,
   item: PlanItem,
 ): CurrentPlacement {
   const template = templateFingerprint(spec.server);
-  if (found.length > 0) item.notes.push(`${found.length} already in the cloud would be picked up.`);
+  if (imports) item.notes.push('Its server would be imported: it gets a stamp, and nothing else changes.');
+  else if (found.length > 0) item.notes.push(`${found.length} already in the cloud would be picked up.`);
   const outdated = found.filter((each) => each !== template).length;
   return { placed: found.length, outdated, replaces: consent.replace === true };
 }

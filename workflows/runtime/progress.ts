@@ -107,6 +107,19 @@ export class Progress {
     log.warn('Left behind, and not listed, as the list is full.', { ref: this.#intent.ref, leftover });
   }
 
+  /** For what may be met again, by a removal that is tried again or by a later member. */
+  addLeftoverOnce(leftover: Leftover): void {
+    if (!this.leftovers.some(({ kind, id }) => kind === leftover.kind && id === leftover.id))
+      this.addLeftover(leftover);
+  }
+
+  /** Takes what is in use again off the list. */
+  takeBackLeftovers(ids: readonly string[]): void {
+    if (!this.leftovers.some(({ id }) => ids.includes(id))) return;
+    this.#state.kept = this.leftovers.filter(({ id }) => !ids.includes(id));
+    this.#leftoverBytes = undefined;
+  }
+
   /**
    * Takes what is gone off the list. A registry's entry has its server's id and goes with it, unless it has a note:
    * then it is listed because it outlived the server.

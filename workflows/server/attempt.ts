@@ -1,10 +1,12 @@
 // How an attempt begins, and the three ways in which it comes to be rolled back: it fails, it is unwanted, or it is replaced.
 import { uuid4 } from '@temporalio/workflow';
+import { hasParts } from '../../model/parts.js';
 import type { Cause } from '../../model/reasons.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { AttemptFailed } from '../runtime/failures.js';
 import { avoidChoice } from './choices.js';
 import { endMemberAttempt } from './member.js';
+import { listAndAdoptParts } from './parts/survey.js';
 import { resolveNames } from './resolve-names.js';
 import type { Attempt, ServerContext } from './state.js';
 
@@ -45,11 +47,13 @@ export function requireConsentToReplace({ data }: ServerContext): never {
   throw new AttemptFailed({ reason: 'ReplaceRequired', message });
 }
 
-/** Marks an outdated server for rollback, but only once the new template is known to resolve. */
+/** Marks an outdated server for rollback, but only once the new template is known to resolve, and to suit the parts. */
 export async function replaceServer(server: ServerContext): Promise<void> {
   const { attempt } = server.data;
   if (!attempt) throw new Error('There is no server to replace');
   await resolveNames(server);
+  const { server: template } = server.spec;
+  if (hasParts(template)) await listAndAdoptParts(server, { template, forBuild: true });
   await server.waitWhilePaused('Replace the server');
   server.progress.addEvent(`Replacing server ${attempt.created.server?.id}.`);
   attempt.needsRollback = true;

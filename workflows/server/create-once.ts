@@ -1,7 +1,9 @@
 // OpenStack has no idempotency key, so a create is the one call that is never simply sent again.
 import { ActivityFailure, isCancellation, TimeoutFailure } from '@temporalio/workflow';
 import type { CreateActivities, CreateOutcome } from '../../activities/index.js';
+import type { PartKind } from '../../model/parts.js';
 import type { Policy } from '../../model/policy.js';
+import { strangerWarning } from '../../model/stranger.js';
 import type { ResourceKind } from '../../model/template.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import { cancelWhen, createActivities } from '../runtime/activities.js';
@@ -11,6 +13,7 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { recordLostCreate, resolveLostCreate } from './lost-create.js';
 import { cloudOutranksHistory, startOverFrom } from './newer-server.js';
 import { stampOf, type Attempt, type CreateRecord, type ServerContext } from './state.js';
+import { warn } from './warnings.js';
 
 type Send = (activities: CreateActivities, sendByMs: number) => Promise<CreateOutcome>;
 type CreateRequest = Omit<Parameters<CreateActivities['createBootVolume']>[0], 'sendByMs'>;
@@ -55,6 +58,7 @@ export async function createOnce(
       retries.clearFailedCall();
       assign(record, { id: result.id, cloudTimeMs: result.cloudTimeMs });
       progress.addEvent(`Created ${kind} ${result.id}.`);
+      if (result.strangerId) warn(server, strangerWarning(server.spec, result.strangerId));
     } else if (result.outcome === 'unknown') {
       retries.clearFailedCall();
       recordLostCreate(server, record, kind, result);
@@ -68,7 +72,11 @@ export async function createOnce(
 }
 
 /** Queues the create again each time that no worker has taken it in time. */
-async function sendWhenTaken(server: ServerContext, kind: ResourceKind, send: Send): Promise<CreateOutcome | Unsent> {
+export async function sendWhenTaken(
+  server: ServerContext,
+  kind: ResourceKind | PartKind,
+  send: Send,
+): Promise<CreateOutcome | Unsent> {
   let queuedSinceMs: number | undefined;
   for (;;) {
     const result = await sendOnce(server, kind, send);
@@ -80,7 +88,11 @@ async function sendWhenTaken(server: ServerContext, kind: ResourceKind, send: Se
   }
 }
 
-async function sendOnce(server: ServerContext, kind: ResourceKind, send: Send): Promise<CreateOutcome | Unsent> {
+async function sendOnce(
+  server: ServerContext,
+  kind: ResourceKind | PartKind,
+  send: Send,
+): Promise<CreateOutcome | Unsent> {
   const summary = `Create the ${kind}`;
   await server.waitWhilePaused(summary);
   const windowMs = sendWindowMs(server.policy);

@@ -4,13 +4,14 @@ import { resourceKindsOf, type ResourceKind } from '../../model/template.js';
 import type { Memo, Registered } from '../../protocol/memo.js';
 import { sightingKey } from '../../protocol/sighting.js';
 import { shownAddresses } from './inspection.js';
+import { addressPartOf } from './parts/survey.js';
 import { watchedRegistrations } from './registries/health.js';
 import type { Attempt, ServerContext } from './state.js';
 
 /** What a server adds to the status and the memo that every resource has. */
 export function describeServer(server: ServerContext): { status: Partial<Status>; memo?: Memo } {
   const { data, spec, intent } = server;
-  const { attempt, member, discovered, unhealthy, namesakes, holder } = data;
+  const { attempt, member, discovered, unhealthy, namesakes, holder, parts, warnings } = data;
   const isGone = unhealthy?.cause.reason === 'ServerGone';
   const drift = isGone || attempt?.needsRollback ? undefined : attempt?.drift;
   const status = {
@@ -19,6 +20,11 @@ export function describeServer(server: ServerContext): { status: Partial<Status>
     serverId: attempt?.created.server?.id,
     addresses: shownAddresses(data),
     volumeId: isGone || drift?.some(({ key }) => key === 'bootVolume') ? undefined : attempt?.created.volume?.id,
+    parts: parts?.matched?.length
+      ? parts.matched.map(({ kind, id, name, named }) => ({ kind, id, name, named }))
+      : undefined,
+    zone: attempt?.zone,
+    warnings,
     drift,
     nodeUuid: attempt?.nodeUuid,
   };
@@ -31,7 +37,9 @@ export function describeServer(server: ServerContext): { status: Partial<Status>
   const seen = isStable ? seenOf(attempt) : undefined;
   const watched = isStable ? watchedOf(server, attempt) : undefined;
   const health = unhealthy?.cause.reason;
-  return { status, memo: { owns: { attempt: attempt?.id, ids, health, seen, reported, watched } } };
+  const ofParts =
+    isStable && parts ? { ids: parts.known.map(({ id }) => id), addressId: addressPartOf(data)?.id } : undefined;
+  return { status, memo: { owns: { attempt: attempt?.id, ids, health, seen, reported, watched, parts: ofParts } } };
 }
 
 function watchedOf(server: ServerContext, attempt: Attempt): Registered[] | undefined {

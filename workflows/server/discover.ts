@@ -1,6 +1,7 @@
 // Before its first create, a server's workflow lists the cloud. A run that was terminated or lost may have left a server
 // there, and that server is picked up instead of being built again.
 import type { Activities, ServerDiscovery } from '../../activities/index.js';
+import { addressLifeOf } from '../../model/parts.js';
 import { preparationsOf, registrationsOf, resourceKindsOf } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { Registered } from '../../protocol/memo.js';
@@ -8,13 +9,15 @@ import type { Stamp, StampedResource } from '../../protocol/stamp.js';
 import { discoverBeforeEnding } from '../runtime/discover-before-ending.js';
 import { AttemptFailed } from '../runtime/failures.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
+import { newAttempt } from './attempt.js';
 import { deleteStrays } from './delete-or-abandon.js';
 import { foreignOwnerCause } from './foreign-owner.js';
 import { cloudOutranksHistory, withoutServersNewerThanDelete } from './newer-server.js';
+import { partsOf, usesParts } from './parts/survey.js';
 import { heedsWholeAnswer } from './registries/call.js';
 import { addCleanUp } from './registries/clean-up.js';
-import { changesRegistriesInPlace, noteRegistryChange } from './registries/change.js';
-import { ownerOf, type Attempt, type ServerContext } from './state.js';
+import { changesInPlace, noteInPlaceChange } from './in-place.js';
+import { ownerOf, stampOf, type Attempt, type ServerContext } from './state.js';
 
 const SUMMARY = 'See what is already there';
 const LIST_AGAIN_MS = 2000;
@@ -25,7 +28,10 @@ export async function discover(server: ServerContext): Promise<void> {
     const listBeganAtMs = Date.now();
     const discovery = withoutServersNewerThanDelete(server, await server.call(SUMMARY, listCloudFor(server)));
     server.setPin(discovery.pin);
-    if (discovery.foreign.length > 0 && !intent.ending) {
+    if (discovery.parts) partsOf(server).known = discovery.parts;
+    const toImport = intent.ending || bestServer(discovery.own) ? undefined : server.spec.existing;
+    if (toImport) discovery.own.push(await importServer(server, toImport));
+    if (discovery.foreign.length > 0 && !intent.ending && !toImport) {
       await adopt(server, discovery);
       continue;
     }
@@ -40,7 +46,12 @@ export async function discover(server: ServerContext): Promise<void> {
     if (discovery.reset && intent.consent.replace && cloudOutranksHistory()) intent.withdrawConsentToReplace();
     data.attempt = existing && attemptFromExisting(server, existing, discovery);
     if (intent.ending !== 'keep') await deleteStrays(server, discovery.own);
-    if (existing) progress.addEvent(`Picked up server ${existing.id}.`);
+    if (existing) progress.addEvent(`${toImport ? 'Imported' : 'Picked up'} server ${existing.id}.`);
+    if (existing && data.member?.clears && !intent.ending) {
+      // The pool took the slot for empty, so its history is older than the cloud.
+      data.member.clears = undefined;
+      data.foundNewerAtMs = Date.now();
+    }
     data.discovered = true;
   }
 }
@@ -61,6 +72,7 @@ function listCloudFor(server: ServerContext): (activities: Activities) => Promis
       pool: data.member?.pool,
       kinds,
       template,
+      hasParts: usesParts(spec.server, data) || undefined,
     });
   };
 }
@@ -78,12 +90,15 @@ function attemptFromExisting(server: ServerContext, existing: StampedResource, d
   // An outdated server is registered where its own template said, and not where the present template says.
   const isKnown = builtFrom && templateFingerprint(builtFrom) === template && patchedInFormat2('former-template');
   const ownTemplate = isKnown ? builtFrom : undefined;
-  const keepsServer = ownTemplate && changesRegistriesInPlace(ownTemplate, server.spec.server);
+  // A member leaves it to its pool's order whether settings change in place.
+  const consent = server.data.member ? { replace: true } : server.intent.consent;
+  const keepsServer = ownTemplate && changesInPlace(ownTemplate, server.spec.server, consent);
   if (ownTemplate && server.data.member && !keepsServer) server.intent.setSpec({ ...server.spec, server: ownTemplate });
   const attempt: Attempt = {
     id,
     template,
     protected: true,
+    imported: existing.stamp.id ? true : undefined,
     // The quota's hand-over is still to do: the earlier run's hold would count beside the server until it expired.
     finishedSteps: ['reserve', 'volume', 'readiness'],
     created: { server: { id: existing.id } },
@@ -94,11 +109,11 @@ function attemptFromExisting(server: ServerContext, existing: StampedResource, d
   for (const each of preparationsOf(ownTemplate ?? server.spec.server))
     addCleanUp(attempt, { ...each, prepared: true });
   takeOverRegistrations(server, attempt, discovery.watched?.attempt === id ? discovery.watched.registered : []);
-  if (keepsServer) noteRegistryChange(server, attempt, ownTemplate);
+  if (keepsServer) noteInPlaceChange(server, attempt, ownTemplate);
   for (const resource of own) if (resource.stamp.attempt === id) attempt.created[resource.kind] ??= { id: resource.id };
   // An outdated server gets no floating IP by the present template. For a current server, the earlier run may have asked.
   if (attempt.template !== templateFingerprint(server.spec.server)) attempt.finishedSteps.push('address');
-  else if (server.spec.server.floatingIp && Date.now() < quietAtMs)
+  else if (addressLifeOf(server.spec.server) === 'attempt' && Date.now() < quietAtMs)
     attempt.created.address ??= { lostCreateUntilMs: quietAtMs };
   return attempt;
 }
@@ -108,8 +123,15 @@ function takeOverRegistrations({ data }: ServerContext, attempt: Attempt, regist
   for (const former of registered.length > 0 && heedsWholeAnswer() ? registered : []) {
     const others = attempt.registrations.filter(({ registry }) => registry !== former.registry);
     attempt.registrations = [...others, { ...former, done: false }];
-    data.registriesAreChanging = true;
+    data.isChangingInPlace = true;
   }
+}
+
+function importServer(server: ServerContext, id: string): Promise<StampedResource> {
+  const { spec, intent, pin } = server;
+  const request = { pin, id, owner: ownerOf(server), template: spec.server, adopt: intent.consent.adopt };
+  const stamp = stampOf(server, newAttempt(server));
+  return server.call('Import the server', (activities) => activities.importServer({ ...request, stamp }));
 }
 
 /** With `--adopt`, restamps what another installation made under this name. */

@@ -5,6 +5,7 @@ import type { Address, Drift } from '../../model/status.js';
 import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
 import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
+import { addressPartOf } from './parts/survey.js';
 import type { Attempt, ServerContext, ServerData } from './state.js';
 
 /** False only for histories of the first release, which saw a server's addresses once, and nothing else but its status. */
@@ -12,11 +13,12 @@ export function comparesWithCloud(): boolean {
   return patchedInFormat2('compare-with-cloud');
 }
 
-export function expectationOf({ spec }: ServerContext, attempt: Attempt): Expectation {
+export function expectationOf({ spec, data }: ServerContext, attempt: Attempt): Expectation {
   const { image, flavor, networks, securityGroups, keyName, availabilityZone, metadata, tags, bootVolume } =
     spec.server;
   const wanted = {
-    name: spec.name,
+    // An imported server keeps its name and its boot disk.
+    name: attempt.imported ? undefined : spec.name,
     image,
     flavor,
     networks,
@@ -25,16 +27,18 @@ export function expectationOf({ spec }: ServerContext, attempt: Attempt): Expect
     availabilityZone,
     metadata,
     tags,
-    bootVolume,
+    bootVolume: attempt.imported ? undefined : bootVolume,
   };
   const { volume, address } = attempt.created;
+  const addressPart = addressPartOf(data);
   return {
     attempt: attempt.id,
     wanted: attempt.template === templateFingerprint(spec.server) ? wanted : undefined,
     choice: attempt.choice?.label,
     imageId: attempt.imageId ?? attempt.resolved?.imageId,
     volumeId: volume?.id,
-    floatingIp: address && { id: address.id },
+    floatingIp: addressPart ? { id: addressPart.id, isPart: true } : address && { id: address.id },
+    parts: data.parts && (data.parts.matched ?? []),
   };
 }
 
@@ -45,7 +49,7 @@ export function recordInspection(server: ServerContext, attempt: Attempt, inspec
   recordAddresses(server, attempt, addresses);
 
   const before = attempt.lostAddress?.loss;
-  attempt.lostAddress = loss && { loss, id: attempt.created.address?.id };
+  attempt.lostAddress = loss && { loss, id: addressPartOf(server.data)?.id ?? attempt.created.address?.id };
   if (loss && loss !== before) progress.addEvent(lostAddressCause(attempt).message, 'AddressLost');
   if (canonicalJson(drift) !== canonicalJson(attempt.drift ?? [])) progress.addEvent(describeDrift(drift));
   assign(attempt, { digest, imageId, drift: drift.length > 0 ? drift : undefined });
@@ -71,14 +75,13 @@ export function shownAddresses({ attempt, unhealthy }: ServerData): Address[] | 
   return unhealthy?.cause.reason === 'ServerGone' ? [] : attempt?.addresses;
 }
 
-export function lostAddressCause({ lostAddress }: Attempt): Cause {
+export function lostAddressCause({ lostAddress, created }: Attempt): Cause {
   const { loss = 'gone', id } = lostAddress ?? {};
   const what = { gone: 'released', detached: 'detached', moved: 'moved to another port' }[loss];
   const message = `The server's floating IP was ${what}, and not by Muster.`;
   if (loss !== 'moved') return { reason: 'AddressLost', message };
-  const remedy =
-    `To have it back, run: openstack floating ip unset --port ${id}. ` +
-    `To leave it there and get another, run: openstack floating ip set --description released ${id}.`;
+  const orAnother = ` To leave it there and get another, run: openstack floating ip set --description released ${id}.`;
+  const remedy = `To have it back, run: openstack floating ip unset --port ${id}.${created.address ? orAnother : ''}`;
   return { reason: 'AddressLost', message, remedy };
 }
 

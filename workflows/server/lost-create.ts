@@ -1,4 +1,5 @@
 // A lost create got no clear answer, so it may or may not have made something. Its stamp is looked for until `settle` has passed.
+import type { PartKind } from '../../model/parts.js';
 import type { Cause } from '../../model/reasons.js';
 import type { ResourceKind } from '../../model/template.js';
 import { assign } from '../runtime/assign.js';
@@ -11,8 +12,8 @@ const WATCH_IN_SETTLE_TIMES = 30;
 
 export function recordLostCreate(
   { retries, policy }: ServerContext,
-  record: CreateRecord,
-  kind: ResourceKind,
+  record: Pick<CreateRecord, 'lostCreateUntilMs'>,
+  kind: ResourceKind | PartKind,
   { cause, sentByMs }: { cause: Cause; sentByMs: number },
 ): void {
   record.lostCreateUntilMs = sentByMs + policy.settleMs;
@@ -23,7 +24,6 @@ export function recordLostCreate(
 
 /** Returns when the attempt has no lost create of this kind: the cloud resource has shown up, or has had its time to. */
 export async function resolveLostCreate(server: ServerContext, attempt: Attempt, kind: ResourceKind): Promise<void> {
-  const { progress } = server;
   const record = attempt.created[kind];
   for (let lists = 1; record?.lostCreateUntilMs !== undefined; lists++) {
     const listBeganAtMs = Date.now();
@@ -32,17 +32,30 @@ export async function resolveLostCreate(server: ServerContext, attempt: Attempt,
     );
     const found = owned.find(({ stamp }) => stamp.attempt === attempt.id);
     if (!found && listBeganAtMs < record.lostCreateUntilMs) {
-      const untilMs = Math.min(record.lostCreateUntilMs, Date.now() + Math.min(lists, 10) * 1000);
-      await server.waitUntil(() => false, { untilMs, summary: 'Give the lost create time to show' });
+      await giveLostCreateTime(server, lists, record.lostCreateUntilMs);
       continue;
     }
     if (!found) await askAuditToWatch(server, attempt, kind);
     assign(record, { id: found?.id, lostCreateUntilMs: undefined, mayHaveTwin: record.mayHaveTwin || !found });
-    progress.addEvent(found ? `Found ${kind} ${found.id}.` : `No ${kind} showed up; audit watches for a late one.`);
-    // The lost answer is no longer the problem. If the next answer is lost too, that is shown afresh.
-    progress.clearProblem('CloudUnavailable');
-    progress.clearProblem('WorkerLost');
+    endLostCreate(server, kind, found?.id);
   }
+}
+
+/** The pause after this many lists that have not shown the result. */
+export function giveLostCreateTime(server: ServerContext, lists: number, lostCreateUntilMs: number): Promise<void> {
+  const untilMs = Math.min(lostCreateUntilMs, Date.now() + Math.min(lists, 10) * 1000);
+  return server.waitUntil(() => false, { untilMs, summary: 'Give the lost create time to show' });
+}
+
+export function endLostCreate(
+  { progress }: ServerContext,
+  kind: ResourceKind | PartKind,
+  foundId: string | undefined,
+): void {
+  progress.addEvent(foundId ? `Found ${kind} ${foundId}.` : `No ${kind} showed up; audit watches for a late one.`);
+  // The lost answer is no longer the problem. If the next answer is lost too, that is shown afresh.
+  progress.clearProblem('CloudUnavailable');
+  progress.clearProblem('WorkerLost');
 }
 
 function askAuditToWatch(server: ServerContext, attempt: Attempt, kind: ResourceKind): Promise<void> {

@@ -1,4 +1,5 @@
 import { withReasonDefaults } from '../../model/reasons.js';
+import { isSpread } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { MemberReport, MemberState } from '../../protocol/membership.js';
 import { imageKey } from '../../protocol/sighting.js';
@@ -8,7 +9,7 @@ import type { ServerContext } from './state.js';
 
 export function memberReportOf(server: ServerContext, slot: number): MemberReport {
   const { data, progress, shownProblem } = server;
-  const { attempt, holder, member } = data;
+  const { attempt, holder, member, parts } = data;
   const isReserved = server.reservation.hold?.granted || attempt?.finishedSteps.includes('reserve');
   const report: MemberReport = {
     slot,
@@ -21,8 +22,14 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
     image: attempt?.protected && attempt.imageId ? imageKey(attempt.imageId) : undefined,
     drifted: attempt?.drift && true,
     addressChanges: attempt?.addressChanges,
+    zone: isSpread(server.spec.server) ? (attempt?.zone ?? attempt?.choice?.zone) : undefined,
+    homeZone: parts?.homeZone,
+    // Until the member has looked, its name may have parts that it does not know.
+    parts: parts && (parts.known.length > 0 || !parts.matched) ? parts.known : undefined,
+    clearing: member?.clears,
+    warnings: data.warnings,
     paused: server.intent.paused,
-    registering: data.registriesAreChanging,
+    registering: data.isChangingInPlace,
     turn: data.turn,
     draining: data.dismissedFor && attempt?.draining,
     replaceable: data.unhealthy?.replaceable ?? false,
@@ -56,6 +63,8 @@ export function reportKey(report: MemberReport): string {
     replaceable,
     ...reasons,
     ...seen,
+    report.homeZone,
+    report.clearing,
     foundNewerAtMs,
     unreserved,
     fitsAtMost,
@@ -65,7 +74,7 @@ export function reportKey(report: MemberReport): string {
 
 export function memberStateOf({ intent, progress, data }: ServerContext): MemberState {
   if (progress.phase === 'Deleted') return 'gone';
-  if (intent.ending || data.attempt?.needsRollback) return 'leaving';
+  if (intent.ending || data.attempt?.needsRollback || data.member?.clears) return 'leaving';
   if (progress.phase === 'Ready') return 'ready';
   if (progress.phase === 'Waiting') return 'waiting';
   return data.unhealthy || (data.attempt?.protected && progress.problem) ? 'degraded' : 'building';

@@ -1,9 +1,10 @@
 // A server's side of being in a pool: it follows the pool's orders, and reports its changes.
 import { CancellationScope, condition, setHandler } from '@temporalio/workflow';
+import { onDeleteOf } from '../../model/parts.js';
 import { leaseRef, refOf } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
-import { suitsTemplate, withInPlaceSettings, withPoolRegistries } from '../../protocol/in-place.js';
+import { suitsTemplate, withInPlaceSettings, withPoolSettings } from '../../protocol/in-place.js';
 import {
   holderOrderSignal,
   mayBuild,
@@ -19,7 +20,7 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
 import { holderAfter, refusesToGo } from './holder.js';
 import { memberReportOf, memberStateOf, reportKey } from './member-report.js';
-import { changesRegistriesInPlace, noteRegistryChange } from './registries/change.js';
+import { changesInPlace, noteInPlaceChange } from './in-place.js';
 import { callOffDrain, moveDrainDeadlines } from './registries/leaving.js';
 import type { ServerContext, ServerData } from './state.js';
 
@@ -115,20 +116,21 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
   if (order.hasTurn && data.turn) data.turn = 'taken';
 
   const template = server.spec.server;
-  const poolsTemplate = withPoolRegistries(template, order);
-  const takesRegistries = poolsTemplate !== undefined && changesRegistriesInPlace(template, poolsTemplate);
-  const keepsSettings = !takesRegistries && !suitsTemplate(order, template) && patchedInFormat2('keep-driver-info');
+  const poolsTemplate = withPoolSettings(template, order);
+  const takesChange = poolsTemplate !== undefined && changesInPlace(template, poolsTemplate, {});
+  const keepsSettings = !takesChange && !suitsTemplate(order, template) && patchedInFormat2('keep-driver-info');
   const spec = {
     ...server.spec,
     policy: order.policy,
-    server: takesRegistries ? poolsTemplate : keepsSettings ? template : withInPlaceSettings(template, order),
+    server: takesChange ? poolsTemplate : keepsSettings ? template : withInPlaceSettings(template, order),
   };
   if (order.retry?.adopt && server.shownProblem) intent.setConsent({ ...intent.consent, adopt: true });
   if (canonicalJson(spec) !== canonicalJson(server.spec)) {
     intent.setSpec(spec);
     intent.restartPass();
   }
-  if (takesRegistries) noteRegistryChange(server, attempt, template);
+  const changesOnDelete = canonicalJson(onDeleteOf(template)) !== canonicalJson(onDeleteOf(spec.server));
+  if (takesChange || changesOnDelete) noteInPlaceChange(server, attempt, template);
   // Only a change in the pool's pause is followed, so a member that was paused on its own stays paused through other orders.
   if (order.paused !== (member.poolPaused ?? false)) controls.setPaused(order.paused);
   member.poolPaused = order.paused;

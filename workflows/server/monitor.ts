@@ -50,6 +50,8 @@ export async function monitor(server: ServerContext): Promise<void> {
     assign(data, { attempt: undefined, unhealthy: undefined, discovered: false });
   } else if (nudge?.strays && !hasOtherOwner) {
     await deleteStrays(server, await listOwned(server));
+    // The next pass looks at the parts again, and removes any twin.
+    attempt.partsClaimedFor = undefined;
   }
 }
 

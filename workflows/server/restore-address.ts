@@ -1,6 +1,7 @@
 import { AttemptFailed } from '../runtime/failures.js';
 import { lostAddressCause } from './inspection.js';
 import { monitor } from './monitor.js';
+import { bindAddress, findOrCreateAddress, hasAddressPart } from './parts/address.js';
 import { stampOf, type Attempt, type ServerContext } from './state.js';
 import { createFloatingIp } from './steps/attach-floating-ip.js';
 
@@ -14,10 +15,15 @@ export async function restoreAddress(server: ServerContext): Promise<void> {
   if (!attempt) throw new Error('There is no server to give an address');
 
   progress.setPhase('Degraded', lostAddressCause(attempt));
-  await bindFloatingIp(server, attempt);
+  await (hasAddressPart(server) && !attempt.created.address ? restoreAddressPart : bindFloatingIp)(server, attempt);
   data.nudge ??= {};
   await monitor(server);
   if (attempt.lostAddress && !data.unhealthy) throw new AttemptFailed(lostAddressCause(attempt));
+}
+
+async function restoreAddressPart(server: ServerContext, attempt: Attempt): Promise<void> {
+  await findOrCreateAddress(server, attempt);
+  await bindAddress(server, attempt);
 }
 
 function bindFloatingIp(server: ServerContext, attempt: Attempt): Promise<unknown> {

@@ -9,7 +9,7 @@ export async function runSteps(server: ServerContext, steps: readonly Step[]): P
   const attempt = (server.data.attempt ??= newAttempt(server));
   server.interruptPassWhen(() => isUnwanted(server, attempt));
   // An await more or less between two steps would reorder a member's commands. See test/upgrade/interleavings.ts.
-  for (const step of steps.filter(({ appliesTo }) => appliesTo?.(server.spec.server) ?? true)) {
+  for (const step of steps.filter(({ appliesTo }) => appliesTo?.(server.spec.server, server.data) ?? true)) {
     await (step.doneAs ? runOnce(server, attempt, step, step.doneAs) : step.run(server, attempt));
     // A server that was picked up in a bad state is not rolled back. The other steps wait for it to recover.
     if (server.data.unhealthy) return;
@@ -36,7 +36,7 @@ export async function undoSteps(server: ServerContext, steps: readonly Step[]): 
   if (!attempt) return;
   let hasOtherOwner: boolean | undefined;
   for (const step of steps.toReversed()) {
-    if (step.hasUndo?.(attempt) === false) continue;
+    if (step.hasUndo?.(attempt, server.data) === false) continue;
     if (step.makesCloudResource) hasOtherOwner ??= await serverHasOtherOwner(server, attempt);
     await (step.makesCloudResource && hasOtherOwner ? step.abandon : step.undo)?.(server, attempt);
   }

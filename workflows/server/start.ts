@@ -1,9 +1,10 @@
 // Opens a server's state, and sets up how it answers people, the audit and its pool.
 import { setHandler } from '@temporalio/workflow';
+import type { Consent } from '../../model/consent.js';
 import type { ServerSpec, ServerTemplate } from '../../model/spec.js';
 import { nudgeSignal, type Nudge } from '../../protocol/audit.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
-import { differsInRegistries, differsOnlyInRegistries } from '../../protocol/in-place.js';
+import { differsInRegistries, differsOnlyInPlace } from '../../protocol/in-place.js';
 import { mayBuild, type Membership } from '../../protocol/membership.js';
 import { imageKey } from '../../protocol/sighting.js';
 import { requireObject } from '../runtime/check-spec.js';
@@ -15,7 +16,7 @@ import { describeServer } from './describe.js';
 import { comparesWithCloud } from './inspection.js';
 import { joinPool } from './member.js';
 import { cloudOutranksHistory } from './newer-server.js';
-import { changesRegistriesInPlace, noteRegistryChange, registriesChangeInPlace } from './registries/change.js';
+import { changesInPlace, noteInPlaceChange, registriesChangeInPlace } from './in-place.js';
 import { callOffDrain, isWantedAgain, moveDrainDeadlines } from './registries/leaving.js';
 import { lookUpImage } from './resolve-names.js';
 import { hasNoServer, SERVER_STORED_KEYS, type ServerContext, type ServerData } from './state.js';
@@ -34,7 +35,7 @@ export function startServer(spec: ServerSpec, start: ServerStart | undefined): S
   const member = start?.member;
   const server: ServerContext = new ResourceContext<ServerSpec, ServerData>(spec, start, {
     // A pool has listed the cloud itself, and gives a resolved template only for a slot that it found empty.
-    data: { member, discovered: mayBuild(member), avoided: {} },
+    data: { member, discovered: mayBuild(member), avoided: {}, parts: member?.parts && { known: member.parts } },
     storedKeys: SERVER_STORED_KEYS,
     describe: describeServer,
     heedsLateChange: () => patchedInFormat2('heed-late-apply'),
@@ -68,29 +69,37 @@ function onNudge(server: ServerContext, nudge?: Nudge): void {
 
 /** A floating IP or a registry that keeps refusing, or a consent that never comes, must not hide what becomes of the server. */
 function isKeptFromMonitoring({ data, intent, progress }: ServerContext): boolean {
-  const { attempt, unhealthy, registriesAreChanging } = data;
+  const { attempt, unhealthy, isChangingInPlace } = data;
   if (!attempt?.protected || attempt.needsRollback || intent.ending) return false;
   if (progress.problem?.reason === 'ReplaceRequired') return true;
   const isRegistering = attempt.registrations.some(
     ({ done, hasHealth, waitingSinceMs }) => !done && (attempt.addressChanges ?? hasHealth ?? waitingSinceMs),
   );
   const hasTimedOut = progress.problem?.reason === 'RegistrationTimeout';
-  return !unhealthy && Boolean(attempt.lostAddress ?? (isRegistering || hasTimedOut || registriesAreChanging));
+  const isClaiming =
+    data.parts !== undefined && attempt.partsClaimedFor === undefined && progress.problem !== undefined;
+  return (
+    !unhealthy && Boolean(attempt.lostAddress ?? (isRegistering || hasTimedOut || isClaiming || isChangingInPlace))
+  );
 }
 
 function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
   const { data } = server;
   /** The fingerprint that a server must have now, if it is to suit this template without being replaced. */
-  const suitingFingerprint = (template: ServerTemplate, asker: 'apply' | 'query'): string => {
-    const isInPlace = asker === 'apply' ? changesRegistriesInPlace : differsOnlyInRegistries;
-    return templateFingerprint(isInPlace(server.spec.server, template) ? server.spec.server : template);
+  const suitingFingerprint = (template: ServerTemplate, consent: Consent, asker: 'apply' | 'query'): string => {
+    const isInPlace = asker === 'apply' ? changesInPlace : differsOnlyInPlace;
+    return templateFingerprint(isInPlace(server.spec.server, template, consent) ? server.spec.server : template);
   };
   return {
     refuse(spec, { replace }, asker) {
       if (data.member)
         return `${server.ref} is a member of pool/${data.member.pool}. Change the pool, or use another name.`;
+      const isNewImport = spec.existing !== undefined && spec.existing !== server.spec.existing;
+      if (isNewImport && data.discovered && spec.existing !== data.attempt?.created.server?.id)
+        return `${server.ref} has a server of its own, or is building one. Delete it first, or import under another name.`;
       const builtFrom = data.attempt?.protected && !data.attempt.needsRollback ? data.attempt.template : undefined;
-      if (replace || builtFrom === undefined || builtFrom === suitingFingerprint(spec.server, asker)) return undefined;
+      if (replace || builtFrom === undefined || builtFrom === suitingFingerprint(spec.server, {}, asker))
+        return undefined;
       return `${server.ref} has been Ready, and this change needs a new server. Apply with --replace to delete it and build again.`;
     },
     placement(spec, { replace }) {
@@ -98,7 +107,7 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       if (!discovered) return undefined;
       const takesQuota = server.reservation.hold?.granted || attempt?.created.server?.id;
       const placed = attempt && !attempt.needsRollback && takesQuota ? 1 : 0;
-      const outdated = attempt?.template === suitingFingerprint(spec.server, 'query') ? 0 : placed;
+      const outdated = attempt?.template === suitingFingerprint(spec.server, { replace }, 'query') ? 0 : placed;
       const current = placed > outdated && attempt?.protected ? attempt : undefined;
       const images = current?.imageId ? { [imageKey(current.imageId)]: 1 } : undefined;
       const drifted = current?.drift && [server.ref];
@@ -110,7 +119,7 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
         member ||
         !attempt?.protected ||
         !attempt.imageId ||
-        attempt.template !== suitingFingerprint(template, 'apply')
+        attempt.template !== suitingFingerprint(template, { replace: true }, 'apply')
       )
         return undefined;
       return lookUpImage(server.pin, template.image).then((answer) => {
@@ -120,15 +129,16 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
     },
     hasOldImage: () => data.attempt?.hasOldImage === true && !data.attempt.needsRollback,
     onEnd: () => (data.dismissedFor = undefined),
-    onChanged(previous) {
+    onAccepted: () => (data.warnings = undefined),
+    onChanged(previous, consent) {
       const { attempt } = data;
-      if (changesRegistriesInPlace(previous.server, server.spec.server))
-        noteRegistryChange(server, attempt, previous.server);
+      if (changesInPlace(previous.server, server.spec.server, consent))
+        noteInPlaceChange(server, attempt, previous.server);
       else if (attempt?.draining && isWantedAgain(server, attempt, previous.server)) callOffDrain(server, attempt);
       // An outdated server is current again, but may have registries that the spec no longer has.
       const isCurrent = attempt?.template === templateFingerprint(server.spec.server);
       if (isCurrent && differsInRegistries(previous.server, server.spec.server) && registriesChangeInPlace()) {
-        data.registriesAreChanging = true;
+        data.isChangingInPlace = true;
       }
       if (attempt?.draining) moveDrainDeadlines(attempt, previous.policy, server.spec.policy);
       // An unhealthy server is read again, as whoever applied may have repaired it.

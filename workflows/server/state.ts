@@ -1,12 +1,15 @@
 // What a server's workflow remembers. It is carried from run to run, under the keys at the end of this file.
+import type { PartKind } from '../../model/parts.js';
 import type { Cause } from '../../model/reasons.js';
 import type { ServerSpec } from '../../model/spec.js';
 import type { Address, Drift } from '../../model/status.js';
 import type { LeaveReason, ResourceKind } from '../../model/template.js';
 import type { Nudge } from '../../protocol/audit.js';
+import type { SettingNames } from '../../protocol/in-place.js';
 import type { LeaseId } from '../../protocol/lease.js';
 import type { Membership } from '../../protocol/membership.js';
 import type { Registered } from '../../protocol/memo.js';
+import type { MatchedPart, PartId, UnusedPart } from '../../protocol/parts.js';
 import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
 import type { AddressLoss } from '../../protocol/sighting.js';
 import type { Owner, Stamp } from '../../protocol/stamp.js';
@@ -35,8 +38,10 @@ export interface ServerData {
   nudgeIsUrgent?: boolean;
   /** Why the pool has told this member to go. Absent once anyone else has asked for that too. */
   dismissedFor?: LeaveReason;
-  /** The spec's registries have changed, and the server has yet to follow. */
-  registriesAreChanging?: true;
+  parts?: PartsRecord;
+  warnings?: string[];
+  /** The spec's registries or settings have changed, and the server has yet to follow. */
+  isChangingInPlace?: true;
   /** For a member that has to leave a registry during that change. */
   turn?: 'wanted' | 'taken';
   /** Why a member's one attempt failed. */
@@ -49,6 +54,19 @@ export interface ServerData {
   sparesNewerServer?: boolean;
   /** Servers of other attempts, beside this workflow's own server. Only a person can say which is to stay. */
   namesakes?: { id: string; attempt: string }[];
+}
+
+/** The parts of the server's name. They outlast every attempt. */
+export interface PartsRecord {
+  /** The stable parts that the name is known to have. */
+  known: PartId[];
+  /** From the last survey, and absent before the first. */
+  matched?: MatchedPart[];
+  unused?: UnusedPart[];
+  /** The zone that the data volumes keep the server in. */
+  homeZone?: string;
+  lostCreate?: { kind: PartKind; lostCreateUntilMs?: number };
+  deleting?: { id: string; sinceMs: number };
 }
 
 /** One try at building the server. */
@@ -70,6 +88,14 @@ export interface Attempt {
   draining?: true;
   /** `template` has changed in place, and the server's stamp still has the former one. */
   needsRestamp?: true;
+  /** What earlier specs asked for, in the settings that the server has yet to change. */
+  formerSettings?: SettingNames;
+  /** What the parts were last checked and stamped for. */
+  partsClaimedFor?: string;
+  /** The server was not built by Muster. */
+  imported?: true;
+  /** Only for a template that spreads, or has data volumes. */
+  zone?: string;
   addresses?: Address[];
   /** How many times the addresses have changed since the server was built. */
   addressChanges?: number;
@@ -127,7 +153,8 @@ export function ownerOf(server: ServerContext): Owner {
 }
 
 export function stampOf(server: ServerContext, attempt: Attempt): Stamp {
-  return { ...ownerOf(server), attempt: attempt.id, template: attempt.template };
+  const id = attempt.imported && attempt.created.server?.id;
+  return { ...ownerOf(server), attempt: attempt.id, template: attempt.template, id };
 }
 
 /** No server has been created, and no create of a server has been lost. */
@@ -140,6 +167,7 @@ export const SERVER_STORED_KEYS: StoredKeys<ServerData> = {
   unhealthy: 'health',
   newerServerSeen: 'newerSeen',
   sparesNewerServer: 'spared',
+  isChangingInPlace: 'registriesAreChanging',
   attempt: {
     keys: {
       resolved: 'plan',

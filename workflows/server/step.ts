@@ -1,5 +1,5 @@
 import type { ServerTemplate } from '../../model/spec.js';
-import type { Attempt, ServerContext } from './state.js';
+import type { Attempt, ServerContext, ServerData } from './state.js';
 
 type Action = (server: ServerContext, attempt: Attempt) => Promise<unknown>;
 
@@ -11,9 +11,9 @@ export interface Step {
   /** Stored in the attempt once `run` has finished, so it never changes. Without it, `run` is entered on every pass. */
   doneAs?: string;
   /** Absent for a step that every server has. */
-  appliesTo?(template: ServerTemplate): boolean;
+  appliesTo?(template: ServerTemplate, data: ServerData): boolean;
   /** Absent for a step whose undo is always called. */
-  hasUndo?(attempt: Attempt): boolean;
+  hasUndo?(attempt: Attempt, data: ServerData): boolean;
   /** The step makes the server, or something that the server runs with. See `undoSteps`. */
   makesCloudResource?: true;
   run: Action;

@@ -1,3 +1,4 @@
+import { hasStableParts } from '../../model/parts.js';
 import type { ServerSpec } from '../../model/spec.js';
 import type { Status } from '../../model/status.js';
 import { supervise } from '../runtime/supervise.js';
@@ -6,17 +7,21 @@ import { decide, observe } from './decide.js';
 import { discover, discoverForRemoval } from './discover.js';
 import { monitor } from './monitor.js';
 import { checkForNewerServer, lookBeforeEnding, mustLookBeforeEnding } from './newer-server.js';
+import { abandonParts, releaseParts } from './parts/remove.js';
 import { restoreAddress } from './restore-address.js';
 import { abandonSteps, rollBack, runSteps, undoSteps } from './saga.js';
 import { startServer, type ServerStart } from './start.js';
 import type { ServerContext } from './state.js';
+import { applySettings } from './steps/apply-settings.js';
 import { attachFloatingIp } from './steps/attach-floating-ip.js';
 import { awaitReadiness } from './steps/await-readiness.js';
+import { claimParts } from './steps/claim-parts.js';
 import { createBootVolume } from './steps/create-boot-volume.js';
 import { createServer } from './steps/create-server.js';
 import { handOverQuota } from './steps/hand-over-quota.js';
 import { pollForFault } from './steps/poll-for-fault.js';
 import { prepareRegistries } from './steps/prepare-registries.js';
+import { provideParts } from './steps/provide-parts.js';
 import { registerNode } from './steps/register-node.js';
 import { reserveQuota } from './steps/reserve-quota.js';
 
@@ -25,12 +30,15 @@ import { reserveQuota } from './steps/reserve-quota.js';
 const STEPS = [
   // Step               Runs if the spec has   Undo
   reserveQuota,      //                        Release the reservation
+  provideParts,      // parts                  (they belong to the name, and stay)
   createBootVolume,  // bootVolume             Delete the volume
   prepareRegistries, // register               Withdraw its values, and tell the registries that the server is gone
   createServer,      //                        Delete the server, and wait until it is gone
   pollForFault,      //                        (only reads)
+  claimParts,        // parts                  (the server's delete frees them)
   attachFloatingIp,  // floatingIp             Delete the floating IP
   handOverQuota,     //                        (deleting the server frees its quota)
+  applySettings,     // changed in place
   awaitReadiness,    // readiness              (only reads)
   registerNode,      // register               Deregister the node, waiting while it drains
 ];
@@ -72,7 +80,7 @@ async function maintain(server: ServerContext): Promise<void> {
       case 'Replacing':
         return replaceServer(server);
       case 'Building':
-      case 'Running': // Finished steps are skipped, but a registration may have changed in place.
+      case 'Running': // Finished steps are skipped, but something may have changed in place.
         await runSteps(server, STEPS);
         return monitor(server);
       case 'RestoringAddress':
@@ -88,5 +96,11 @@ async function remove(server: ServerContext): Promise<void> {
   if (server.data.sparesNewerServer && server.intent.ending === 'delete') return;
   if (mustLookBeforeEnding(server)) await lookBeforeEnding(server);
   await discoverForRemoval(server);
-  await (server.intent.ending === 'keep' ? abandonSteps(server, STEPS) : undoSteps(server, STEPS));
+  const { data, intent, spec, knownPin } = server;
+  const keeps = intent.ending === 'keep';
+  await (keeps ? abandonSteps(server, STEPS) : undoSteps(server, STEPS));
+  if (!knownPin || !(data.parts ?? hasStableParts(spec.server))) return;
+  // A member's name outlasts the member, until its pool sends one to clear the slot.
+  if (keeps) await abandonParts(server);
+  else if (!data.member || data.member.clears) await releaseParts(server);
 }

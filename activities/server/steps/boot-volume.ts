@@ -1,10 +1,7 @@
 // A server's boot volume, in Cinder: create, await, list, read, delete and stamp.
-import type { Cause, Reason } from '../../../model/reasons.js';
-import type { Cloud, HttpError, Volume } from '../../../openstack/index.js';
+import type { Volume } from '../../../openstack/index.js';
 import type { Pin } from '../../../protocol/pin.js';
-import type { Choice } from '../../../protocol/resolved-template.js';
 import {
-  isSameOwner,
   STAMP_KEYS,
   stampFromDescription,
   stampToDescription,
@@ -12,18 +9,22 @@ import {
   type StampedResource,
 } from '../../../protocol/stamp.js';
 import type { ActivityContext } from '../../context.js';
-import { asStampedServer } from '../../nova/list.js';
-import { Failure, faultDetails, isServiceError } from '../../support/failures.js';
+import { Failure } from '../../support/failures.js';
 import { cloudForWrite } from '../../support/freeze-guard.js';
 import { pollUntil } from '../../support/poll-until.js';
-import { sharedList } from '../../support/shared-list.js';
 import { findExistingServer, requireSettledSinceReset } from '../before-create.js';
-import { ineffectiveDelete, type CloudResourceDriver, type ResourceState } from '../cloud-resource.js';
-import { refusalCause, sendOnce, type CreateOutcome, type ResolvedCreateRequest } from '../send-once.js';
+import {
+  DELETABLE_STATUS,
+  explainVolumeRefusal,
+  findVolumeZone,
+  listAllVolumes,
+  reclaimSoftDeletedServers,
+  sendVolumeDelete,
+} from '../cinder.js';
+import type { CloudResourceDriver, ResourceState } from '../cloud-resource.js';
+import { sendOnce, type CreateOutcome, type ResolvedCreateRequest } from '../send-once.js';
 
-const REFUSALS: Record<number, Reason> = { 403: 'Forbidden', 413: 'QuotaExceeded' };
 const POLL_MS = 2000;
-const DELETABLE_STATUS = /^(available|error(_restoring|_extending|_managing)?)$/;
 
 export function createBootVolume(context: ActivityContext, request: ResolvedCreateRequest): Promise<CreateOutcome> {
   const { stamp, plan: resolved, choice, template } = request;
@@ -40,31 +41,15 @@ export function createBootVolume(context: ActivityContext, request: ResolvedCrea
         name: stamp.server,
         sizeGb: template.bootVolume?.sizeGb ?? 0,
         type: template.bootVolume?.type,
-        availabilityZone: await findVolumeZone(cloud, choice),
+        availabilityZone: await findVolumeZone(cloud, choice.zone),
         imageId: resolved.imageId,
         description,
         metadata: stampToMetadata(stamp),
       };
       return { send: ({ volume }) => volume.createVolume(newVolume) };
     },
-    explainRefusal,
+    explainRefusal: (refusal) => explainVolumeRefusal(refusal, 'the boot volume', 'server.bootVolume'),
   });
-}
-
-/** Many clouds attach a volume only within the server's zone, while others give Cinder zones of its own. */
-async function findVolumeZone(cloud: Cloud, choice: Choice): Promise<string | undefined> {
-  const [zone] = choice.zone?.split(':') ?? [];
-  return zone && (await cloud.volume.listAvailabilityZones()).find(({ name }) => name === zone)?.name;
-}
-
-function explainRefusal(error: HttpError): Cause {
-  const reason = REFUSALS[error.status] ?? 'VolumeFailed';
-  // Deleting other volumes does not help with the limit on a single one.
-  const isTooBig = error.detail.startsWith('VolumeSizeExceedsLimit');
-  const remedy = isTooBig
-    ? 'Lower server.bootVolume.sizeGb, or have the per_volume_gigabytes quota raised.'
-    : undefined;
-  return { ...refusalCause(error, 'Cinder refused the boot volume.', reason), remedy };
 }
 
 /** Returns false if Cinder is still creating the volume at `untilMs`. */
@@ -87,10 +72,6 @@ export async function awaitBootVolume(
   return (await pollUntil(untilMs, isCreated, POLL_MS)) ?? false;
 }
 
-export const listAllVolumes = sharedList(async (cloud) =>
-  (await cloud.has('volume')) ? cloud.volume.listVolumes() : [],
-);
-
 export const volumeDriver: CloudResourceDriver = {
   list: async (cloud) => (await listAllVolumes(cloud)).flatMap((volume) => asStampedVolume(volume) ?? []),
 
@@ -105,10 +86,10 @@ export const volumeDriver: CloudResourceDriver = {
     // Nova may be detaching or deleting the volume, or Cinder still creating it. The delete waits until that is over.
     const deleteIfAble = async (state: ResourceState | undefined): Promise<ResourceState | undefined> => {
       const ours = state?.stamped?.stamp.installation === first.stamped?.stamp.installation;
-      if (state && ours && DELETABLE_STATUS.test(state.status)) await sendDelete(cloud, id);
+      if (state && ours && DELETABLE_STATUS.test(state.status)) await sendVolumeDelete(cloud, id);
       return state;
     };
-    await reclaimSoftDeletedServers(cloud, first);
+    if (first.stamped) await reclaimSoftDeletedServers(cloud, first.attachedTo ?? [], first.stamped.stamp);
     await deleteIfAble(first);
     return { isGone: async () => !(await deleteIfAble(await volumeDriver.read(cloud, id))), pauseMs: 1000 };
   },
@@ -130,30 +111,4 @@ export function asStampedVolume({ id, name, status, description }: Volume): Stam
   return stamp?.server === name
     ? { kind: 'volume', id, name, status, deleting: status === 'deleting', stamp }
     : undefined;
-}
-
-async function sendDelete(cloud: Cloud, id: string): Promise<void> {
-  try {
-    if (await cloudForWrite(cloud).volume.deleteVolume(id)) return;
-    if (DELETABLE_STATUS.test((await cloud.volume.getVolume(id))?.status ?? 'gone'))
-      throw ineffectiveDelete(`Cinder answered 404 to the delete of volume ${id}, and still has it.`);
-  } catch (error) {
-    if (!isServiceError(error, 400)) throw error;
-    // Nova deletes a boot volume too, and Cinder answers whoever comes second with the same 400 as for a refusal.
-    if (!DELETABLE_STATUS.test((await cloud.volume.getVolume(id))?.status ?? 'gone')) return;
-    const remedy = 'Delete its snapshots and take it out of any group. Or leave it behind with muster delete --keep.';
-    const details = { ...faultDetails(error), remedy, needsPerson: true };
-    throw new Failure('DeleteStuck', `Cinder refuses to delete volume ${id}.`, details);
-  }
-}
-
-/** On a cloud with soft deletes, the owner's deleted server would keep the volume, and its quota, for days. */
-async function reclaimSoftDeletedServers(cloud: Cloud, { stamped, attachedTo = [] }: ResourceState): Promise<void> {
-  for (const id of attachedTo) {
-    const server = await cloud.compute.getServer(id);
-    if (server?.status !== 'SOFT_DELETED' || server.taskState) continue;
-    if (stamped && isSameOwner(asStampedServer(server)?.stamp, stamped.stamp)) {
-      await cloudForWrite(cloud).compute.reclaimServer(id);
-    }
-  }
 }

@@ -1,6 +1,9 @@
 // A server's floating IP, in Neutron: create, list, read, delete and stamp.
+import { externalNetworkOf, isNamedPort, isStablePort, networkNameOf } from '../../../model/parts.js';
 import type { Cause } from '../../../model/reasons.js';
+import type { ServerTemplate } from '../../../model/spec.js';
 import type { Cloud, FloatingIp, HttpError } from '../../../openstack/index.js';
+import { partStampFromDescription } from '../../../protocol/part-stamp.js';
 import type { Pin } from '../../../protocol/pin.js';
 import {
   isSameOwner,
@@ -55,13 +58,13 @@ export function createFloatingIp(context: ActivityContext, request: CreateFloati
   count(1);
   return sendOnce(context, request, {
     prepare: (cloud) => prepare(cloud, request),
-    explainRefusal: (refusal) => explainRefusal(refusal, beganBesideAnother || inFlight.get(scope) !== 1),
+    explainRefusal: (refusal) => explainAddressRefusal(refusal, beganBesideAnother || inFlight.get(scope) !== 1),
   }).finally(() => count(-1));
 }
 
 async function prepare(cloud: Cloud, request: CreateFloatingIpRequest): Promise<{ send: Send }> {
-  const { id: networkId } = await findExternalNetwork(cloud, request.template.floatingIp?.network ?? '');
-  const portId = await findPortOnFirstNetwork(cloud, request);
+  const { id: networkId } = await findExternalNetwork(cloud, externalNetworkOf(request.template) ?? '');
+  const portId = await findFirstPort(cloud, request.template, request.serverId);
   const wanted = { networkId, portId, description: stampToDescription(request.stamp) };
   const findCreated = async (): Promise<{ id: string } | undefined> =>
     (await cloud.network.listFloatingIps({ portId })).find(({ description }) => description === wanted.description);
@@ -80,20 +83,26 @@ async function prepare(cloud: Cloud, request: CreateFloatingIpRequest): Promise<
   return { send };
 }
 
-async function findPortOnFirstNetwork(cloud: Cloud, { template, serverId }: Attachment): Promise<string> {
-  const [ports, networks] = await Promise.all([
+/** The server's port for the first of the template's networks. */
+export async function findFirstPort(
+  cloud: Cloud,
+  { networks: [first = ''] }: ServerTemplate,
+  serverId: string,
+): Promise<string> {
+  const name = isNamedPort(first) ? first.port : (networkNameOf(first) ?? '');
+  const [ports, wanted] = await Promise.all([
     cloud.network.listPorts({ deviceId: serverId }),
-    cloud.network.findNetworks(template.networks[0] ?? ''),
+    isNamedPort(first) ? cloud.network.findPorts(name) : cloud.network.findNetworks(name),
   ]);
-  const port = ports.find(({ networkId }) => networks.some(({ id }) => id === networkId));
+  const suiting = ports.filter((port) => wanted.some(({ id }) => id === port.id || id === port.networkId));
+  const port =
+    suiting.find((it) => Boolean(partStampFromDescription(it.description)) === isStablePort(first)) ?? suiting[0];
   if (port) return port.id;
   const remedy = 'If somebody detached that network, attach it again with openstack server add network.';
-  throw new Failure('AddressFailed', `Server ${serverId} has no port on network "${template.networks[0]}".`, {
-    remedy,
-  });
+  throw new Failure('AddressFailed', `Server ${serverId} has no port on network "${name}".`, { remedy });
 }
 
-function explainRefusal(refusal: HttpError, besideAnotherCreate: boolean): Cause {
+export function explainAddressRefusal(refusal: HttpError, besideAnotherCreate = false): Cause {
   // Neutron counts a floating IP twice while creating it, and so can refuse another that would fit the quota.
   if (refusal.kind === 'OverQuota' && besideAnotherCreate) {
     const message = 'Neutron refused the floating IP while it made another.';
@@ -109,14 +118,14 @@ export async function reattachFloatingIp(
   request: Attachment & { id: string },
 ): Promise<void> {
   const cloud = await context.open(request.pin);
-  const portId = await findPortOnFirstNetwork(cloud, request);
+  const portId = await findFirstPort(cloud, request.template, request.serverId);
   const floatingIp = await cloud.network.getFloatingIp(request.id);
   if (!floatingIp || floatingIp.portId || !isSameOwner(asStampedFloatingIp(floatingIp)?.stamp, request.stamp)) return;
   try {
     await cloudForWrite(cloud).network.updateFloatingIp(request.id, { portId });
   } catch (error) {
     if (!isServiceError(error, 400, 403, 404, 409)) throw error;
-    const { reason, message, ...details } = explainRefusal(error, false);
+    const { reason, message, ...details } = explainAddressRefusal(error);
     throw new Failure(reason, message, details);
   }
 }

@@ -21,7 +21,7 @@ export interface BuildWait {
   cloudTimeMs?: number;
   untilMs: number;
   /** What the server was built with. */
-  parts?: Pick<ResolvedTemplate, 'networkIds' | 'serverGroupId'> & { volumeId?: string };
+  parts?: Pick<ResolvedTemplate, 'networkIds' | 'serverGroupId'> & { volumeId?: string; hasParts?: boolean };
   /** A later step connects to the server, and Nova may show it as ACTIVE before it shows its addresses. */
   needsAddress?: boolean;
 }
@@ -61,5 +61,6 @@ async function annotate(
       },
     };
   }
-  return { digest: digestOf(server, parts.volumeId ? await cloud.volume.getVolume(parts.volumeId) : undefined) };
+  const volume = parts.volumeId ? await cloud.volume.getVolume(parts.volumeId) : undefined;
+  return { digest: digestOf(server, volume, parts.hasParts) };
 }

@@ -4,6 +4,7 @@ import { preparationsOf, registrationsOf } from '../../../model/template.js';
 import type { Pin } from '../../../protocol/pin.js';
 import type { ResolvedTemplate } from '../../../protocol/resolved-template.js';
 import type { ActivityContext } from '../../context.js';
+import { checkPartsOfPool } from '../../parts/survey.js';
 import { registryDriverFor } from '../../registries/drivers.js';
 import { preparerFor } from '../../registries/prepare.js';
 import { activityNow } from '../../support/clock.js';
@@ -23,10 +24,15 @@ export interface ResolveRequest {
   /** The server that the new server will replace. */
   serverId?: string;
   adopt?: boolean;
+  /** For a pool with data volumes: its name, and how many members it has room for. */
+  pool?: { name: string; capacity: number };
 }
 
 export async function resolveNames(context: ActivityContext, request: ResolveRequest): Promise<ResolvedTemplate> {
-  return resolutionOf(request.template, await findAndCheck(context, request)).plan;
+  const { pin, template, pool } = request;
+  const { plan } = resolutionOf(template, await findAndCheck(context, request));
+  if (pool) await checkPartsOfPool(await context.open(pin), template, { ...pool, installation: pin.installation });
+  return plan;
 }
 
 /** For `--replace`. Gives nothing just after a reset, as the consent is then an old one, given for another image. */
@@ -37,11 +43,11 @@ export async function findImageId(context: ActivityContext, pin: Pin, name: stri
 
 /** Also reads the secrets and asks the registries, so that no server is built only to fail on one of those. */
 export async function findAndCheck(context: ActivityContext, request: ResolveRequest): Promise<FoundParts> {
-  const { pin, template, ...server } = request;
-  const found = await findParts(await context.open(pin), template, server.name === undefined);
-  await userDataFor(context.secrets, template.userData, { server: server.name }, () => '');
+  const { pin, template, name, serverId, adopt } = request;
+  const found = await findParts(await context.open(pin), template, name === undefined);
+  await userDataFor(context.secrets, template.userData, { server: name }, () => '');
   for (const { registry, options } of registrationsOf(template)) {
-    await registryDriverFor(context, registry).check({ ...server, pin, options });
+    await registryDriverFor(context, registry).check({ name, serverId, adopt, pin, options });
   }
   for (const { registry } of preparationsOf(template)) preparerFor(context, registry);
   return found;

@@ -3,17 +3,19 @@ import { redact } from '../../../common/redact.js';
 import type { Cause } from '../../../model/reasons.js';
 import { preparationsOf } from '../../../model/template.js';
 import type { Cloud, HttpError } from '../../../openstack/index.js';
+import type { MatchedPart } from '../../../protocol/parts.js';
 import type { Pin } from '../../../protocol/pin.js';
 import { STAMP_KEYS, stampToMetadata, type Owner } from '../../../protocol/stamp.js';
 import type { ActivityContext } from '../../context.js';
 import { asStampedServer, isBeingDeleted, listAllServers } from '../../nova/list.js';
 import { NO_NEWS, watchServer, type ServerWatch } from '../../nova/poll.js';
 import { readServerBatched, readServerById, withFault } from '../../nova/read.js';
+import { findBusyPart } from '../../parts/attach.js';
 import { prepareValues, requireValue, type PreparedValues } from '../../registries/prepare.js';
 import { classify, Failure, faultDetails } from '../../support/failures.js';
 import { cloudForWrite } from '../../support/freeze-guard.js';
 import { resolveTemplate } from '../../template/resolve.js';
-import { findExistingServer, requireSettledSinceReset } from '../before-create.js';
+import { findByName, findExistingServer, requireSettledSinceReset } from '../before-create.js';
 import { describeState, ineffectiveDelete, type CloudResourceDriver } from '../cloud-resource.js';
 import { explainForbidden } from '../explain.js';
 import { serverViewOf, type ServerView } from '../health.js';
@@ -27,20 +29,25 @@ const DELETE_SHOWS_MS = 10_000;
 export interface CreateServerRequest extends ResolvedCreateRequest {
   /** The boot volume, if the template has one. */
   volumeId?: string;
+  parts?: MatchedPart[];
   /** The longest that the attempt can still take. Absent from workflows of the first release, which prepare nothing. */
   attemptEndsInMs?: number;
 }
 
 export async function createServer(context: ActivityContext, request: CreateServerRequest): Promise<CreateOutcome> {
-  const { stamp, plan: resolved, choice, template, volumeId } = request;
+  const { stamp, plan: resolved, choice, template, volumeId, parts = [] } = request;
+  let strangerId: string | undefined;
   // Outside `sendOnce`, so that a slow registry takes no turn from the cloud's other creates.
   const prepared = await prepareForCreate(context, request).catch(classify);
   if (!(prepared instanceof Map)) return { outcome: 'refused', cause: prepared };
   const outcome = await sendOnce(context, request, {
     async prepare(cloud) {
-      const existing = await findExistingServer(cloud, stamp);
-      if (existing) return { existing };
+      const found = await findByName(cloud, stamp);
+      if (found.existing) return { existing: found.existing };
+      strangerId = found.strangerId;
       await requireSettledSinceReset(context.client);
+      const busy = await findBusyPart(cloud, { owner: stamp, template, parts });
+      if (busy) throw busy;
       const machine = { ...stamp, zone: choice.zone };
       const newServer = {
         name: stamp.server,
@@ -49,6 +56,10 @@ export async function createServer(context: ActivityContext, request: CreateServ
         flavorId: choice.flavorId,
         availabilityZone: choice.zone,
         networkIds: resolved.networkIds,
+        portIds: resolved.networkIds.map(
+          (_, at) => parts.find(({ kind, index }) => kind === 'port' && index === at)?.id,
+        ),
+        dataVolumeIds: parts.filter(({ kind }) => kind === 'volume').map(({ id }) => id),
         securityGroups: resolved.securityGroupIds,
         serverGroupId: resolved.serverGroupId,
         keyName: template.keyName,
@@ -63,7 +74,8 @@ export async function createServer(context: ActivityContext, request: CreateServ
     },
     explainRefusal: (refusal, cloud) => explainRefusal(refusal, cloud, request),
   });
-  if (outcome.outcome === 'accepted' || !outcome.cause.fault) return outcome;
+  if (outcome.outcome === 'accepted') return { ...outcome, strangerId };
+  if (!outcome.cause.fault) return outcome;
   // Only this call knows the prepared values, so `outgoing` could not blank them.
   const values = [...prepared.values()].flatMap((made) => Object.values(made).map(String));
   return { ...outcome, cause: { ...outcome.cause, fault: redact(outcome.cause.fault, values) } };
@@ -77,13 +89,20 @@ async function prepareForCreate(context: ActivityContext, request: CreateServerR
 }
 
 async function explainRefusal(refusal: HttpError, cloud: Cloud, request: CreateServerRequest): Promise<Cause> {
-  const { template, plan: resolved, volumeId } = request;
+  const { template, plan: resolved, volumeId, stamp, choice, parts = [] } = request;
   const message = 'Nova refused the server.';
   if (refusal.status === 403) return { message, ...faultDetails(refusal), ...explainForbidden(refusal.detail) };
   if (refusal.status === 404) return classify(refusal);
+  if (choice.zone && /availability zone is not available/i.test(refusal.detail)) {
+    const remedy = 'Wait for the zone, or name others in server.availabilityZone.';
+    return { ...refusalCause(refusal, `Zone "${choice.zone}" is down.`, 'BuildFailed'), remedy };
+  }
   // A 400 has no machine-readable cause, so check whether anything that the template names has gone meanwhile.
   const tokens = cloud.secrets().join();
   try {
+    // An earlier create that came late may have the parts. The next try then finds its server.
+    const busy = await findBusyPart(cloud, { owner: stamp, template, parts });
+    if (busy) throw busy;
     const { plan: resolvedNow } = await resolveTemplate(cloud, template);
     if (resolvedNow.imageId !== resolved.imageId)
       return refusalCause(refusal, `Image "${template.image}" was replaced meanwhile.`, 'ImageNotFound');

@@ -1,37 +1,9 @@
 // Adding, changing or removing a registry of a server that stays.
 import { BUILT_IN_REGISTRIES } from '../../../model/built-in-registries.js';
-import type { ServerTemplate } from '../../../model/spec.js';
 import { registrationsOf } from '../../../model/template.js';
-import { templateFingerprint } from '../../../protocol/fingerprint.js';
-import { differsOnlyInRegistries, isSamePlace } from '../../../protocol/in-place.js';
-import { patchedInFormat2 } from '../../runtime/patches.js';
+import { isSamePlace } from '../../../protocol/in-place.js';
 import { ownerOf, stampOf, type Attempt, type RegistrationRecord, type ServerContext } from '../state.js';
 import { deregister } from './deregister.js';
-
-/** The first release built a new server for such a change. This may add a marker, so a query must not ask it. */
-export function registriesChangeInPlace(): boolean {
-  return patchedInFormat2('registries-in-place');
-}
-
-export function changesRegistriesInPlace(from: ServerTemplate, to: ServerTemplate): boolean {
-  return differsOnlyInRegistries(from, to) && registriesChangeInPlace();
-}
-
-/** For a server whose spec has just changed in its registries alone. */
-export function noteRegistryChange(
-  { data, spec }: ServerContext,
-  attempt: Attempt | undefined,
-  from: ServerTemplate,
-): void {
-  data.registriesAreChanging = true;
-  // The registry that found fault with the server may be the one that has changed.
-  if (data.unhealthy) data.nudge ??= {};
-  // The registries of the first release are part of the fingerprint.
-  const [before, now] = [templateFingerprint(from), templateFingerprint(spec.server)];
-  if (attempt?.template !== before || before === now) return;
-  attempt.template = now;
-  attempt.needsRestamp = true;
-}
 
 /** Leaves each registry whose new options lead elsewhere, but only once those options are known to be good. */
 export async function beginRegistryChange(server: ServerContext, attempt: Attempt): Promise<void> {
@@ -51,7 +23,7 @@ export async function beginRegistryChange(server: ServerContext, attempt: Attemp
   }
 }
 
-/** Leaves the registries that the spec no longer has, now that those which it has have accepted the server. */
+/** Leaves the registries that the spec no longer has, now that those which it has have accepted the server. That ends a change in place. */
 export async function finishRegistryChange(server: ServerContext, attempt: Attempt): Promise<void> {
   const wanted = registrationsOf(server.spec.server).map(({ registry }) => registry);
   for (const record of attempt.registrations.filter(({ registry }) => !wanted.includes(registry))) {
@@ -70,7 +42,7 @@ export async function finishRegistryChange(server: ServerContext, attempt: Attem
   }
   // A further change has come meanwhile, and the next pass makes it.
   if (server.interrupted) return;
-  server.data.registriesAreChanging = server.data.turn = attempt.needsRestamp = undefined;
+  server.data.isChangingInPlace = server.data.turn = attempt.needsRestamp = undefined;
 }
 
 function awaitTurn(server: ServerContext): Promise<void> {

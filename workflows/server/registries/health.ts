@@ -8,7 +8,7 @@ import { registryCallOf } from './call.js';
 /** The registrations whose health counts. One that the spec has since changed or dropped has no say. */
 export function watchedRegistrations({ spec, data }: ServerContext, attempt: Attempt): RegistrationRecord[] {
   const withHealth = attempt.registrations.filter(({ done, hasHealth }) => done && hasHealth);
-  if (!data.registriesAreChanging) return withHealth;
+  if (!data.isChangingInPlace) return withHealth;
   const wanted = registrationsOf(spec.server).map(canonicalJson);
   return withHealth.filter(({ registry, options }) => wanted.includes(canonicalJson({ registry, options })));
 }

@@ -1,28 +1,27 @@
+import { addressLifeOf } from '../../../model/parts.js';
 import { releaseHold } from '../../ledger/holds.js';
 import { AttemptFailed } from '../../runtime/failures.js';
 import { patchedInFormat2 } from '../../runtime/patches.js';
 import { createOnce } from '../create-once.js';
 import { abandonCreated, deleteCreated } from '../delete-or-abandon.js';
+import { showFloatingIp } from '../parts/address.js';
 import { stampOf, type Attempt, type ServerContext } from '../state.js';
 import type { Step } from '../step.js';
 
 /** Creates a floating IP on the server's port, and adds it to the server's addresses. A refusal costs no server. */
 export const attachFloatingIp: Step = {
   doneAs: 'address',
-  appliesTo: ({ floatingIp }) => Boolean(floatingIp),
+  appliesTo: (template) => addressLifeOf(template) === 'attempt',
   makesCloudResource: true,
 
   async run(server, attempt) {
     for (;;) {
       try {
         const { id } = await createFloatingIp(server, attempt);
-        // Nova shows a floating IP only once Neutron has told it, which may take a while. So this asks Neutron.
         const address = await server.call('Read the floating address', (activities) =>
           activities.readFloatingIp(server.pin, id),
         );
-        const fixed = (attempt.addresses ?? []).filter((other) => other.address !== address);
-        attempt.addresses = [...fixed, { network: fixed[0]?.network ?? '', address, version: 4, type: 'floating' }];
-        return;
+        return showFloatingIp(attempt, address);
       } catch (error) {
         const cause = error instanceof AttemptFailed ? error.cause : undefined;
         if (!cause?.sparesServer || !patchedInFormat2('retry-only-the-address')) throw error;

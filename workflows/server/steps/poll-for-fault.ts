@@ -1,4 +1,6 @@
+import { dataVolumesOf } from '../../../model/parts.js';
 import type { Cause } from '../../../model/reasons.js';
+import { isSpread } from '../../../model/template.js';
 import { assign } from '../../runtime/assign.js';
 import { AttemptFailed } from '../../runtime/failures.js';
 import { patchedInFormat2 } from '../../runtime/patches.js';
@@ -17,18 +19,25 @@ export const pollForFault: Step = {
     if (id === undefined || createdAtMs === undefined) throw new Error('The poll came before the create');
 
     const { networkIds = [], serverGroupId, imageId } = attempt.resolved ?? {};
-    const parts = { networkIds, serverGroupId, volumeId: attempt.created.volume?.id };
+    const parts = {
+      networkIds,
+      serverGroupId,
+      volumeId: attempt.created.volume?.id,
+      hasParts: server.data.parts && true,
+    };
     const needsAddress = server.spec.server.readiness && !attempt.protected;
     const wait = { pin: server.pin, id, owner: ownerOf(server), cloudTimeMs, parts, needsAddress };
 
     await pollUntilBuilt(server, createdAtMs, `Server ${id} is still building, with no fault,`, async (untilMs) => {
-      const { building, status, addresses, trouble, overQuota, advice, digest } = await server.call(
+      const { building, status, addresses, trouble, overQuota, advice, digest, zone } = await server.call(
         'Poll for ACTIVE or a fault',
         (activities) => activities.pollForFault({ ...wait, untilMs: untilMs() }),
         'cancellable',
       );
       if (building) return false;
       attempt.addresses = addresses;
+      const { server: template } = server.spec;
+      if (isSpread(template) || dataVolumesOf(template).length > 0) attempt.zone = zone;
       // A server that was picked up may hold somebody's work, so a fault only makes it unhealthy.
       if (attempt.protected) recordHealth(server, trouble);
       else if (trouble) {

@@ -13,7 +13,7 @@ import type { Step } from '../step.js';
 /** Registers the server with each registry in turn. It has no `doneAs`, as the registries can change in place. */
 export const registerNode: Step = {
   async run(server, attempt) {
-    if (server.data.registriesAreChanging) await beginRegistryChange(server, attempt);
+    if (server.data.isChangingInPlace) await beginRegistryChange(server, attempt);
     for (const { registry, options } of registrationsOf(server.spec.server)) {
       let record = attempt.registrations.find((candidate) => candidate.registry === registry);
       if (record?.done && canonicalJson(record.options) === canonicalJson(options)) continue;
@@ -30,7 +30,7 @@ export const registerNode: Step = {
       attempt.nodeUuid = nodeUuid ?? attempt.nodeUuid;
       server.progress.addEvent(`Registered with ${registry}${nodeUuid ? ` as node ${nodeUuid}` : ''}.`);
     }
-    if (server.data.registriesAreChanging) await finishRegistryChange(server, attempt);
+    if (server.data.isChangingInPlace) await finishRegistryChange(server, attempt);
   },
 
   async undo(server, attempt) {

@@ -1,4 +1,4 @@
-// A change of registries alone replaces no member. Each member makes the change itself, when its order comes.
+// A change of registries or settings alone replaces no member. Each member makes the change itself, when its order comes.
 import type { Reason } from '../../model/reasons.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
@@ -12,7 +12,7 @@ import type { PoolContext } from './state.js';
 const FORMER_TEMPLATES_KEPT = 20;
 const IS_DOWN: (Reason | undefined)[] = ['ServerError', 'ServerStopped', 'ServerGone', 'NodeUnhealthy'];
 
-export function passOnRegistryChange(pool: PoolContext, from: ServerTemplate): void {
+export function passOnInPlaceChange(pool: PoolContext, from: ServerTemplate): void {
   const { data, spec } = pool;
   const [before, now] = [templateFingerprint(from), templateFingerprint(spec.server)];
   data.sameTemplates = [...(data.sameTemplates ?? []), before].slice(-FORMER_TEMPLATES_KEPT);
@@ -22,7 +22,7 @@ export function passOnRegistryChange(pool: PoolContext, from: ServerTemplate): v
     member.template = now;
     member.registering = !isLeaving(member) || undefined;
   }
-  // The new registries are checked before the next member is built.
+  // The new registries and groups are checked before the next member is built.
   expireResolution(pool);
   // A retry is answered with a report, also by a member that has nothing to change.
   queueOrders(pool, 'retry', ({ registering }) => registering === true);

@@ -1,0 +1,94 @@
+// The only ways in which a stable part goes. No rollback is among them.
+import { onDeleteOf } from '../../../model/parts.js';
+import type { Part } from '../../../model/status.js';
+import { volumeNameOf } from '../../../protocol/part-stamp.js';
+import { PART_DELETE_ORDER, type UnusedPart } from '../../../protocol/parts.js';
+import { ownerOf, type ServerContext } from '../state.js';
+import { resolveLostPart } from './create.js';
+import { forgetPart, listParts, partsOf } from './survey.js';
+
+/** For a name that stays: removes what its template has no use for. A volume that may hold data is kept. */
+export async function tidyParts(server: ServerContext, unused: readonly UnusedPart[]): Promise<void> {
+  for (const part of inDeleteOrder(unused)) {
+    if (part.kind !== 'volume' || part.isWaste) await deletePart(server, part, 'waste');
+    else if (part.onDelete === 'delete') await restamp(server, part, 'keep');
+  }
+}
+
+/**
+ * For a name that goes. A volume is deleted only if the spec and the volume's own stamp both say so. The stamp follows
+ * the spec while a server runs with the volume, so neither a restored spec nor a new one deletes what it never had.
+ */
+export async function releaseParts(server: ServerContext): Promise<void> {
+  const onDelete = onDeleteOf(server.spec.server) ?? {};
+  for (const part of await listAll(server)) {
+    const isAsked = onDelete[part.name] === 'delete';
+    if (part.kind !== 'volume' || part.isWaste || (isAsked && part.onDelete === 'delete')) {
+      const left = await deletePart(server, part, part.isWaste ? 'waste' : 'onDelete');
+      if (left) leave(server, part, left);
+      continue;
+    }
+    if (part.onDelete === 'delete') await restamp(server, part, 'keep');
+    const why = isAsked ? 'Kept, as no server has run with it under onDelete: delete.' : 'Kept.';
+    leave(server, part, `${why} The next ${server.spec.name} with a volume ${part.name} takes it up.`);
+  }
+  server.data.parts = undefined;
+}
+
+/** `delete --keep`. */
+export async function abandonParts(server: ServerContext): Promise<void> {
+  for (const part of await listAll(server)) {
+    // Listed first, as a part without its stamp is not found again.
+    leave(server, part);
+    await restamp(server, part, 'nobody');
+    forgetPart(server, part.id);
+  }
+  server.data.parts = undefined;
+}
+
+async function listAll(server: ServerContext): Promise<UnusedPart[]> {
+  await resolveLostPart(server);
+  return inDeleteOrder((await listParts(server)).unused);
+}
+
+function inDeleteOrder(parts: readonly UnusedPart[]): UnusedPart[] {
+  return PART_DELETE_ORDER.flatMap((kind) => parts.filter((part) => part.kind === kind));
+}
+
+function restamp(server: ServerContext, { kind, id }: Part, to: 'keep' | 'nobody'): Promise<void> {
+  const summary = to === 'keep' ? 'Mark the volume as kept' : `Take the stamp off the ${kind}`;
+  return server.call(summary, (activities) =>
+    activities.restampPart({ pin: server.pin, owner: ownerOf(server), kind, id, to }),
+  );
+}
+
+/** Gives the reason why the part was left, if it was. */
+async function deletePart(
+  server: ServerContext,
+  { kind, id }: Part,
+  because: 'waste' | 'onDelete',
+): Promise<string | undefined> {
+  const parts = partsOf(server);
+  if (parts.deleting?.id !== id) parts.deleting = { id, sinceMs: Date.now() };
+  const stuckAtMs = parts.deleting.sinceMs + server.policy.deleteTimeoutMs;
+  const target = { pin: server.pin, owner: ownerOf(server), kind, id, because, stuckAtMs };
+  for (;;) {
+    const outcome = await server.call(
+      `Delete the ${kind}`,
+      (activities) => activities.deletePart(target),
+      'cancellable',
+    );
+    if (outcome === 'deleting') continue;
+    parts.deleting = undefined;
+    server.progress.addEvent(
+      outcome === 'gone' ? `Deleted ${kind} ${id}.` : `Left ${kind} ${id} alone. ${outcome.left}`,
+    );
+    if (outcome !== 'gone') return outcome.left;
+    return void forgetPart(server, id);
+  }
+}
+
+function leave({ progress, spec }: ServerContext, { kind, id, name }: Part, note?: string): void {
+  const shownName = kind === 'volume' ? volumeNameOf({ server: spec.name, part: name }) : name;
+  progress.addLeftoverOnce({ kind, id, name: shownName, note });
+}
