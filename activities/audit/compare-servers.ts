@@ -1,7 +1,7 @@
 // The audit of a project: compares the stamps with the open workflows in both directions, and remembers nothing.
 import { log } from '@temporalio/activity';
 import { parseRef, refOf } from '../../model/ref.js';
-import type { Cloud, FloatingIp, Server, Volume } from '../../openstack/index.js';
+import type { Cloud, Port, Server } from '../../openstack/index.js';
 import type { LostCreate, Nudge } from '../../protocol/audit.js';
 import type { ServerMemo } from '../../protocol/memo.js';
 import type { Pin } from '../../protocol/pin.js';
@@ -9,7 +9,7 @@ import { sightingKey } from '../../protocol/sighting.js';
 import { isLiveServer, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { asStampedServer } from '../nova/list.js';
-import { stablePartsAmong } from '../parts/inventory.js';
+import { stablePartsAmong, type Inventory } from '../parts/inventory.js';
 import { diagnoseServer } from '../server/health.js';
 import { beginDelete } from '../server/ownership.js';
 import { indexByServer, showsFloatingIp, sightingOf } from '../server/sighting.js';
@@ -55,7 +55,7 @@ export async function compareServers(
   const volumesAndIps = [...volumes.map(asStampedVolume), ...floatingIps.map(asStampedFloatingIp)].flatMap(
     (it) => it ?? [],
   );
-  const sightingKeyOf = sightingsAmong(volumes, floatingIps);
+  const sightingKeyOf = sightingsAmong({ volumes, ports, addresses: floatingIps });
   const stampedServers = servers.flatMap((server) => asStampedServer(server) ?? []);
   const attemptsWithServer = new Set(stampedServers.map(({ stamp }) => stamp.attempt));
 
@@ -100,9 +100,16 @@ export async function compareServers(
 }
 
 /** Gives a function that works out the key which a server's workflow would put in its memo, if it read the server now. */
-function sightingsAmong(volumes: Volume[], floatingIps: FloatingIp[]): (server: Server, owns: ServerMemo) => string {
+function sightingsAmong({
+  volumes,
+  ports,
+  addresses: floatingIps,
+}: Inventory): (server: Server, owns: ServerMemo) => string {
   const volumesById = new Map(volumes.map((volume) => [volume.id, volume]));
   const ipsById = new Map(floatingIps.map((ip) => [ip.id, ip]));
+  const portsByDevice = new Map<string | undefined, Port[]>();
+  for (const port of ports.filter(({ deviceId }) => deviceId))
+    portsByDevice.set(port.deviceId, [...(portsByDevice.get(port.deviceId) ?? []), port]);
   const boundTo = indexByServer(floatingIps);
   return (server, { ids, parts }) => {
     const addressId = parts?.addressId ?? ids.address;
@@ -111,7 +118,12 @@ function sightingsAmong(volumes: Volume[], floatingIps: FloatingIp[]): (server: 
       : undefined;
     const bound = own || showsFloatingIp(server) ? boundTo(server) : [];
     return sightingKey(
-      sightingOf(server, { volume: volumesById.get(ids.volume ?? ''), bound, own, hasParts: Boolean(parts) }),
+      sightingOf(server, {
+        volume: volumesById.get(ids.volume ?? ''),
+        bound,
+        own,
+        ports: parts && (portsByDevice.get(server.id) ?? []),
+      }),
     );
   };
 }

@@ -1,7 +1,7 @@
 // A run that was restored or reset cannot tell that from its state. So these checks come before a server or a boot
 // volume is created.
 import type { Client } from '@temporalio/client';
-import type { Cloud } from '../../openstack/index.js';
+import type { Cloud, Server } from '../../openstack/index.js';
 import { isLiveServer, isSameOwner, type Owner, type StampedResource } from '../../protocol/stamp.js';
 import { asStampedServer, isStranger, listAllServers, listCompletely, projectSize } from '../nova/list.js';
 import { readServerById } from '../nova/read.js';
@@ -43,16 +43,21 @@ export async function findByName(
   cloud: Cloud,
   owner: Owner,
 ): Promise<{ existing?: StampedResource; strangerId?: string }> {
-  let strangerId: string | undefined;
-  const namesakes = (await namesOf(cloud).add(owner.server)).filter(({ name }) => name === owner.server);
-  const detailed = namesakes.length > 0 ? await listAllServers(cloud) : [];
-  for (const { id } of namesakes) {
+  const namesakes = await listNamesakes(cloud, owner.server);
+  const stamped = namesakes.flatMap((server) => asStampedServer(server) ?? []);
+  const existing = stamped.find((server) => isLiveServer(server) && isSameOwner(server.stamp, owner));
+  return { existing, strangerId: namesakes.find(isStranger)?.id };
+}
+
+export async function listNamesakes(cloud: Cloud, name: string, exceptId?: string): Promise<Server[]> {
+  const named = (await namesOf(cloud).add(name)).filter((server) => server.name === name && server.id !== exceptId);
+  const detailed = named.length > 0 ? await listAllServers(cloud) : [];
+  const servers: Server[] = [];
+  for (const { id } of named) {
     const server = detailed.find((listed) => listed.id === id) ?? (await readServerById(cloud, id));
-    const stamped = server && asStampedServer(server);
-    if (stamped && isLiveServer(stamped) && isSameOwner(stamped.stamp, owner)) return { existing: stamped };
-    if (server && isStranger(server)) strangerId = id;
+    if (server) servers.push(server);
   }
-  return { strangerId };
+  return servers;
 }
 
 /** Temporal's Reset terminates a run at any instant, and that run's create may not have reached the cloud yet. */

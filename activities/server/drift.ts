@@ -3,7 +3,7 @@ import { isNamedPort, networkNameOf } from '../../model/parts.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import type { Drift } from '../../model/status.js';
 import { zonesOf } from '../../model/template.js';
-import type { Cloud, Server, Volume } from '../../openstack/index.js';
+import type { Cloud, Port, Server, Volume } from '../../openstack/index.js';
 import type { MatchedPart } from '../../protocol/parts.js';
 import { byIdOrName } from '../template/names.js';
 
@@ -21,7 +21,7 @@ export type Wanted = { name?: string } & Pick<
   | 'bootVolume'
 >;
 
-type Chosen = { choice?: string; parts?: MatchedPart[] };
+type Chosen = { choice?: string };
 type Named = { id: string; name: string };
 
 export async function compareWithSpec(
@@ -30,7 +30,7 @@ export async function compareWithSpec(
   volume: Volume | undefined,
   wanted: Wanted & Chosen,
 ): Promise<Drift[]> {
-  const { name = server.name, securityGroups = [], keyName, metadata = {}, tags = [], parts = [] } = wanted;
+  const { name = server.name, securityGroups = [], keyName, metadata = {}, tags = [] } = wanted;
   const networks = await Promise.all(wanted.networks.map((entry) => networkOf(cloud, entry)));
   const zones = zonesOf(wanted).map((zone) => zone.split(':')[0] ?? '');
   const foundNetworks = [...new Set(server.addresses.map(({ network }) => network))];
@@ -69,7 +69,6 @@ export async function compareWithSpec(
       server.tags,
     ),
     ...(await compareBootVolume(cloud, server, volume, wanted)),
-    ...parts.flatMap((part) => comparePart(server, part)),
   ];
 }
 
@@ -79,10 +78,11 @@ async function networkOf(cloud: Cloud, entry: Wanted['networks'][number]): Promi
 }
 
 /** A floating IP that is lost is no drift, as Muster brings it back. */
-function comparePart({ volumeIds, addresses }: Server, { kind, id, name, index }: MatchedPart): Drift[] {
-  if (kind === 'volume') return unless(volumeIds.includes(id), `volumes.${index}`, `${name} (${id}) attached`);
-  const hasAddress = kind === 'address' || addresses.some(({ address }) => address === name);
-  return unless(hasAddress, `networks.${index}`, `${name} (port ${id})`);
+export function compareParts({ volumeIds }: Server, ports: Port[] = [], parts: MatchedPart[] = []): Drift[] {
+  return parts.flatMap(({ kind, id, name, index }) => {
+    const isAttached = kind === 'address' || volumeIds.includes(id) || ports.some((port) => port.id === id);
+    return unless(isAttached, `${kind === 'port' ? 'networks' : 'volumes'}.${index}`, `${kind} ${name} (${id})`);
+  });
 }
 
 function unless(isSame: boolean, key: string, wanted: string | string[] = [], found: string | string[] = []): Drift[] {

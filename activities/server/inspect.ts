@@ -5,7 +5,7 @@ import type { MatchedPart } from '../../protocol/parts.js';
 import type { Sighting } from '../../protocol/sighting.js';
 import { stampFromDescription } from '../../protocol/stamp.js';
 import { currentImageId } from '../template/names.js';
-import { compareWithSpec, type Wanted } from './drift.js';
+import { compareParts, compareWithSpec, type Wanted } from './drift.js';
 import { indexByServer, showsFloatingIp, sightingOf } from './sighting.js';
 import { listAllFloatingIps } from './steps/floating-ip.js';
 
@@ -41,18 +41,20 @@ export async function inspectServer(cloud: Cloud, server: Server, expected: Expe
   const isOfAttempt = ({ description }: FloatingIp): boolean =>
     stampFromDescription(description)?.attempt === expected.attempt;
 
+  const ports = parts && (await cloud.network.listPorts({ deviceId: server.id }));
   const image = await compareImage(cloud, server.imageId ?? volume?.imageId, expected);
   return {
     ...sightingOf(server, {
       volume,
       bound,
       own: recorded && { floatingIp, isPart: recorded.isPart },
-      hasParts: Boolean(parts),
+      ports,
     }),
     drift: wanted
       ? [
           ...image.drift,
-          ...(await compareWithSpec(cloud, server, volume, { ...wanted, choice: expected.choice, parts })),
+          ...(await compareWithSpec(cloud, server, volume, { ...wanted, choice: expected.choice })),
+          ...compareParts(server, ports, parts),
         ]
       : [],
     imageId: image.id,

@@ -1,6 +1,6 @@
 // What is seen of a server, worked out in the same way for the audit and for the server's own workflow.
 import type { Address } from '../../model/status.js';
-import type { FloatingIp, Server, Volume } from '../../openstack/index.js';
+import type { FloatingIp, Port, Server, Volume } from '../../openstack/index.js';
 import { fingerprint } from '../../protocol/fingerprint.js';
 import type { AddressLoss, Sighting } from '../../protocol/sighting.js';
 import { stampFromDescription } from '../../protocol/stamp.js';
@@ -12,22 +12,22 @@ export interface Surroundings {
   bound: FloatingIp[];
   /** Set if the server should have a floating IP: the one that it had, unless that is gone. */
   own?: { floatingIp?: FloatingIp; isPart?: boolean };
-  /** The server has parts, so it matters which volumes are attached. */
-  hasParts?: boolean;
+  /** Set if the server has parts: the ports that Neutron shows on it. Nova may go on showing a port that was unbound. */
+  ports?: Port[];
 }
 
 export function sightingOf(server: Server, around: Surroundings): Sighting {
   return {
-    digest: digestOf(server, around.volume, around.hasParts),
+    digest: digestOf(server, around.volume, around.ports),
     addresses: addressesOf(server, around.bound),
     addressLoss: lossOf(around),
   };
 }
 
-export function digestOf(server: Server, volume: Volume | undefined, hasParts = false): string {
+export function digestOf(server: Server, volume: Volume | undefined, ports?: Port[]): string {
   const { name, imageId, flavor, securityGroups, zone, keyName, metadata, tags } = server;
   const disk = volume && [volume.sizeGb, volume.type, server.volumeIds.includes(volume.id)];
-  const attached = hasParts ? [server.volumeIds.toSorted()] : [];
+  const attached = ports ? [server.volumeIds.toSorted(), ports.map(({ id }) => id).sort()] : [];
   return fingerprint([name, imageId, flavor, securityGroups, zone, keyName, metadata, tags, disk, ...attached]);
 }
 

@@ -108,7 +108,8 @@ function closestBranch(branches: ZodIssue[][], value: unknown, validKeys: string
 function typeMessage(value: unknown, shapes: Shape[]): string {
   if (value === undefined) return MISSING;
   const forms = shapes.flatMap((shape) => {
-    const keys = keysOf([shape]);
+    const all = keysOf([shape]);
+    const keys = all.length > 3 ? (shape.required ?? all) : all;
     const isSmallMap = shapes.length > 1 && keys.length > 0 && keys.length <= 3;
     return isSmallMap ? `{${keys.map((key) => `${key}: ...`).join(', ')}}` : (TYPE_NAMES[String(shape.type)] ?? []);
   });

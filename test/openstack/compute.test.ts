@@ -87,6 +87,8 @@ describe('openstack: compute', () => {
       projectId: 'p',
       createdAt: '2001-01-01T00:00:00.000Z',
       volumeIds: ['v'],
+      doomedVolumeIds: [],
+      configDrive: false,
       imageId: undefined,
       flavor: {},
       securityGroups: [],

@@ -62,5 +62,6 @@ async function annotate(
     };
   }
   const volume = parts.volumeId ? await cloud.volume.getVolume(parts.volumeId) : undefined;
-  return { digest: digestOf(server, volume, parts.hasParts) };
+  const ports = parts.hasParts ? await cloud.network.listPorts({ deviceId: server.id }) : undefined;
+  return { digest: digestOf(server, volume, ports) };
 }

@@ -10,7 +10,7 @@ import type { ActivityContext } from '../../context.js';
 import { asStampedServer, isBeingDeleted, listAllServers } from '../../nova/list.js';
 import { NO_NEWS, watchServer, type ServerWatch } from '../../nova/poll.js';
 import { readServerBatched, readServerById, withFault } from '../../nova/read.js';
-import { findBusyPart } from '../../parts/attach.js';
+import { findBusyPart } from '../../parts/prepare.js';
 import { prepareValues, requireValue, type PreparedValues } from '../../registries/prepare.js';
 import { classify, Failure, faultDetails } from '../../support/failures.js';
 import { cloudForWrite } from '../../support/freeze-guard.js';

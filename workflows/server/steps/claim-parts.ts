@@ -3,7 +3,7 @@ import { canonicalJson, templateFingerprint } from '../../../protocol/fingerprin
 import { bindAddress, findOrCreateAddress, hasAddressPart } from '../parts/address.js';
 import { tidyParts } from '../parts/remove.js';
 import { partsOf, surveyParts, usesParts } from '../parts/survey.js';
-import { ownerOf } from '../state.js';
+import { ownerOf, type Attempt, type ServerContext } from '../state.js';
 import type { Step } from '../step.js';
 
 /**
@@ -18,22 +18,32 @@ export const claimParts: Step = {
     const isCurrent = attempt.template === templateFingerprint(template);
     const wanted = canonicalJson([isCurrent, onDeleteOf(template)]);
     if (attempt.partsClaimedFor === wanted) return;
-    const parts = partsOf(server);
-    if (!isCurrent) {
-      // The template says nothing of a server that was built from another.
-      await surveyParts(server, {});
-      return void (attempt.partsClaimedFor = wanted);
+    // The template says nothing of a server that was built from another.
+    if (!isCurrent) await surveyParts(server, {});
+    else if (attempt.protected) await findOrCreateAddress(server, attempt);
+    await markVolumes(server, attempt);
+    if (isCurrent) {
+      const parts = partsOf(server);
+      if (dataVolumesOf(template).length > 0) parts.homeZone = attempt.zone;
+      await tidyParts(server, parts.unused ?? []);
+      if (hasAddressPart(server) && !attempt.lostAddress) await bindAddress(server, attempt);
     }
-    if (attempt.protected) await findOrCreateAddress(server, attempt);
-
-    const serverId = attempt.created.server?.id ?? '';
-    const request = { pin: server.pin, owner: ownerOf(server), template, parts: parts.matched ?? [], serverId };
-    await server.call('Check and mark its volumes and ports', (activities) =>
-      activities.claimParts({ ...request, isNew: !attempt.protected }),
-    );
-    if (dataVolumesOf(template).length > 0) parts.homeZone = attempt.zone;
-    await tidyParts(server, parts.unused ?? []);
-    if (hasAddressPart(server) && !attempt.lostAddress) await bindAddress(server, attempt);
     attempt.partsClaimedFor = wanted;
   },
+
+  // A server that was picked up in a bad state never came to this step, and its volumes may hold data all the same.
+  hasUndo: (attempt, { parts }) =>
+    Boolean(parts && attempt.protected && attempt.created.server && !attempt.partsClaimedFor),
+  undo: markVolumes,
 };
+
+function markVolumes(server: ServerContext, attempt: Attempt): Promise<void> {
+  const { matched = [], known } = partsOf(server);
+  const isNew = !attempt.protected;
+  const request = { pin: server.pin, owner: ownerOf(server), template: server.spec.server, known, isNew };
+  // The places in the record are those of the template that the server was built from.
+  const parts = attempt.template === templateFingerprint(server.spec.server) ? matched : [];
+  return server.call('Check and mark its volumes and ports', (activities) =>
+    activities.claimParts({ ...request, parts, serverId: attempt.created.server?.id ?? '' }),
+  );
+}

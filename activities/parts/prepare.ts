@@ -1,22 +1,19 @@
-// What is done to a server's parts just before its create, and just after its build.
+// Makes sure, just before a server's create, that its volumes and ports are free and as the template has them.
 import { isDataVolume } from '../../model/parts.js';
 import type { DataVolume, ServerTemplate } from '../../model/spec.js';
 import type { Cloud } from '../../openstack/index.js';
-import { askedOf } from '../../protocol/part-stamp.js';
 import type { MatchedPart } from '../../protocol/parts.js';
 import type { Pin } from '../../protocol/pin.js';
 import { isSameOwner, type Owner } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { explainVolumeRefusal, reclaimSoftDeletedServers } from '../server/cinder.js';
 import { changeSecurityGroups, groupIdsOrDefault } from '../server/security-groups.js';
-import { explainAddressRefusal, findFirstPort } from '../server/steps/floating-ip.js';
 import { activityNow } from '../support/clock.js';
 import { Failure, isServiceError } from '../support/failures.js';
 import { cloudForWrite } from '../support/freeze-guard.js';
 import { pollUntil } from '../support/poll-until.js';
 import { deviceIdsOf, findHolder, inUse } from './holders.js';
 import { describePart, readPart, type CloudPart, type VolumePart } from './inventory.js';
-import { writeStamp } from './ownership.js';
 
 /** A longer wait for a part shows as a problem. */
 const QUIET_WAIT_MS = 60_000;
@@ -78,12 +75,12 @@ export async function findBusyPart(
   return undefined;
 }
 
-function dataVolumeOf({ volumes }: ServerTemplate, { kind, index }: MatchedPart): DataVolume | undefined {
+export function dataVolumeOf({ volumes }: ServerTemplate, { kind, index }: MatchedPart): DataVolume | undefined {
   const entry = kind === 'volume' ? volumes?.[index] : undefined;
   return entry && isDataVolume(entry) ? entry : undefined;
 }
 
-async function requirePart(cloud: Cloud, recorded: MatchedPart, owner: Owner): Promise<CloudPart> {
+export async function requirePart(cloud: Cloud, recorded: MatchedPart, owner: Owner): Promise<CloudPart> {
   const part = await readPart(cloud, recorded);
   if (part && (recorded.named || isSameOwner(part.stamp, owner))) return part;
   const remedy = recorded.named ? undefined : 'Nothing to do: Muster makes another.';
@@ -112,63 +109,5 @@ async function extend(cloud: Cloud, { id }: VolumePart, { sizeGb }: DataVolume):
     if (!isServiceError(error, 400, 403, 413)) throw error;
     const { reason, message, ...details } = explainVolumeRefusal(error, `to extend volume ${id}`, 'server.volumes');
     throw new Failure(reason, message, details);
-  }
-}
-
-/**
- * Marks each data volume as holding data, with the server's zone and the spec's `onDelete`. For a server that has just
- * been built, it first checks that the server has its parts: a second create with a port takes it from the first.
- */
-export async function claimParts(
-  context: ActivityContext,
-  { pin, owner, template, parts, serverId, isNew }: PartsRequest & { serverId: string; isNew: boolean },
-): Promise<void> {
-  const cloud = await context.open(pin);
-  const { zone } = (await cloud.compute.getServer(serverId)) ?? {};
-  const attachable = parts.filter(({ kind }) => kind !== 'address');
-  const found = await Promise.all(
-    attachable.map(async (recorded) => ({ recorded, part: await readPart(cloud, recorded) })),
-  );
-  const lost = found.find(({ part }) => !part || !deviceIdsOf(part).includes(serverId))?.recorded;
-  if (lost && isNew) {
-    const message = `Server ${serverId} was built, but does not have the ${describePart(lost)}.`;
-    const remedy = 'Nothing to do: Muster builds it again.';
-    throw new Failure(lost.kind === 'port' ? 'AddressFailed' : 'VolumeFailed', message, { remedy });
-  }
-  for (const { recorded, part } of found) {
-    const wanted = dataVolumeOf(template, recorded);
-    if (!wanted || !part?.stamp || !isSameOwner(part.stamp, owner)) continue;
-    const ran = deviceIdsOf(part).includes(serverId) && { id: part.id, zone, asked: askedOf(wanted) };
-    await writeStamp(cloud, part, { ...part.stamp, ...ran, onDelete: wanted.onDelete ?? 'keep' });
-  }
-}
-
-/** Binds a stable or named floating IP to the server's first port, unless the server has it. */
-export async function bindAddress(
-  context: ActivityContext,
-  {
-    pin,
-    owner,
-    template,
-    part: recorded,
-    serverId,
-  }: Omit<PartsRequest, 'parts'> & { part: MatchedPart; serverId: string },
-): Promise<void> {
-  const cloud = await context.open(pin);
-  const part = await requirePart(cloud, recorded, owner);
-  const { portId } = part.kind === 'address' ? part.floatingIp : {};
-  if (portId) {
-    if ((await cloud.network.getPort(portId))?.deviceId === serverId) return;
-    throw inUse(part, (await findHolder(cloud, part, owner)) ?? { description: `port ${portId}` });
-  }
-  try {
-    await cloudForWrite(cloud).network.updateFloatingIp(part.id, {
-      portId: await findFirstPort(cloud, template, serverId),
-    });
-  } catch (error) {
-    if (!isServiceError(error, 400, 403, 404, 409)) throw error;
-    // Another server would be refused in the same way.
-    const { reason, message, ...details } = explainAddressRefusal(error);
-    throw new Failure(reason, message, { ...details, repeat: 'call' });
   }
 }
