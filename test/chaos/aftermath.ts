@@ -1,9 +1,9 @@
 // What must hold once the faults have stopped.
 import assert from 'node:assert/strict';
-import { bears } from './cast.js';
+import { bears, dataVolumesOf } from './cast.js';
 import type { Stage } from './stage.js';
-import { type Item, KINDS } from './strangers.js';
-import type { Subject } from './subject.js';
+import { idOf, type Item, KINDS } from './strangers.js';
+import { settingsOf, type Subject } from './subject.js';
 import { PATIENCE_MS } from './timing.js';
 
 /** Only a workflow that is lost or put back leaves a hold for the ledger to reap. Any other is released before its owner is Ready or gone. */
@@ -30,14 +30,18 @@ export async function converge(stage: Stage) {
 }
 
 export async function deleteToNothing(stage: Stage) {
-  const { story, t } = stage;
+  const { story } = stage;
   story.announce('Converged: everything must delete to nothing');
-  await Promise.all(stage.subjects.filter(({ wanted }) => wanted).map((subject) => subject.delete()));
+  const deleted = stage.subjects.filter(({ wanted }) => wanted);
+  await Promise.all(deleted.map((subject) => subject.delete()));
   // No patience: a resource ends only after its undos.
   await story.insist('leak', 0, async () => {
     await compareWithCloud(stage);
-    const ports = (await t.cloud.ports()).filter((port) => !stage.checker.strangers.has(port.device_id));
-    assert.deepEqual(ports, []);
+    const volumes = await stage.checker.look('volumes');
+    for (const subject of deleted.filter(({ belongings }) => belongings)) {
+      const kept = volumes.filter((volume) => isKeptBy(subject, volume)).map(idOf);
+      assert.deepEqual(subject.listedAsKept.toSorted(), kept.sort(), `${subject.ref} must list what it has kept`);
+    }
   });
   await requireNothingReserved(stage);
 }
@@ -50,8 +54,18 @@ function requireNothingReserved({ t, story }: Stage) {
   });
 }
 
-/** The cloud must hold what was asked for, and no more. */
-async function compareWithCloud({ checker, subjects }: Stage) {
+/** The entry in the spec that a volume is named for. */
+function entryOf({ spec }: Subject, volume: Item) {
+  const [, member, entry] = /^(.*)-([^-]+)$/.exec(String(volume.name)) ?? [];
+  return bears(spec, member) ? dataVolumesOf(spec).find(({ name }) => name === entry) : undefined;
+}
+
+function isKeptBy(subject: Subject, volume: Item) {
+  return volume.status === 'available' && entryOf(subject, volume)?.onDelete === 'keep';
+}
+
+/** The cloud must hold what was asked for, and no more than that and one kept volume for each name that has gone. */
+async function compareWithCloud({ checker, subjects, t }: Stage) {
   const [servers = [], volumes = [], addresses = [], nodes = []] = await Promise.all(
     KINDS.map((kind) => checker.look(kind)),
   );
@@ -60,9 +74,22 @@ async function compareWithCloud({ checker, subjects }: Stage) {
   const holder = (id: unknown) => ownerOf(servers.find((server) => server.id === id) ?? { name: 'no server' });
   const addressed = ({ fixed_ip_address: fixed }: Item) =>
     servers.find((server) => JSON.stringify(server.addresses).includes(`"${fixed}"`))?.id;
+  const isKept = (volume: Item) =>
+    subjects.some((subject) => isKeptBy(subject, volume)) &&
+    volumes.filter(({ name }) => name === volume.name).length === 1;
+  const describeVolume = (volume: Item) => {
+    const [subject] = subjects.filter((each) => entryOf(each, volume));
+    if (!subject) return `${ownerOf(volume)}: volume ${volume.status}`;
+    const [attachment] = volume.attachments as { server_id: string }[];
+    const server = servers.find(({ id }) => id === attachment?.server_id);
+    const { name } = entryOf(subject, volume)!;
+    return `${volume.name === `${server?.name}-${name}` ? subject.ref : volume.name}: volume ${name} ${volume.status}`;
+  };
+  const ports = (await t.cloud.ports()).filter((port) => !checker.strangers.has(port.device_id));
   const found = [
-    ...servers.map((server) => `${ownerOf(server)}: server ${server.status} ${revisionOf(server.metadata)}`),
-    ...volumes.map((volume) => `${ownerOf(volume)}: volume ${volume.status}`),
+    ...servers.map((server) => `${ownerOf(server)}: server ${server.status} ${settingsOf(server)}`),
+    ...volumes.filter((volume) => !isKept(volume)).map(describeVolume),
+    ...ports.map((port) => `${holder(port.device_id)}: port`),
     ...addresses.map((address) => `${holder(addressed(address))}: address`),
     ...nodes.map((node) =>
       node.provision_state === 'manageable'
@@ -72,9 +99,11 @@ async function compareWithCloud({ checker, subjects }: Stage) {
   ];
   const expected = subjects.flatMap(({ ref, spec, wanted, contested, replicas }) => {
     if (spec.kind === 'Host') return wanted && !contested ? [`${ref}: node active ${revisionOf(spec.driverInfo)}`] : [];
-    const { metadata, bootVolume, floatingIp, register } = spec.server;
+    const { networks, bootVolume, floatingIp, register } = spec.server;
     const parts = [
-      `server ACTIVE ${revisionOf(metadata)}`,
+      `server ACTIVE ${settingsOf(spec.server)}`,
+      ...networks.map(() => 'port'),
+      ...dataVolumesOf(spec).map(({ name }) => `volume ${name} in-use`),
       bootVolume && 'volume in-use',
       floatingIp && 'address',
       register && 'node manageable',

@@ -1,5 +1,5 @@
 // The resources that the soak plays with.
-import type { HostSpec, Spec } from '../../model/spec.js';
+import type { HostSpec, ServerTemplate, Spec } from '../../model/spec.js';
 import type { TestCloud } from '../support/cloud.js';
 import { poolSpec, QUICK, serverSpec, WITH_PARTS } from '../support/specs.js';
 import { SETTLE_MS } from './timing.js';
@@ -11,6 +11,16 @@ export interface Role {
 }
 
 const IMAGE = { url: 'https://images.example/os.qcow2', checksum: '5f70bf18'.repeat(8) };
+
+/** All that can belong to a name. */
+const STABLE_PARTS: Partial<ServerTemplate> = {
+  networks: [{ network: 'lab-net', stable: true }],
+  floatingIp: { network: 'public', stable: true },
+  volumes: [
+    { name: 'data', sizeGb: 1, onDelete: 'keep' },
+    { name: 'cache', sizeGb: 1, onDelete: 'delete' },
+  ],
+};
 
 export function castOf(cloud: TestCloud, settle = `${SETTLE_MS}ms`) {
   const policy = { settle };
@@ -36,10 +46,15 @@ export function castOf(cloud: TestCloud, settle = `${SETTLE_MS}ms`) {
     firstHost: { spec: host('first') },
     secondHost: { spec: host('second') },
     takenHost: { spec: host('taken'), contested: true },
+    store: { spec: poolSpec('store', 2, STABLE_PARTS, { settle, unhealthyAfter: '2s' }) },
   } satisfies Record<string, Role>;
 }
 
 export type Cast = ReturnType<typeof castOf>;
+
+export function dataVolumesOf(spec: Spec) {
+  return spec.kind === 'Host' ? [] : (spec.server.volumes ?? []).filter((volume) => 'sizeGb' in volume);
+}
 
 /** Whether a server, volume or node of this name would be the spec's. */
 export function bears({ kind, name }: Spec, found: unknown) {

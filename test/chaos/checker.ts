@@ -17,6 +17,8 @@ export class Checker {
   readings = 0;
   /** The uuid of each host's node, from when it is seen deployed until its delete is asked for. */
   private readonly deployed = new Map<Subject, string>();
+  /** By server id: the revision that it was first seen with. */
+  private readonly revisions = new Map<string, string | undefined>();
   /** Readings are judged in the order in which they were taken. */
   private readonly inTurn = { servers: pLimit(1), volumes: pLimit(1), floatingIps: pLimit(1), nodes: pLimit(1) };
 
@@ -46,6 +48,11 @@ export class Checker {
       this.readings++;
       this.judge(() => {
         this.strangers.checkList(kind, all);
+        for (const { belongings } of this.subjects) {
+          if (kind === 'servers') belongings?.checkServers(ours as Server[], begunAtMs);
+          if (kind === 'volumes') belongings?.checkVolumes(ours, begunAtMs);
+          if (kind === 'floatingIps') belongings?.checkAddresses(ours, begunAtMs);
+        }
         if (kind === 'servers') this.checkServers(ours as Server[], begunAtMs);
         if (kind === 'nodes') this.checkHosts(ours as IronicNode[]);
       });
@@ -59,6 +66,9 @@ export class Checker {
       this.strangers.checkWrite(request);
       this.lettings.checkWrite(request);
       this.checkErasure(request);
+      for (const { belongings } of this.subjects) {
+        if (belongings?.checkWrite(request)) this.look('servers').catch((error: unknown) => this.story.fail(error));
+      }
     });
   }
 
@@ -78,6 +88,7 @@ export class Checker {
       if (!subject) throw new Violation('overshoot', `Nobody asked for ${list([server])}.`);
       const twins = servers.filter(({ name }) => name === server.name);
       if (twins.length > 1) throw new Violation('twin', `Servers share a name: ${list(twins)}.`, subject.ref);
+      this.checkRevision(server, subject);
     }
     for (const { ref, spec, allowance, tenure, replicas } of this.subjects) {
       const own = servers.filter(({ name }) => bears(spec, name));
@@ -86,6 +97,13 @@ export class Checker {
       if (allowance.admits(own.map(idOf), begunAtMs)) continue;
       throw new Violation('overshoot', `${ref} may have ${allowance.ceiling} servers, but has ${list(own)}.`, ref);
     }
+  }
+
+  /** A revision comes with `--replace`, so only a new server has it. */
+  private checkRevision({ id, name, metadata: { revision } }: Server, { ref, mayReviseInPlace }: Subject) {
+    if (this.revisions.has(id) && this.revisions.get(id) !== revision && !mayReviseInPlace)
+      throw new Violation('unreplaced', `${name} (${id}) was given revision ${revision} in place.`, ref);
+    this.revisions.set(id, revision);
   }
 
   private checkHosts(nodes: IronicNode[]) {

@@ -1,7 +1,6 @@
 // Faults that make Temporal's record disagree with the cloud.
 import { deleteWorkflow, describeRun, openRuns, resetWorkflow } from '../support/temporal-runs.js';
 import { LAGGING_INDEX } from '../support/temporal.js';
-import { bears } from './cast.js';
 import type { Random } from './random.js';
 import type { Stage } from './stage.js';
 import { LAG_MS, SETTLE_MS } from './timing.js';
@@ -9,13 +8,12 @@ import { LAG_MS, SETTLE_MS } from './timing.js';
 const BACKUP_AGE_MS = [3000, 20_000] as const;
 
 /** Each is false if there was nothing to hit. */
-export function historyFaults({ t, story, subjects, lettings }: Stage, random: Random) {
+export function historyFaults(stage: Stage, random: Random) {
+  const { t, story, subjects, lettings } = stage;
   async function pickWorkflow() {
     const open = (await openRuns(t.temporal).catch(() => [])).map(({ workflowId }) => workflowId).sort();
     const owned = open.flatMap((workflowId) => {
-      const subject = subjects.find(
-        ({ ref, spec }) => ref === workflowId || bears(spec, workflowId.split('server/')[1]),
-      );
+      const subject = stage.ownerOf(workflowId);
       const isLeasing =
         workflowId.startsWith('lease/') ||
         lettings.refs.includes(workflowId) ||
@@ -56,11 +54,12 @@ export function historyFaults({ t, story, subjects, lettings }: Stage, random: R
     },
 
     'workflow deleted': async () => {
-      const { workflowId } = (await pickWorkflow()) ?? {};
+      const { workflowId, subject } = (await pickWorkflow()) ?? {};
       const run = workflowId && (await describeRun(t.temporal, workflowId).catch(() => undefined));
       // The record of a create that is on its way is all that keeps it from being sent again.
       if (!run || run.searchAttributes.MusterPhase?.[0] !== 'Ready') return false;
       story.note(`delete the record of ${workflowId}`);
+      if (subject) subject.hasLostWorkflow = true;
       return deleteWorkflow(t.temporal, workflowId).then(Boolean, () => false);
     },
 

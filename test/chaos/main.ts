@@ -16,11 +16,12 @@ const options = new Command('npm run chaos --')
   .option('--seed <n>', 'decides the actions and the faults (default: any)', wholeNumber)
   .option('--faults <n>', 'how many to inject', wholeNumber, 1000)
   .option('--no-hosts', 'leave hosts out, to narrow a failure down')
+  .option('--only <roles...>', 'of the cast in cast.ts, play only these, such as store')
   .addOption(new Option('--plant <name>', 'plant a bug, and succeed if it is caught').choices(Object.keys(PLANTS)))
   .option('--unpatched', "with --plant: play the bug's scene without the bug, and succeed if nothing is caught")
   .parse()
-  .opts<{ seed?: number; faults: number; hosts: boolean; plant?: string; unpatched?: boolean }>();
-const { seed = randomInt(1_000_000), faults, hosts } = options;
+  .opts<{ seed?: number; faults: number; hosts: boolean; only?: string[]; plant?: string; unpatched?: boolean }>();
+const { seed = randomInt(1_000_000), faults, hosts, only } = options;
 const plant = options.plant === undefined ? undefined : PLANTS[options.plant];
 const planted = options.unpatched ? undefined : plant;
 
@@ -31,7 +32,7 @@ try {
   // The harness reads this as it is loaded.
   process.env.MUSTER_DIST = folder;
   const { soak } = await import('./soak.js');
-  const violation = await soak({ seed, faults, hosts, plant });
+  const violation = await soak({ seed, faults, hosts, only, plant });
   passed = violation?.rule === planted?.breaks;
   if (planted) console.log(`${options.plant} was ${passed ? '' : 'NOT '}caught by the "${planted.breaks}" check.`);
 } catch (error) {
@@ -39,7 +40,8 @@ try {
 } finally {
   await rm(folder, { recursive: true, force: true });
 }
-const again = `npm run chaos -- --seed ${seed} --faults ${faults}${hosts ? '' : ' --no-hosts'}`;
+const narrowed = `${hosts ? '' : ' --no-hosts'}${only ? ` --only ${only.join(' ')}` : ''}`;
+const again = `npm run chaos -- --seed ${seed} --faults ${faults}${narrowed}`;
 if (!passed && !plant) console.log(`FAILED. Again with: ${again}`);
 // After a failure, requests that are being repeated would keep the process alive.
 process.exit(passed ? 0 : 1);

@@ -51,6 +51,21 @@ export const PLANTS: Record<string, Plant> = {
     },
   },
 
+  'wiped-volume': {
+    // A member that is replaced takes its name's volumes with it, as if the name went too.
+    patch: [
+      { file: BUNDLE, find: /!data\.member \|\| data\.member\.clears/g, replace: 'true' },
+      { file: BUNDLE, find: /(PART_DELETE_ORDER = )\[[^\]]*\]/g, replace: "$1['volume', 'address', 'port']" },
+    ],
+    breaks: 'lost',
+    async scene(stage) {
+      const store = stage.add(castOf(stage.t.cloud).store);
+      await store.apply();
+      await stage.story.insist('convergence', PATIENCE_MS, () => store.confirm());
+      await store.revise('newer');
+    },
+  },
+
   'double-grant': {
     // Both the pool and the member guard against this, so it takes a bug in each.
     patch: [

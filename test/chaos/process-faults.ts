@@ -1,14 +1,14 @@
-import type { TestMuster } from '../support/muster.js';
 import { openRuns } from '../support/temporal-runs.js';
 import type { Random } from './random.js';
-import type { Story } from './story.js';
+import type { Stage } from './stage.js';
 import { FREEZE_MS } from './timing.js';
 
 /** False if there was nothing to hit. */
 type ProcessFault = () => Promise<boolean>;
 
 /** `refs` are the resources that were applied, as opposed to a pool's members. */
-export function processFaults(t: TestMuster, refs: string[], random: Random, story: Story) {
+export function processFaults(stage: Stage, refs: string[], random: Random) {
+  const { t, story } = stage;
   const anyWorker = () => random.pick(t.workers.filter((worker) => !worker.hasEnded()));
 
   const terminate = (fits: (workflowId: string) => boolean) => async () => {
@@ -20,6 +20,8 @@ export function processFaults(t: TestMuster, refs: string[], random: Random, sto
     if (candidates.length === 0) return false;
     const workflowId = random.pick(candidates.sort());
     story.note(`terminate ${workflowId}`);
+    const subject = stage.ownerOf(workflowId);
+    if (subject) subject.hasLostWorkflow = true;
     return t.temporal.workflow
       .getHandle(workflowId)
       .terminate('chaos')

@@ -14,12 +14,14 @@ export interface SoakOptions {
   seed: number;
   faults: number;
   hosts: boolean;
+  /** Keys of the cast. Default: all. */
+  only?: string[];
   /** Its scene takes the place of the random storm. */
   plant?: Plant;
 }
 
 /** Gives the violation, if there was one. */
-export async function soak({ seed, faults, hosts, plant }: SoakOptions) {
+export async function soak({ seed, faults, hosts, only, plant }: SoakOptions) {
   const story = new Story();
   try {
     const t = await startMuster({
@@ -30,11 +32,14 @@ export async function soak({ seed, faults, hosts, plant }: SoakOptions) {
       workerOptions: { auditInterval: onLab ? '3s' : '1s' },
     });
     const cast = castOf(t.cloud);
+    const unknown = only?.find((role) => !Object.hasOwn(cast, role));
+    if (unknown !== undefined) throw new Error(`--only takes ${Object.keys(cast).join(', ')}, and not "${unknown}".`);
     const stage = new Stage(t, story, await settleStrangers(t.cloud, cast));
     story.announce(`Seed ${seed}, on the ${onLab ? 'lab' : 'simulator'}`);
 
     const play = async () => {
-      const roles = plant ? [] : Object.values(cast).filter(({ spec }) => hosts || spec.kind !== 'Host');
+      const chosen = Object.entries(cast).flatMap(([key, role]) => ((only?.includes(key) ?? true) ? role : []));
+      const roles = plant ? [] : chosen.filter(({ spec }) => hosts || spec.kind !== 'Host');
       for (const role of roles) stage.add(role);
       await (plant ? plant.scene(stage) : storm(stage, seed, faults));
       await converge(stage);

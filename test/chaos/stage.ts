@@ -1,7 +1,7 @@
 import { type Fault, type FaultPicker, type LoggedRequest, SERVER_CREATE } from '../support/fault-proxy.js';
 import { matches } from '../support/fault-proxy-log.js';
 import type { TestMuster } from '../support/muster.js';
-import type { Role } from './cast.js';
+import { bears, type Role } from './cast.js';
 import { Checker } from './checker.js';
 import { Lettings } from './lettings.js';
 import type { Story } from './story.js';
@@ -35,6 +35,11 @@ export class Stage {
     const subject = new Subject(role, this.t.muster, this.checker, this.story);
     this.subjects.push(subject);
     return subject;
+  }
+
+  /** The subject that a workflow is, or is a member of. */
+  ownerOf(workflowId: string) {
+    return this.subjects.find(({ ref, spec }) => ref === workflowId || bears(spec, workflowId.split('server/')[1]));
   }
 
   private intercept(request: LoggedRequest): Fault | undefined {

@@ -15,7 +15,7 @@ const EXTRA_FOR_WRITES = 0.1;
 /** Injects exactly `total` faults while users meddle, and returns when their last requests are through. */
 export async function storm(stage: Stage, seed: number, total: number) {
   let over = false;
-  const { subjects, story, lettings } = stage;
+  const { subjects, lettings } = stage;
   await lettings.open();
   await Promise.all([
     lettings.play(
@@ -23,15 +23,15 @@ export async function storm(stage: Stage, seed: number, total: number) {
       () => over,
     ),
     inject(stage, seed, total).then(() => (over = true)),
-    ...subjects.map((subject, index) => meddle(subject, new Random(seed, `user ${index}`), story, () => over)),
+    ...subjects.map((subject, index) => meddle(subject, new Random(seed, `user ${index}`), stage, () => over)),
   ]);
 }
 
 async function inject(stage: Stage, seed: number, total: number) {
-  const { t, story, subjects } = stage;
+  const { story, subjects } = stage;
   const [plan, aim, dice] = [new Random(seed, 'rounds'), new Random(seed, 'targets'), new Random(seed, 'requests')];
   const refs = [...subjects.map(({ ref }) => ref), ...stage.lettings.refs];
-  const blows = { ...processFaults(t, refs, aim, story), ...historyFaults(stage, aim) };
+  const blows = { ...processFaults(stage, refs, aim), ...historyFaults(stage, aim) };
   const kinds = Object.keys(blows) as (keyof typeof blows)[];
   const rounds = Math.min(total, Math.max(kinds.length, Math.round(total / FAULTS_A_ROUND)));
   // Every kind comes once before any comes again. Later, the cheap ones that find the most come more often.
