@@ -9,9 +9,10 @@ import { discoverServer } from './discovery/server.js';
 import { findTerminatedRunPin } from './discovery/terminated-runs.js';
 import { awaitNode, changeNode, enrollHost, readHost } from './host/activities.js';
 import { readEarlierHostRun } from './host/earlier-run.js';
-import { bindAddress, claimParts, prepareParts } from './parts/attach.js';
+import { bindAddress, claimParts } from './parts/claim.js';
 import { createPart } from './parts/create.js';
 import { deletePart, restampPart } from './parts/ownership.js';
+import { prepareParts } from './parts/prepare.js';
 import { surveyParts } from './parts/survey.js';
 import { checkLeases, findPools } from './pool/leases.js';
 import { checkMemberWorkflows } from './pool/member-workflows.js';
@@ -22,6 +23,7 @@ import { releaseQuota, reserveQuota } from './quota/reserve.js';
 import { readUsage } from './quota/usage.js';
 import { readHealth } from './registries/health.js';
 import { runDoctorChecks } from './reports/doctor.js';
+import { describeImports } from './reports/import.js';
 import { findOrphans } from './reports/orphans.js';
 import { gatherPlanFacts } from './reports/plan.js';
 import { readQuota } from './reports/quota.js';
@@ -56,7 +58,7 @@ export type { HostRequest } from './host/observe.js';
 export type { QuotaSnapshot } from './quota/snapshot.js';
 export type { DeregisterCall, RegistryCall } from './registries/driver.js';
 export type * from './registries/registry.js';
-export type { HostFacts, PlanFacts, SpecFacts } from './reports/plan.js';
+export type { HostFacts, PlanFacts, SpecFacts } from './reports/plan-facts.js';
 export type { Expectation, Inspection } from './server/inspect.js';
 export type { Answer, Question } from './server/steps/register-node.js';
 export { CREATE_OVERDUE_MS, type CreateOutcome } from './server/send-once.js';
@@ -137,6 +139,7 @@ const ACTIVITIES = {
   readQuota,
   findOrphans,
   runDoctorChecks,
+  describeImports,
   gatherPlanFacts,
 } satisfies { [Name in ActivityName]: Implementation<never[], Name extends CreateName ? CreateOutcome : unknown> };
 

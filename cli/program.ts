@@ -175,6 +175,13 @@ function addCloudCommands(program: Command): void {
   cloudCommand('orphans', "List what bears Muster's stamp but has no owner")
     .option('--delete', 'delete them')
     .action(lazyAction(reports, 'orphans'));
+  cloudCommand('import', 'Print specs for servers that exist already')
+    .argument('<server...>', 'names or ids')
+    .addHelpText(
+      'after',
+      '\nIt changes nothing. Applying the specs with --adopt takes the servers over:\n  muster import lab web db > servers.yaml\n  muster apply -f servers.yaml --adopt',
+    )
+    .action(lazyAction(reports, 'importServers'));
   cloudCommand('doctor', "Check the worker's configuration, login and services").action(lazyAction(reports, 'doctor'));
 }
 
@@ -190,7 +197,7 @@ function withSpecFlags(command: Command): Command {
   return command
     .requiredOption('-f, --file <path...>', 'YAML or JSON files, folders of them, or - for standard input')
     .option('--replace', 'allow machines to be destroyed and built again to match the spec')
-    .option('--adopt', 'take over what another installation of Muster made');
+    .option('--adopt', "take over a spec's existing server, or what another Muster made");
 }
 
 function withWaitFlags(command: Command): Command {

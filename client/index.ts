@@ -8,6 +8,8 @@ export type { Kind, LeaseRef } from '../model/ref.js';
 export type {
   DoctorCheck,
   DoctorReport,
+  ImportedServer,
+  ImportReport,
   Orphan,
   OrphanedPort,
   OrphanReport,

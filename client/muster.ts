@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Consent } from '../model/consent.js';
 import type { LeaseRef } from '../model/ref.js';
-import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
+import type { DoctorReport, ImportReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
 import type { FixedSpec, Spec } from '../model/spec.js';
 import type { AnyStatus, Explanation, LeaseExplanation, LeaseStatus, Status } from '../model/status.js';
 import { forceDeleteSignal } from '../protocol/lease.js';
@@ -21,7 +21,7 @@ import { acquireLease, withLease, type LeaseBody, type LeaseOptions, type WithLe
 import { listLeases, releaseLease, renewLease, type ReleaseOptions, type RenewOptions } from './leases/requests.js';
 import { listResources, type Listed, type ListOptions } from './list.js';
 import { leaseTargetOf, resourceTargetOf, targetOf } from './refs.js';
-import { planSpecs, runReport } from './reports.js';
+import { describeImports, planSpecs, runReport } from './reports.js';
 import { slurmConfig, type SlurmConfig, type SlurmConfigOptions } from './slurm/config.js';
 import { slurmSync, type SlurmPass, type SlurmSyncOptions } from './slurm/sync.js';
 import { validateObjects } from './specs/validate.js';
@@ -203,6 +203,11 @@ export class Muster {
   /** Checks a worker's configuration, login and services for the cloud. */
   async doctor(cloud: string): Promise<DoctorReport> {
     return runReport(this.#temporal, 'reportDoctor', { cloud });
+  }
+
+  /** A spec for each of these servers, by name or id, that `apply` with `adopt` takes over. Changes nothing. */
+  async import(cloud: string, servers: string | readonly string[]): Promise<ImportReport> {
+    return describeImports(this.#temporal, cloud, [servers].flat());
   }
 
   /** Ends every call and wait. The work itself goes on. */

@@ -4,7 +4,7 @@ import { TimeoutFailure } from '@temporalio/client';
 import type { Consent } from '../model/consent.js';
 import { formatDuration } from '../model/duration.js';
 import { refOf } from '../model/ref.js';
-import type { PlanReport } from '../model/reports.js';
+import type { ImportReport, PlanReport } from '../model/reports.js';
 import type { Spec } from '../model/spec.js';
 import { TASK_QUEUES, type ReportWorkflows } from '../protocol/workflows.js';
 import { findNameClash } from './clashes.js';
@@ -19,6 +19,8 @@ const PROBE_INTERVAL_MS = 1000;
 const PROBE_QUERY = '__temporal_workflow_metadata';
 /** Temporal refuses a payload over 2 MiB. */
 const MAX_PLAN_BYTES = 1_800_000;
+/** Their specs have to fit in one payload too. */
+const MAX_IMPORTS = 500;
 
 type Report<Type extends keyof ReportWorkflows> = Awaited<ReturnType<ReportWorkflows[Type]>>;
 
@@ -72,4 +74,12 @@ export async function planSpecs(temporal: Temporal, specs: Spec[], consent: Cons
     plan.ok = false;
   }
   return plan;
+}
+
+export function describeImports(temporal: Temporal, cloud: string, servers: string[]): Promise<ImportReport> {
+  if (servers.length === 0 || servers.some((server) => typeof server !== 'string' || server === ''))
+    throw new MusterError('InvalidArgument', 'An import needs the name or id of each server.', '');
+  if (servers.length > MAX_IMPORTS)
+    throw new MusterError('InvalidArgument', `One import takes up to ${MAX_IMPORTS} servers.`, 'Import them in parts.');
+  return runReport(temporal, 'reportImport', { cloud, servers });
 }

@@ -1,5 +1,6 @@
 import type { Dimension, QuotaLine } from './quota.js';
 import type { Diagnosis } from './reasons.js';
+import type { ServerSpec } from './spec.js';
 import type { Drift, Leftover } from './status.js';
 import type { ResourceKind } from './template.js';
 
@@ -47,6 +48,19 @@ export interface DoctorReport {
   simulated?: boolean;
 }
 
+export interface ImportedServer {
+  /** Its `existing` is the server's id. Applying it with `adopt` stamps the server, and changes nothing else. */
+  spec: ServerSpec;
+  /** What the spec could not express, and what would stop the import. */
+  notes: string[];
+}
+
+export interface ImportReport {
+  cloud: string;
+  /** In the order in which they were asked for, each once. */
+  servers: ImportedServer[];
+}
+
 export interface PlanItem {
   ref: string;
   action: 'create' | 'update' | 'replace' | 'none' | 'refused';
@@ -54,6 +68,8 @@ export interface PlanItem {
   create: number;
   replace: number;
   delete: number;
+  /** The server that the spec's `existing` names would be imported. */
+  imports?: true;
   /** Each name in the spec, and what it stands for. A flavor also has its `size`. */
   resolved: { key: string; name: string; id: string; size?: { cores: number; ramMb: number } }[];
   /** How many of the wanted servers there would be room for. */

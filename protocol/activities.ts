@@ -74,6 +74,7 @@ export const ACTIVITY_NAMES = {
   readQuota: 'readQuota',
   findOrphans: 'findOrphans',
   runDoctorChecks: 'examineCloud',
+  describeImports: 'describeImports',
   gatherPlanFacts: 'gatherPlanFacts',
 } as const;
 

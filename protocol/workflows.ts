@@ -1,7 +1,7 @@
 // Workflow types, their task queues and their ids. The id of a server, pool, host or lease is its reference: see `refOf`.
 import type { Consent } from '../model/consent.js';
 import type { AnyKind } from '../model/ref.js';
-import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
+import type { DoctorReport, ImportReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
 import type { Spec } from '../model/spec.js';
 
 export const TASK_QUEUES = {
@@ -34,5 +34,6 @@ export interface ReportWorkflows {
   reportQuota(request: { cloud: string }): Promise<QuotaReport>;
   reportOrphans(request: { cloud: string; delete?: boolean }): Promise<OrphanReport>;
   reportDoctor(request: { cloud: string }): Promise<DoctorReport>;
+  reportImport(request: { cloud: string; servers: string[] }): Promise<ImportReport>;
   reportPlan(request: { specs: Spec[] } & Consent): Promise<PlanReport>;
 }

@@ -1,22 +1,17 @@
-// For `muster plan`: what a spec's parts, and the servers that only share its names, would mean for an apply.
+// For `muster plan`: what a spec's parts would mean for an apply.
 import type { Consent } from '../../model/consent.js';
 import { dataVolumesOf, hasParts } from '../../model/parts.js';
 import { addAmounts, type Amounts } from '../../model/quota.js';
-import { memberName, parseMemberName } from '../../model/ref.js';
 import { capacityOf } from '../../model/scaling.js';
 import type { PoolSpec, ServerSpec } from '../../model/spec.js';
-import { strangerWarning } from '../../model/stranger.js';
-import type { Cloud } from '../../openstack/index.js';
 import type { Pin } from '../../protocol/pin.js';
 import { foreignPartCause } from '../../protocol/parts.js';
 import type { ActivityContext } from '../context.js';
-import { isStranger, listAllServers } from '../nova/list.js';
 import { deviceIdsOf, findHolder } from '../parts/holders.js';
 import { listStableParts, type StampedPart } from '../parts/inventory.js';
 import { checkPartsOfPool, surveyParts } from '../parts/survey.js';
 import { Failure } from '../support/failures.js';
-
-const STRANGERS_SHOWN = 5;
+import { isNameOf } from './plan-strangers.js';
 
 export interface PartFacts {
   /** The quota of the stable parts that wait for a server, and that a new server therefore does not need. */
@@ -55,23 +50,4 @@ function quotaOf(part: StampedPart, { server }: ServerSpec | PoolSpec): Amounts 
   if (part.kind !== 'volume') return part.kind === 'port' ? { ports: 1 } : { floatingIps: 1 };
   const wanted = dataVolumesOf(server).find(({ name }) => name === part.name);
   return wanted ? { volumes: 1, gigabytes: Math.min(wanted.sizeGb, part.volume.sizeGb) } : {};
-}
-
-/** `extraSlots` are those that a rollout may use beyond the pool's size. */
-function isNameOf(spec: ServerSpec | PoolSpec, name: string, extraSlots = 0): boolean {
-  if (spec.kind === 'Server') return name === spec.name;
-  const { slot = Infinity } = parseMemberName(name) ?? {};
-  return slot < capacityOf(spec) + extraSlots && name === memberName(spec.name, slot);
-}
-
-/** One warning for each server without a stamp that has a name which the spec may use. */
-export async function warnOfStrangers(
-  cloud: Cloud,
-  spec: ServerSpec | PoolSpec,
-  extraSlots: number,
-): Promise<string[]> {
-  const named = await cloud.compute.listServerNames({ containing: spec.name });
-  if (!named.some(({ name = '' }) => isNameOf(spec, name, extraSlots))) return [];
-  const strangers = (await listAllServers(cloud)).filter((it) => isStranger(it) && isNameOf(spec, it.name, extraSlots));
-  return strangers.slice(0, STRANGERS_SHOWN).map(({ id, name }) => strangerWarning({ cloud: spec.cloud, name }, id));
 }

@@ -6,7 +6,7 @@ import type { Cloud, Server } from '../../openstack/index.js';
 import type { Pin } from '../../protocol/pin.js';
 import { isSameOwner, stampToMetadata, type Owner, type Stamp, type StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
-import { asStampedServer, isBeingDeleted } from '../nova/list.js';
+import { asStampedServer, isBeingDeleted, isStranger } from '../nova/list.js';
 import { readServerById } from '../nova/read.js';
 import { deviceIdsOf, wasMadeByNova } from '../parts/holders.js';
 import { describePart, type CloudPart } from '../parts/inventory.js';
@@ -22,14 +22,18 @@ export interface ImportRequest {
   owner: Owner;
   template: ServerTemplate;
   adopt?: boolean;
+  /** A server that the name has already. */
+  ownServerId?: string;
 }
 
+/** Gives nothing if the import is in the past, and the name's own server has replaced the imported one. */
 export async function importServer(
   context: ActivityContext,
   request: ImportRequest & { stamp: Stamp },
-): Promise<StampedResource> {
+): Promise<StampedResource | undefined> {
   const cloud = await context.open(request.pin);
   const server = await checkImport(cloud, request);
+  if (!server) return undefined;
   const { id, name, status, createdAt } = server;
   const stamped = asStampedServer(server);
   if (stamped?.stamp.id === id) return stamped;
@@ -46,16 +50,23 @@ export async function importServer(
   return { kind: 'server', id, name, status, createdAt, deleting: false, stamp };
 }
 
-/** Fails unless the spec can take the server over as it is. */
-export async function checkImport(cloud: Cloud, { id, owner, template, adopt }: ImportRequest): Promise<Server> {
+/** Fails unless the spec can take the server over as it is, or has replaced it since. */
+export async function checkImport(cloud: Cloud, request: ImportRequest): Promise<Server | undefined> {
+  const { id, owner, template, adopt, ownServerId } = request;
   const server = await readServerById(cloud, id);
+  if (ownServerId) {
+    if (!server || !isStranger(server)) return undefined;
+    throw new Failure('ImportRefused', `The name ${owner.server} has server ${ownServerId} already.`, {
+      remedy: `Take existing out of the spec to pick that server up, and import ${id} under another name.`,
+    });
+  }
   if (!server || isBeingDeleted(server) || !(await isInProject(cloud, server))) {
     throw new Failure('ImportRefused', `The project has no server ${id}.`, {
       remedy: 'Correct existing. Or take it out of the spec, to have a new server built.',
     });
   }
   const { stamp } = asStampedServer(server) ?? {};
-  if (stamp?.id === id && isSameOwner(stamp, owner)) return server;
+  if (stamp?.id === server.id && isSameOwner(stamp, owner)) return server;
   requireNoOwner(server, owner.installation);
   if (hasStableParts(template) || addressLifeOf(template) === 'attempt') {
     const message = `The spec asks for a new volume, port or floating IP, and an import changes nothing of server ${id}.`;
@@ -64,7 +75,9 @@ export async function checkImport(cloud: Cloud, { id, owner, template, adopt }: 
   }
   for (const { part, problem } of await matchParts(cloud, template, [])) {
     if (problem) throw problem;
-    if (part) await requireAttached(cloud, server, part);
+    if (!part) continue;
+    requireUnstamped(part);
+    await requireAttached(cloud, server, part);
   }
   if (adopt) return server;
   const remedy = 'Apply again with --adopt. Muster then stamps the server, and changes nothing else.';
@@ -84,9 +97,22 @@ export function requireNoOwner(server: Server, installation: string): void {
   const isOurs = stamp.installation === installation;
   const message = `Server ${server.id} belongs to ${owner}${isOurs ? '' : ` of installation ${stamp.installation}`}.`;
   const remedy = isOurs
-    ? `Give it up first, with muster delete server/${stamp.server} --keep.`
+    ? `Muster has it already. To import it anew, first run muster delete server/${stamp.server} --keep. If muster orphans lists it, apply the spec of ${owner} instead.`
     : `Have that installation give it up with muster delete --keep. If it is gone for good, apply the spec of ${owner} with --adopt and without existing.`;
   throw new Failure('ForeignOwner', message, { remedy });
+}
+
+/** The name in a part's stamp would go on treating the part as its own, and might delete it. */
+export function requireUnstamped(part: CloudPart): void {
+  if (!part.stamp) return;
+  const unstamp = {
+    volume: 'volume unset --property muster:part',
+    port: "port set --description ''",
+    address: "floating ip set --description ''",
+  }[part.kind];
+  throw new Failure('PartInUse', `The ${describePart(part)} belongs to the name ${part.stamp.server}.`, {
+    remedy: `If that name has no more use for it, take its stamp off with: openstack ${unstamp} ${part.id}`,
+  });
 }
 
 async function requireAttached(cloud: Cloud, server: Server, part: CloudPart): Promise<void> {

@@ -1,4 +1,5 @@
 import { EXIT } from '../failure.js';
+import { renderImport } from '../render/import.js';
 import { renderDoctor, renderOrphans, renderQuota } from '../render/reports.js';
 import { printNotice, printResult } from '../render/terminal.js';
 import { withMuster } from '../session.js';
@@ -15,6 +16,15 @@ export function orphans(cloud: string, flags: { json?: boolean; delete?: boolean
     if (all.length === 0) printNotice('There are no orphans.');
     else if (!flags.delete) printNotice('Apply their specs to pick them up again, or add --delete.');
     else if (all.some(({ deleted, released }) => !deleted && !released)) process.exitCode = EXIT.failed;
+  });
+}
+
+export function importServers(cloud: string, servers: string[], flags: { json?: boolean }): Promise<void> {
+  return withMuster(async (muster) => {
+    const report = await muster.import(cloud, servers);
+    // Not from the sanitized copy, as a spec must lose no character. It escapes them instead.
+    printResult(flags, report, () => renderImport(report));
+    if (!flags.json) printNotice('Nothing has changed. To take over, apply this with: muster apply -f FILE --adopt');
   });
 }
 

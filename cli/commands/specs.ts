@@ -1,4 +1,6 @@
-import { loadSpecs, MusterError, type Applied, type Consent, type Status } from '../../client/index.js';
+import { loadSpecs, MusterError, type AnySpec, type Applied, type Consent, type Status } from '../../client/index.js';
+import { refOf } from '../../model/ref.js';
+import { nameSome } from '../../model/text.js';
 import { EXIT } from '../failure.js';
 import { followAll, type WaitFlags } from '../follow.js';
 import { renderPlan } from '../render/reports.js';
@@ -25,7 +27,10 @@ export async function apply(flags: SpecFlags & WaitFlags): Promise<void> {
       if (error instanceof MusterError && error.details.applied?.length) printOutcomes(error.details.applied);
       throw error;
     });
-    if (flags.detach) return printOutcomes(applied);
+    if (flags.detach) {
+      printOutcomes(applied);
+      return flags.adopt ? undefined : warnOfImports(specs, applied);
+    }
     const refs = applied.map(({ ref }) => ref);
     await followAll(muster, refs, { goal: 'ready', timeout: flags.timeout }, (statuses) =>
       printOutcomes(applied, statuses),
@@ -40,6 +45,13 @@ export async function plan(flags: SpecFlags): Promise<void> {
     printResult(flags, report, renderPlan);
     if (!report.ok) process.exitCode = EXIT.failed;
   });
+}
+
+/** Nobody waits to see these blocked. */
+function warnOfImports(specs: AnySpec[], applied: Applied[]): void {
+  const imports = new Set(specs.filter((spec) => spec.kind === 'Server' && spec.existing).map(refOf));
+  const refs = applied.flatMap(({ ref, outcome }) => (outcome === 'created' && imports.has(ref) ? ref : []));
+  if (refs.length > 0) printNotice(`Without --adopt, nothing is imported for ${nameSome(refs)}. See muster get.`);
 }
 
 function load({ file }: SpecFlags): ReturnType<typeof loadSpecs> {

@@ -46,6 +46,7 @@ export function renderPlan({ items }: PlanReport): string[] {
 
 function describeAction(item: PlanItem): string {
   if (item.action === 'refused') return colors.red('refused');
+  if (item.imports) return '1 to import';
   if (item.action === 'none') return item.drift ? colors.yellow('drifted') : 'no change';
   const counts = (['create', 'replace', 'delete'] as const).flatMap((verb) =>
     item[verb] > 0 ? `${item[verb]} to ${verb}` : [],

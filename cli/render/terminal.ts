@@ -29,7 +29,12 @@ export function sanitized<T>(data: T): T {
 
 /** Loses nothing: what JSON itself leaves unescaped is escaped too. */
 export function toJson(data: unknown, indent = 0): string {
-  return JSON.stringify(data, null, indent).replace(CONTROLS, (character) =>
+  return escapeControls(JSON.stringify(data, null, indent));
+}
+
+/** For JSON or YAML in which every control character but the ends of lines is between double quotes. */
+export function escapeControls(text: string): string {
+  return text.replace(CONTROLS, (character) =>
     character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }

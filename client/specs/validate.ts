@@ -35,6 +35,7 @@ export async function validate(candidates: SpecCandidate[], earlier: SpecProblem
   const all = problems.concat(
     duplicates(valid, 'name', refOf),
     duplicates(valid, 'bootMac', (spec) => (spec.kind === 'Host' ? bootMacOf(spec) : undefined)),
+    duplicates(valid, 'existing', (spec) => (spec.kind === 'Server' ? spec.existing?.toLowerCase() : undefined)),
     memberNameClashes(valid),
   );
   if (all.length > 0) throw invalidSpec(all);

@@ -74,12 +74,15 @@ function itemOf(spec: Spec, consent: Consent, facts: SpecFacts): PlanItem {
   };
   if (preview?.refusal) return { ...item, action: 'refused', notes: [preview.refusal] };
   if (foreign.length > 0) return { ...item, create: 0, problem: diagnose(foreignOwnerCause(foreign)) };
+  // An import that is refused builds nothing in its place.
+  if (facts.importRefused) return { ...item, action: 'refused', create: 0 };
   if (spec.kind !== 'Host')
     count(item, spec, preview?.standing ?? discoveredPlacement(spec, consent, facts, item), resolution?.plan.imageId);
   else if (facts.host) {
     const blocker = planHost(item, spec, consent, facts.host);
     item.problem = blocker && diagnose(blocker);
   }
+  if (facts.imports) item.imports = true;
   if (spec.kind !== 'Host') noteParts(item, spec, facts);
   const mayBuild = item.create + item.replace > 0 || 'scaling' in spec;
   if (mayBuild && facts.strangers?.length) item.warnings = [...warnings, ...facts.strangers];

@@ -2,7 +2,7 @@
 import { ApplicationFailure } from '@temporalio/workflow';
 import type { Consent } from '../../model/consent.js';
 import { describeCause, failureTypeOf } from '../../model/reasons.js';
-import type { DoctorReport, OrphanReport, PlanReport, QuotaReport } from '../../model/reports.js';
+import type { DoctorReport, ImportReport, OrphanReport, PlanReport, QuotaReport } from '../../model/reports.js';
 import type { Spec } from '../../model/spec.js';
 import { activities } from '../runtime/activities.js';
 import { causeOf } from '../runtime/failures.js';
@@ -19,6 +19,10 @@ export function reportOrphans(request: { cloud: string; delete?: boolean }): Pro
 
 export function reportDoctor({ cloud }: { cloud: string }): Promise<DoctorReport> {
   return answer(activities('Check the settings, the login and each service').runDoctorChecks(cloud));
+}
+
+export function reportImport({ cloud, servers }: { cloud: string; servers: string[] }): Promise<ImportReport> {
+  return answer(activities('Write a spec for each server').describeImports(cloud, servers));
 }
 
 export async function reportPlan({ specs, ...consent }: { specs: Spec[] } & Consent): Promise<PlanReport> {

@@ -29,9 +29,10 @@ export async function discover(server: ServerContext): Promise<void> {
     const discovery = withoutServersNewerThanDelete(server, await server.call(SUMMARY, listCloudFor(server)));
     server.setPin(discovery.pin);
     if (discovery.parts) partsOf(server).known = discovery.parts;
-    const toImport = intent.ending || bestServer(discovery.own) ? undefined : server.spec.existing;
-    if (toImport) discovery.own.push(await importServer(server, toImport));
-    if (discovery.foreign.length > 0 && !intent.ending && !toImport) {
+    const [toImport, ownServerId] = [intent.ending ? undefined : server.spec.existing, bestServer(discovery.own)?.id];
+    const imported = toImport && toImport !== ownServerId && (await importServer(server, toImport, ownServerId));
+    if (imported) discovery.own.push(imported);
+    if (discovery.foreign.length > 0 && !intent.ending && !imported) {
       await adopt(server, discovery);
       continue;
     }
@@ -46,7 +47,7 @@ export async function discover(server: ServerContext): Promise<void> {
     if (discovery.reset && intent.consent.replace && cloudOutranksHistory()) intent.withdrawConsentToReplace();
     data.attempt = existing && attemptFromExisting(server, existing, discovery);
     if (intent.ending !== 'keep') await deleteStrays(server, discovery.own);
-    if (existing) progress.addEvent(`${toImport ? 'Imported' : 'Picked up'} server ${existing.id}.`);
+    if (existing) progress.addEvent(`${imported ? 'Imported' : 'Picked up'} server ${existing.id}.`);
     if (existing && data.member?.clears && !intent.ending) {
       // The pool took the slot for empty, so its history is older than the cloud.
       data.member.clears = undefined;
@@ -127,9 +128,9 @@ function takeOverRegistrations({ data }: ServerContext, attempt: Attempt, regist
   }
 }
 
-function importServer(server: ServerContext, id: string): Promise<StampedResource> {
+function importServer(server: ServerContext, id: string, ownServerId?: string): Promise<StampedResource | undefined> {
   const { spec, intent, pin } = server;
-  const request = { pin, id, owner: ownerOf(server), template: spec.server, adopt: intent.consent.adopt };
+  const request = { pin, id, owner: ownerOf(server), template: spec.server, adopt: intent.consent.adopt, ownServerId };
   const stamp = stampOf(server, newAttempt(server));
   return server.call('Import the server', (activities) => activities.importServer({ ...request, stamp }));
 }
