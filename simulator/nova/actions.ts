@@ -6,12 +6,15 @@ import { where } from '../state.js';
 import { findServer, findUnlocked, requireAdmin, requireState } from './access.js';
 import { MAX_TAGS, metadataSchema, tagsSchema } from './create-schema.js';
 import { bootableImage } from './create-storage.js';
+import { recordAction } from './instance-actions.js';
 import { updateServer } from './lifecycle.js';
 import { requireMetadataRoom } from './quota.js';
 import type { Server, VmState } from './records.js';
 import { serverViewer } from './views.js';
 
 const STABLE_STATES: VmState[] = ['active', 'stopped'];
+/** The actions that `os-instance-actions` lists. */
+const RECORDED = ['rebuild', 'resize', 'confirmResize', 'lock', 'unlock', 'os-stop', 'os-start'];
 
 function findIdle(call: Call, id: string, action: string, states: VmState[]): Server {
   const server = findUnlocked(call, id);
@@ -101,7 +104,9 @@ export const actionRoutes: Routes = {
   'POST /v2.1/servers/:id/action': (call, id) => {
     const [name = '', argument] = Object.entries(parse(z.looseObject({}), call.body))[0] ?? [];
     if (!Object.hasOwn(ACTIONS, name)) refuse(400, `There is no such action: ${name}`);
-    return ACTIONS[name]?.(call, id, argument) ?? ACCEPTED;
+    const reply = ACTIONS[name]?.(call, id, argument) ?? ACCEPTED;
+    if (RECORDED.includes(name)) recordAction(call, findServer(call, id), name.replace(/^os-/, ''));
+    return reply;
   },
 
   'PUT /v2.1/servers/:id': (call, id) => {

@@ -6,6 +6,7 @@ import { actionRoutes } from './actions.js';
 import { createServer } from './create.js';
 import { flavorRoutes } from './flavors.js';
 import { hostRoutes } from './hosts.js';
+import { instanceActionRoutes } from './instance-actions.js';
 import { keypairRoutes } from './keypairs.js';
 import { beginDelete } from './lifecycle.js';
 import { listServerDetails, listServers } from './list.js';
@@ -52,6 +53,7 @@ export const novaApi: Api = {
       return NO_CONTENT;
     },
     ...actionRoutes,
+    ...instanceActionRoutes,
     ...attachmentRoutes,
     ...hostRoutes,
     ...flavorRoutes,

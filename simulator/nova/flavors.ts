@@ -50,6 +50,7 @@ export const flavorRoutes: Routes = {
     }
     return ok({ flavor: view(call, insert(call.state.flavors, { ...flavor, extra_specs: {} })) });
   },
+  'GET /v2.1/flavors/:id/os-extra_specs': (call, id) => ok({ extra_specs: find(call, id).extra_specs }),
   'POST /v2.1/flavors/:id/os-extra_specs': (call, id) => {
     requireAdmin(call, 'os-flavor-extra-specs:create');
     const body = parse(z.object({ extra_specs: z.record(z.string(), z.string()) }), call.body);

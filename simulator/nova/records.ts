@@ -84,6 +84,8 @@ export interface Server {
     'scheduling' | 'spawning' | 'deleting' | 'powering-off' | 'powering-on' | 'rebuilding' | 'resize_prep' | null;
   lockedBy?: 'owner' | 'admin';
   fault?: { code: number; message: string; at: number; listed: boolean };
+  /** What was done to the server since its create, oldest first. */
+  actions?: { action: string; at: number }[];
   bootMs: number;
   createdAt: number;
   updatedAt: number;

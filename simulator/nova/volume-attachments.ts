@@ -10,6 +10,7 @@ import { findServer, findUnlocked, requireAdmin, requireRunning, requireState } 
 import { flag } from './create-schema.js';
 import { freeVolume, holdVolume, nextDevice, requireReservable, ROOT_DEVICE, shownDisks } from './disks.js';
 import { hostIn } from './hosts.js';
+import { recordAction } from './instance-actions.js';
 import type { Disk, Server, VmState } from './records.js';
 
 const PATH = '/v2.1/servers/:id/os-volume_attachments';
@@ -76,6 +77,7 @@ export const attachmentRoutes: Routes = {
     requireReservable(volume, 'attach');
     const disk = { volumeId, sizeGb: volume.sizeGb, deleteOnTermination, device: nextDevice(server.disks) };
     server.disks.push(disk);
+    recordAction(call, server, 'attach_volume');
     holdVolume(state, server, disk, 'reserved');
     cloud.schedule('settle-attachment', volumeId, cloud.timing.deleteMs);
     return ok({ volumeAttachment: { id: volumeId, ...view(call, server, disk) } });
@@ -105,6 +107,7 @@ export const attachmentRoutes: Routes = {
       );
     }
     volume.status = 'detaching';
+    recordAction(call, server, 'detach_volume');
     cloud.schedule('settle-attachment', volumeId, cloud.timing.deleteMs);
     return ACCEPTED;
   },
