@@ -7,13 +7,15 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { freePort } from '../../common/ports.js';
 import { REASONS } from '../../model/reasons.js';
+import type { Settings } from '../../protocol/in-place.js';
 import { eventually } from '../support/eventually.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
 import { closeAfterTest } from '../support/muster-hooks.js';
 import { cleanEnv, startCli } from '../support/muster-process.js';
-import { audits, deleteToNothing } from '../support/pools.js';
+import { audits, deleteToNothing, idsByName } from '../support/pools.js';
 import { BUNDLE, patchedBuild } from '../support/private-build.js';
 import { assertNothingRemains } from '../support/server-checks.js';
+import { assertSettings } from '../support/settings.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
 import { tempFolder } from '../support/temp-folder.js';
 import { describeRun } from '../support/temporal-runs.js';
@@ -80,6 +82,38 @@ for (const { commit, recordings } of RELEASES) {
       await Promise.all(refs.map((ref) => muster.wait(ref, { for: 'deleted', timeoutMs: 120_000 })));
       await assertNothingRemains(t);
     }).timeout('10m');
+
+    it("finds that release's servers current, and changes their settings in place", async () => {
+      const t = await startMuster({ workers: 0 });
+      const [old, muster] = await Promise.all([t.startWorker({ build: release }), releasedSdk(t)]);
+      await Promise.all(['ssh', 'http'].map((name) => t.cloud.addSecurityGroup(name)));
+      const specsWith = (settings: Settings) => {
+        const template = { networks: ['lab-net'], ...settings };
+        return [serverSpec('db', template), poolSpec('web', 2, template)];
+      };
+      const untilReady = () => Promise.all(['server/db', 'pool/web'].map((ref) => t.until(ref, 'Ready')));
+      const first = { securityGroups: ['ssh'], metadata: { team: 'a', old: 'x' }, tags: ['blue'] };
+      await muster.apply(specsWith(first));
+      await untilReady();
+      const [ids, untouched] = [await idsByName(t), await markUntouched(t)];
+
+      assert.equal(await old.stop(), 0);
+      await t.startWorker();
+      await audits(t, 2);
+      assert.equal((await untilReady())[1].replicas?.outdated, 0);
+      const { items } = await t.muster.plan(specsWith(first), { replace: true });
+      assert.deepEqual(
+        items.map(({ action }) => action),
+        ['none', 'none'],
+      );
+      await untouched();
+
+      const second = { securityGroups: ['http'], metadata: { team: 'b' }, tags: ['green'] };
+      await muster.apply(specsWith(second));
+      assert.equal((await untilReady())[1].replicas?.outdated, 0);
+      await assertSettings(t, second);
+      assert.deepEqual(await idsByName(t), ids);
+    });
 
     it("leaves that release's CLI working", async () => {
       const t = await startMuster({ processes: true });

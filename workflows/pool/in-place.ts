@@ -4,8 +4,9 @@ import type { ServerTemplate } from '../../model/spec.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { MemberReport } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
+import { patchedInFormat2 } from '../runtime/patches.js';
 import { expireResolution } from './image.js';
-import { isLeaving, type Member } from './members.js';
+import { isLeaving, isUnsure, type Member } from './members.js';
 import { queueOrders } from './orders.js';
 import type { PoolContext } from './state.js';
 
@@ -26,6 +27,20 @@ export function passOnInPlaceChange(pool: PoolContext, from: ServerTemplate): vo
   expireResolution(pool);
   // A retry is answered with a report, also by a member that has nothing to change.
   queueOrders(pool, 'retry', ({ registering }) => registering === true);
+}
+
+/**
+ * After a change that is not in place, members that were outdated before may differ in their settings alone. Only a
+ * member knows its own template, so each is asked.
+ */
+export function offerSettingsToOutdated(pool: PoolContext, from: ServerTemplate): void {
+  const known = [templateFingerprint(from), templateFingerprint(pool.spec.server)];
+  const outdated = new Set(
+    Object.values(pool.data.members).filter((it) => !known.includes(it.template) && !isLeaving(it) && !isUnsure(it)),
+  );
+  if (outdated.size === 0 || !patchedInFormat2('settings-in-place')) return;
+  for (const member of outdated) member.registering = true;
+  queueOrders(pool, 'retry', (member) => outdated.has(member));
 }
 
 /**

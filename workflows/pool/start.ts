@@ -25,7 +25,7 @@ import { clearBlockedFlags, isLeaving, isUnsure, listMembers } from './members.j
 import { addNewerMembers, confirmSpec } from './newer-members.js';
 import { standingOf } from './observe.js';
 import { queueOrders } from './orders.js';
-import { passOnInPlaceChange } from './in-place.js';
+import { offerSettingsToOutdated, passOnInPlaceChange } from './in-place.js';
 import { scale } from './scale.js';
 import { rosterOf } from './situation.js';
 import { newPoolData, noteChange, POOL_STORED_KEYS, type PoolContext, type PoolData } from './state.js';
@@ -139,6 +139,7 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
       else if (template !== templateFingerprint(previous.server)) {
         forgetTemplate(pool);
         data.rolloutTemplate = undefined;
+        if (!consent.replace) offerSettingsToOutdated(pool, previous.server);
       }
       if (consent.replace) data.rolloutTemplate = template;
       // Members that were outdated may now differ in their registries alone.

@@ -4,7 +4,7 @@ import { onDeleteOf } from '../../model/parts.js';
 import { leaseRef, refOf } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
-import { suitsTemplate, withInPlaceSettings, withPoolSettings } from '../../protocol/in-place.js';
+import { suitsTemplate, withFormerSettings, withInPlaceSettings, withPoolSettings } from '../../protocol/in-place.js';
 import {
   holderOrderSignal,
   mayBuild,
@@ -34,6 +34,8 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
   // The pool takes a new member to be building, so that needs no report.
   let reportedKey = mayBuild(member) && !data.attempt ? currentKey() : undefined;
   let sending = false;
+  // A restarted member learns only by discovering which template its server has, and so which settings it lacks.
+  let earlyOrder: PoolOrder | undefined;
   // A member that is discovering has nothing to tell until its list of the cloud has succeeded or failed, or it has ended.
   const knowsItsState = (): boolean =>
     data.discovered || server.shownProblem !== undefined || server.progress.phase === 'Deleted';
@@ -45,6 +47,7 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
       if (refusesToGo(data.holder, order)) return void (reportedKey = undefined);
       const hadProblem = server.shownProblem !== undefined || data.failure !== undefined;
       applyPoolOrder(server, controls, member, order);
+      earlyOrder = !data.discovered && order.settings ? order : undefined;
       // A pool that has told a member to go knows that the member is leaving, but not what becomes of its problem.
       const poolKnows =
         order.ending &&
@@ -72,6 +75,10 @@ export function joinPool(server: ServerContext, controls: ServerControls, member
   void CancellationScope.nonCancellable(async () => {
     for (;;) {
       await condition(() => reportedKey !== currentKey() && knowsItsState());
+      if (earlyOrder && data.discovered) {
+        if (!server.intent.ending) takePoolSettings(server, member, earlyOrder);
+        earlyOrder = undefined;
+      }
       [reportedKey, sending] = [currentKey(), true];
       // A pool that was terminated hears nothing. Its successor asks again.
       await signalIfOpen(poolRef, memberReportSignal, memberReportOf(server, member.slot));
@@ -115,6 +122,16 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
   if (intent.ending) return;
   if (order.hasTurn && data.turn) data.turn = 'taken';
 
+  if (order.retry?.adopt && server.shownProblem) intent.setConsent({ ...intent.consent, adopt: true });
+  takePoolSettings(server, member, order);
+  // Only a change in the pool's pause is followed, so a member that was paused on its own stays paused through other orders.
+  if (order.paused !== (member.poolPaused ?? false)) controls.setPaused(order.paused);
+  member.poolPaused = order.paused;
+  if (order.retry && server.shownProblem) controls.retry();
+}
+
+function takePoolSettings(server: ServerContext, member: Membership, order: PoolOrder): void {
+  const { data, intent } = server;
   const template = server.spec.server;
   const poolsTemplate = withPoolSettings(template, order);
   const takesChange = poolsTemplate !== undefined && changesInPlace(template, poolsTemplate, {});
@@ -124,17 +141,16 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
     policy: order.policy,
     server: takesChange ? poolsTemplate : keepsSettings ? template : withInPlaceSettings(template, order),
   };
-  if (order.retry?.adopt && server.shownProblem) intent.setConsent({ ...intent.consent, adopt: true });
   if (canonicalJson(spec) !== canonicalJson(server.spec)) {
     intent.setSpec(spec);
     intent.restartPass();
   }
   const changesOnDelete = canonicalJson(onDeleteOf(template)) !== canonicalJson(onDeleteOf(spec.server));
-  if (takesChange || changesOnDelete) noteInPlaceChange(server, attempt, template);
-  // Only a change in the pool's pause is followed, so a member that was paused on its own stays paused through other orders.
-  if (order.paused !== (member.poolPaused ?? false)) controls.setPaused(order.paused);
-  member.poolPaused = order.paused;
-  if (order.retry && server.shownProblem) controls.retry();
+  if (takesChange || changesOnDelete) noteInPlaceChange(server, data.attempt, template);
+  if (!member.plan || !withFormerSettings(undefined, template, spec.server)?.securityGroups) return;
+  // Its plan has the ids of the former groups, so no further attempt may begin with it. The pool starts another member.
+  if (data.attempt) data.attempt.resolved ??= member.plan;
+  member.plan = undefined;
 }
 
 /** After a rollback. A member has one attempt, so it loses its resolved template and then retires. */

@@ -87,6 +87,8 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
   const { data } = server;
   /** The fingerprint that a server must have now, if it is to suit this template without being replaced. */
   const suitingFingerprint = (template: ServerTemplate, consent: Consent, asker: 'apply' | 'query'): string => {
+    // The spec that the server was built from suits it, also after a `--replace` that has not got far.
+    if (data.attempt?.template === templateFingerprint(template)) return data.attempt.template;
     const isInPlace = asker === 'apply' ? changesInPlace : differsOnlyInPlace;
     return templateFingerprint(isInPlace(server.spec.server, template, consent) ? server.spec.server : template);
   };
@@ -132,9 +134,11 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
     onAccepted: () => (data.warnings = undefined),
     onChanged(previous, consent) {
       const { attempt } = data;
-      if (changesInPlace(previous.server, server.spec.server, consent))
-        noteInPlaceChange(server, attempt, previous.server);
-      else if (attempt?.draining && isWantedAgain(server, attempt, previous.server)) callOffDrain(server, attempt);
+      const isInPlace = changesInPlace(previous.server, server.spec.server, consent);
+      const wasOutdated = attempt?.template !== templateFingerprint(previous.server);
+      if (isInPlace) noteInPlaceChange(server, attempt, previous.server);
+      if ((!isInPlace || wasOutdated) && attempt?.draining && isWantedAgain(server, attempt, previous.server))
+        callOffDrain(server, attempt);
       // An outdated server is current again, but may have registries that the spec no longer has.
       const isCurrent = attempt?.template === templateFingerprint(server.spec.server);
       if (isCurrent && differsInRegistries(previous.server, server.spec.server) && registriesChangeInPlace()) {

@@ -26,13 +26,16 @@ export async function applySettings(context: ActivityContext, change: SettingsCh
   if (!server || !isSameOwner(stampFromMetadata(server.metadata), owner)) return false;
   if (former.securityGroups) await applySecurityGroups(cloud, serverId, wanted.securityGroups, former.securityGroups);
   try {
+    // The new stamp comes last, and a lock that stopped only that would show as a dispute over ownership.
+    if (server.locked) await cloudForWrite(cloud).compute.setServerMetadata(serverId, {});
     await applyMetadata(cloud, server, change);
     await applyTags(cloud, server, change);
     return true;
   } catch (error) {
     if (!isServiceError(error, 409)) throw error;
     const message = `Nova does not change server ${serverId} while it is ${server.locked ? 'locked' : describeState(server)}.`;
-    const remedy = 'Start, repair or unlock it. Muster then makes the change.';
+    const remedy =
+      'Unlock, start or repair it. Muster makes the change after its backoff, or at once with muster retry.';
     throw new Failure('ServerStopped', message, { ...faultDetails(error), remedy });
   }
 }

@@ -29,6 +29,8 @@ export async function finishRegistryChange(server: ServerContext, attempt: Attem
   for (const record of attempt.registrations.filter(({ registry }) => !wanted.includes(registry))) {
     await leave(server, attempt, record, 'unregistered');
   }
+  // The stamp must not claim settings that came after their step. The next pass makes that change.
+  if (attempt.formerSettings) return;
   if (attempt.needsRestamp) {
     const id = attempt.created.server?.id ?? '';
     const request = {
