@@ -15,7 +15,7 @@ import { expireResolution } from './image.js';
 import { differsFrom, isInFlight, isLeaving, type Member } from './members.js';
 import { buildOf, isOutdatedNow } from './observe.js';
 import { freeWidth, leasesAreShort, type Roster, type Situation } from './situation.js';
-import type { PoolContext } from './state.js';
+import type { PoolContext, PoolData } from './state.js';
 import { roomFor, shortfall } from './target.js';
 import { countAwaitedSlots, slotsToFill, surplusNames } from './vacancies.js';
 import { addToZone, countByZone } from './zones.js';
@@ -135,11 +135,19 @@ export function forgetTemplate({ data }: PoolContext): void {
 export function recordLaunchSuccess({ data, spec, retries, progress }: PoolContext, member: Member): void {
   if (member.template !== templateFingerprint(spec.server)) return;
   if (data.width !== undefined) data.width++;
+  if (isSpread(spec.server) && member.batch === data.batch) trustChoice(data, member.choice);
   // Only a member that was started since the last failure shows that the fault is over.
   if (member.batch === data.batch && !retries.backoff) {
     retries.resetCounts();
     progress.clearProblem();
   }
+}
+
+/** A choice that has worked is no longer avoided. If all had failed, no zone was at fault, and none may get all the members. */
+function trustChoice(data: PoolData, label: string | undefined): void {
+  const choices = data.resolution?.resolved.choices ?? [];
+  if (!choices.some((choice) => isUntried(choice, data.avoided, Date.now()))) data.avoided = {};
+  else if (label !== undefined) delete data.avoided[label];
 }
 
 /** A member's attempt has failed: the width halves, its choice is avoided, and the pool backs off once for each batch. */
