@@ -3,9 +3,12 @@ import { cp, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { loadSpecs } from '../../client/index.js';
+import type { PoolSpec } from '../../model/spec.js';
+import { eventually } from '../support/eventually.js';
+import { addBalancer, isInService, serverIdOf } from '../support/load-balancer.js';
 import { ROOT, startProcess } from '../support/muster-process.js';
 import type { TestMuster } from '../support/muster.js';
-import { deleteToNothing, serverNames, slotNames } from '../support/pools.js';
+import { deleteToNothing, idsByName, LONG, serverNames, slotNames } from '../support/pools.js';
 import { projectWithMuster } from '../support/project.js';
 import { shareMuster } from '../support/suite.js';
 
@@ -27,6 +30,40 @@ describe('the examples', () => {
       await readFile(example('builders/runner.cloud-config'), 'base64'),
     );
     await deleteToNothing(t, 'pool/ci');
+  });
+
+  it('a web tier that keeps its disks and addresses through a rollout', async () => {
+    const [balancer] = await Promise.all([addBalancer(t.cloud, ['web-http']), t.cloud.addSecurityGroup('web')]);
+    const kept = async () => {
+      const [servers, members] = [await t.cloud.servers(), await balancer.members()];
+      const described = servers.map((server) => ({
+        name: server.name,
+        zone: server['OS-EXT-AZ:availability_zone'],
+        groups: server.security_groups,
+        volumes: server['os-extended-volumes:volumes_attached'],
+        address: members.find((member) => serverIdOf(member) === server.id && isInService(member))?.address,
+      }));
+      return described.sort((a, b) => a.name.localeCompare(b.name));
+    };
+    const { code, stderr } = await t.cli(['apply', '-f', example('web-tier/pool.yaml')]);
+    assert.equal(code, 0, stderr);
+    const [before, ids] = [await kept(), Object.values(await idsByName(t))];
+    assert.deepEqual(before.map(({ zone }) => zone).sort(), ['az-b', 'az-c', 'nova']);
+    for (const { groups, address } of before) assert.deepEqual([groups, Boolean(address)], [[{ name: 'web' }], true]);
+
+    const [spec] = (await loadSpecs([example('web-tier/pool.yaml')])) as PoolSpec[];
+    await t.muster.apply({ ...spec, server: { ...spec.server, flavor: 'medium' } }, { replace: true });
+    await t.until('pool/web', 'Ready', LONG);
+    assert.deepEqual(await kept(), before);
+    assert.ok(Object.values(await idsByName(t)).every((id) => !ids.includes(id)));
+
+    await t.muster.delete('pool/web');
+    await t.muster.wait('pool/web', { for: 'deleted' });
+    const volumes = await t.cloud.volumes();
+    assert.deepEqual([volumes.length, await balancer.members()], [3, []]);
+    for (const { id } of volumes) await t.cloud.session('test').remove('volume', `/volumes/${id}`);
+    await t.cloud.session('test').remove('load-balancer', `${balancer.path}?cascade=true`);
+    await eventually(() => t.cloud.assertEmpty());
   });
 
   it('a rack of hosts', async () => {
