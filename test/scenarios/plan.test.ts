@@ -99,7 +99,7 @@ describe('plan', () => {
     const replaced = await planOne(bigger, { replace: true });
     assert.deepEqual([counts(replaced), replaced.fit?.fits], [['replace', 0, 1, 0], 1]);
 
-    const rolled = poolSpec('ci', 2, { tags: ['new'] });
+    const rolled = poolSpec('ci', 2, { userData: 'new' });
     assert.match((await planOne(rolled)).notes.join(), /2 built from another template would stay/);
     const rollout = await planOne(rolled, { replace: true });
     assert.deepEqual([counts(rollout), rollout.fit?.fits], [['replace', 0, 2, 0], 2]);

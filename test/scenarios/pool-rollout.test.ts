@@ -5,7 +5,7 @@ import { startMuster, type TestMuster } from '../support/muster.js';
 import { audits, idsByName, peakServers } from '../support/pools.js';
 import { poolSpec } from '../support/specs.js';
 
-const version = (number: number) => ({ metadata: { version: String(number) } });
+const version = (number: number) => ({ userData: `version ${number}`, metadata: { version: String(number) } });
 const versions = async (t: TestMuster) => (await t.cloud.servers()).map(({ metadata }) => metadata.version).sort();
 
 async function poolOfThree(options = {}) {

@@ -86,7 +86,7 @@ describe("Temporal's Reset", () => {
   });
 
   it('does not bring back the --replace that a server was started with', async () => {
-    const spec = (revision) => serverSpec('db', { metadata: { revision } }, { settle: SAFE_SETTLE });
+    const spec = (revision) => serverSpec('db', { userData: revision }, { settle: SAFE_SETTLE });
     await t.muster.apply(spec('first'), { replace: true });
     await t.until('server/db', 'Ready');
     const { runId } = await t.temporal.workflow.getHandle('server/db').describe();

@@ -15,7 +15,7 @@ import { LAGGING_INDEX } from '../support/temporal.js';
 import { markUntouched, untilUntouched } from '../support/untouched.js';
 
 const start = (options = {}) => startMuster({ ownTemporal: true, ...options });
-const NEWER = { metadata: { revision: 'newer' } };
+const NEWER = { userData: 'newer', metadata: { revision: 'newer' } };
 const isReady = ({ phase }) => phase === 'Ready';
 
 async function replace(t: TestMuster, spec) {
@@ -120,7 +120,7 @@ describe('after a restore, a server', () => {
   it('that was being replaced does not use that consent on a later server', async () => {
     const t = await start();
     await applyUntilReady(t, serverSpec('db'));
-    const between = serverSpec('db', { metadata: { revision: 'between' } });
+    const between = serverSpec('db', { userData: 'between', metadata: { revision: 'between' } });
     const backup = await backUpDuring(t, SERVER_DELETE, () => t.muster.apply(between, { replace: true }));
     await t.until('server/db', 'Ready');
     const { serverId } = await replace(t, serverSpec('db', NEWER));

@@ -53,7 +53,7 @@ const pausedIn = (hold) => async (subject) => {
   const trap = await hold(subject);
   await t.muster.pause(ref);
   await t.until(ref, ({ paused }) => paused);
-  const creates = () => proxy.count({ method: 'POST', path: /^\/(servers|volumes|floatingips)$/ });
+  const creates = () => proxy.count({ method: 'POST', path: /^\/(servers|volumes|ports|floatingips)$/ });
   const [createsBefore, serversBefore] = [creates(), proxy.creates().length];
   await trap.release();
   await eventually(async () => {
@@ -177,7 +177,7 @@ describe('a server leaves nothing behind', () => {
     const names = ['applied', 'paused', 'deleted'];
     await t.muster.apply(names.map((name) => serverSpec(name)));
     await Promise.all(names.map((name) => t.until(`server/${name}`, 'Waiting')));
-    await t.muster.apply(serverSpec('applied', { metadata: { revision: 'last' } }));
+    await t.muster.apply(serverSpec('applied', { userData: 'last', metadata: { revision: 'last' } }));
     await t.muster.pause('server/paused');
     await remove(t, 'deleted');
 
