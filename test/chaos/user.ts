@@ -12,6 +12,8 @@ const WITH_BELONGINGS = [...FOR_POOLS, 'harm', 'harm', 'harm', 'revise'] as cons
 export async function meddle(subject: Subject, random: Random, { t, story }: Stage, isOver: () => boolean) {
   for (let turn = 1; !isOver(); turn++) {
     await act(subject, random, turn, t.cloud);
+    // Builds are slow in a storm, so a turn of its own seldom finds a server to harm.
+    if (subject.belongings && turn % 2 === 0) await harm(subject, random, t.cloud);
     // Mostly it cuts in on work under way, and sometimes it lets that finish.
     const seconds = random.chance(0.4) && subject.wanted && !subject.paused ? 20 : random.between(1, 4);
     for (let waited = 0; waited < seconds && !isOver(); waited++) {
@@ -28,6 +30,10 @@ function hasArrived(subject: Subject) {
   );
 }
 
+function harm(subject: Subject, random: Random, cloud: TestCloud) {
+  return subject.harm(cloud, random.pick(['delete', 'break']), random.between(0, MAX_REPLICAS));
+}
+
 function act(subject: Subject, random: Random, turn: number, cloud: TestCloud) {
   if (!subject.wanted || subject.deleteAsked) return subject.apply();
   if (subject.paused && random.chance(0.6)) return subject.signal('resume');
@@ -41,7 +47,7 @@ function act(subject: Subject, random: Random, turn: number, cloud: TestCloud) {
     case 'adjust':
       return subject.adjust(`n${turn}`);
     case 'harm':
-      return subject.harm(cloud, random.pick(['delete', 'break']), random.between(0, MAX_REPLICAS));
+      return harm(subject, random, cloud);
     case 'scale':
       return subject.scale(random.between(0, MAX_REPLICAS));
     default:
