@@ -9,7 +9,7 @@ import { discoverServer } from './discovery/server.js';
 import { findTerminatedRunPin } from './discovery/terminated-runs.js';
 import { awaitNode, changeNode, enrollHost, readHost } from './host/activities.js';
 import { readEarlierHostRun } from './host/earlier-run.js';
-import { bindAddress, claimParts } from './parts/claim.js';
+import { bindAddress, claimParts, unbindAddresses } from './parts/claim.js';
 import { createPart } from './parts/create.js';
 import { deletePart, restampPart } from './parts/ownership.js';
 import { prepareParts } from './parts/prepare.js';
@@ -101,6 +101,7 @@ const ACTIVITIES = {
   prepareParts,
   claimParts,
   bindAddress,
+  unbindAddresses,
   restampPart,
   deletePart,
 

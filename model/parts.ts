@@ -34,10 +34,17 @@ export function addressLifeOf({ floatingIp }: ServerTemplate): 'attempt' | 'stab
   return 'address' in floatingIp ? 'named' : floatingIp.stable ? 'stable' : 'attempt';
 }
 
+export function stableKindsOf(template: ServerTemplate): PartKind[] {
+  const has: Record<PartKind, boolean> = {
+    volume: dataVolumesOf(template).length > 0,
+    port: template.networks.some(isStablePort),
+    address: addressLifeOf(template) === 'stable',
+  };
+  return (Object.keys(has) as PartKind[]).filter((kind) => has[kind]);
+}
+
 export function hasStableParts(template: ServerTemplate): boolean {
-  return (
-    dataVolumesOf(template).length > 0 || template.networks.some(isStablePort) || addressLifeOf(template) === 'stable'
-  );
+  return stableKindsOf(template).length > 0;
 }
 
 export function hasParts(template: ServerTemplate): boolean {
@@ -50,4 +57,9 @@ export function hasParts(template: ServerTemplate): boolean {
 export function onDeleteOf(template: ServerTemplate): Record<string, OnDelete> | undefined {
   const entries = dataVolumesOf(template).map(({ name, onDelete = 'keep' }) => [name, onDelete] as const);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** The names of the data volumes that have `onDelete: delete`. */
+export function deletableVolumesOf(template: ServerTemplate): string[] {
+  return dataVolumesOf(template).flatMap(({ name, onDelete }) => (onDelete === 'delete' ? name : []));
 }

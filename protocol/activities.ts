@@ -36,6 +36,7 @@ export const ACTIVITY_NAMES = {
   prepareParts: 'prepareParts',
   claimParts: 'claimParts',
   bindAddress: 'bindAddress',
+  unbindAddresses: 'unbindAddresses',
   restampPart: 'restampPart',
   deletePart: 'deletePart',
 

@@ -54,13 +54,17 @@ export function withInPlaceSettings(own: ServerTemplate, { driverInfo, onDelete 
   return { ...template, register: { ...register, ironic: { ...register.ironic, driverInfo } } };
 }
 
-function withOnDelete(template: ServerTemplate, onDelete: InPlaceSettings['onDelete']): ServerTemplate {
+/** `otherwise` is for the volumes that `onDelete` lacks. Without it they stay as they are. */
+export function withOnDelete(
+  template: ServerTemplate,
+  onDelete: InPlaceSettings['onDelete'],
+  otherwise?: OnDelete,
+): ServerTemplate {
   if (!onDelete || !template.volumes) return template;
-  const volumes = template.volumes.map((volume) =>
-    isDataVolume(volume) && Object.hasOwn(onDelete, volume.name)
-      ? { ...volume, onDelete: onDelete[volume.name] }
-      : volume,
-  );
+  const volumes = template.volumes.map((volume) => {
+    const wanted = isDataVolume(volume) && (Object.hasOwn(onDelete, volume.name) ? onDelete[volume.name] : otherwise);
+    return wanted ? { ...volume, onDelete: wanted } : volume;
+  });
   return { ...template, volumes };
 }
 

@@ -29,6 +29,8 @@ export interface Membership {
   parts?: PartId[];
   /** The pool has no use for the slot's name any more. The member builds nothing, and removes the name's parts. */
   clears?: true;
+  /** With `clears`: the pool has lost the record of which name was to go, so no data is deleted. */
+  keepsVolumes?: true;
   /** What the pool last said of itself. */
   poolPaused?: boolean;
   poolEnding?: Ending;

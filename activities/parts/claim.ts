@@ -90,3 +90,19 @@ export async function bindAddress(
     throw new Failure(reason, message, { ...details, repeat: 'call' });
   }
 }
+
+/** Unbinds each address from any of these ports, unless the port has passed to another server or owner. */
+export async function unbindAddresses(
+  context: ActivityContext,
+  request: Pick<PartsRequest, 'pin' | 'owner'> & { serverId: string; addressIds: string[]; portIds: string[] },
+): Promise<void> {
+  const { pin, owner, serverId, addressIds, portIds } = request;
+  const cloud = await context.open(pin);
+  for (const id of addressIds) {
+    const { portId } = (await cloud.network.getFloatingIp(id)) ?? {};
+    const port = portId && portIds.includes(portId) ? await readPart(cloud, { kind: 'port', id: portId }) : undefined;
+    if (!port || deviceIdsOf(port).some((deviceId) => deviceId !== serverId)) continue;
+    if ((await findHolder(cloud, port, owner))?.isOwn === false) continue;
+    await cloudForWrite(cloud).network.updateFloatingIp(id, { portId: null });
+  }
+}

@@ -1,4 +1,5 @@
 // A project's volumes, ports and floating IPs, and which of them are stable parts.
+import type { PartKind } from '../../model/parts.js';
 import type { Part } from '../../model/status.js';
 import type { Cloud, FloatingIp, Port, Volume } from '../../openstack/index.js';
 import {
@@ -10,6 +11,7 @@ import {
 import type { PartId } from '../../protocol/parts.js';
 import { listAllVolumes } from '../server/cinder.js';
 import { listAllFloatingIps } from '../server/steps/floating-ip.js';
+import { Failure } from '../support/failures.js';
 import { sharedList } from '../support/shared-list.js';
 
 export interface Inventory {
@@ -25,20 +27,46 @@ export type CloudPart = Pick<Part, 'id' | 'name'> & { stamp?: PartStamp } & (
 export type StampedPart = CloudPart & { stamp: PartStamp };
 export type VolumePart = Extract<CloudPart, { kind: 'volume' }>;
 
+const NOUNS: Record<PartKind, string> = { volume: 'volume', port: 'port', address: 'floating IP' };
+
 export const listAllPorts = sharedList(async (cloud) =>
   (await cloud.has('network')) ? cloud.network.listProjectPorts() : [],
 );
 
-/** The stable parts of every installation. Absence from a list proves nothing, so those in `known` are read by id. */
-export async function listStableParts(cloud: Cloud, known: readonly PartId[] = []): Promise<StampedPart[]> {
+/**
+ * The stable parts of every installation. Absence from a list proves nothing, so those in `known` are read by id, and
+ * an empty list of one of the `decisive` kinds counts only if the project's usage agrees.
+ */
+export async function listStableParts(
+  cloud: Cloud,
+  known: readonly PartId[] = [],
+  decisive: readonly PartKind[] = [],
+): Promise<StampedPart[]> {
+  const list = async <T>(kind: PartKind, listAll: (cloud: Cloud) => Promise<T[]>): Promise<T[]> => {
+    const first = await listAll(cloud);
+    if (first.length > 0 || !decisive.includes(kind) || (await countUsed(cloud, kind)) === 0) return first;
+    // One may have been created between the list and the read of the usage.
+    const again = await listAll(cloud);
+    if (again.length > 0 || (await countUsed(cloud, kind)) === 0) return again;
+    const remedy =
+      "Work goes on when the two agree. If it lasts, ask the cloud's operator to recount the project's usage.";
+    throw new Failure('CloudUnavailable', `The cloud lists no ${NOUNS[kind]}, though it counts some as used.`, {
+      remedy,
+    });
+  };
   const [volumes, ports, addresses] = await Promise.all([
-    listAllVolumes(cloud),
-    listAllPorts(cloud),
-    listAllFloatingIps(cloud),
+    list('volume', listAllVolumes),
+    list('port', listAllPorts),
+    list('address', listAllFloatingIps),
   ]);
   const listed = stablePartsAmong({ volumes, ports, addresses });
   const unlisted = known.filter(({ id }) => !listed.some((part) => part.id === id));
   return [...listed, ...(await Promise.all(unlisted.map((part) => readPart(cloud, part)))).filter(isStamped)];
+}
+
+async function countUsed(cloud: Cloud, kind: PartKind): Promise<number> {
+  if (kind === 'volume') return (await cloud.has('volume')) ? (await cloud.volume.limits()).volumes.used : 0;
+  return (await cloud.network.limits())[kind === 'port' ? 'ports' : 'floatingIps'].used;
 }
 
 export function stablePartsAmong({ volumes, ports, addresses }: Inventory): StampedPart[] {
@@ -75,5 +103,5 @@ function isStamped(part: CloudPart | undefined): part is StampedPart {
 
 /** For messages, such as "volume data (ID)". */
 export function describePart({ kind, id, name }: Pick<Part, 'kind' | 'id' | 'name'>): string {
-  return `${kind === 'address' ? 'floating IP' : kind} ${name ? `${name} (${id})` : id}`;
+  return `${NOUNS[kind]} ${name ? `${name} (${id})` : id}`;
 }

@@ -80,7 +80,9 @@ async function tryDelete(cloud: Cloud, target: PartDeletion): Promise<'gone' | {
   if (!part) return (await listStableParts(cloud)).some((listed) => listed.id === id) ? undefined : 'gone';
   if (!isSameOwner(part.stamp, owner)) return { left: "It no longer bears this installation's stamp." };
   const holder = await findHolder(cloud, part, owner);
-  if (holder) return { left: `It is in use by ${holder.description}.` };
+  // A name's own server may run with an address that the spec has dropped.
+  const isDropped = holder?.isOwn && part.kind === 'address' && because === 'waste';
+  if (holder && !isDropped) return { left: `It is in use by ${holder.description}.` };
   await reclaimSoftDeletedServers(cloud, deviceIdsOf(part), owner);
 
   if (part.kind !== 'volume') {

@@ -14,6 +14,7 @@ import { cloudForWrite } from '../support/freeze-guard.js';
 import { pollUntil } from '../support/poll-until.js';
 import { deviceIdsOf, findHolder, inUse } from './holders.js';
 import { describePart, readPart, type CloudPart, type VolumePart } from './inventory.js';
+import { restampPart } from './ownership.js';
 
 /** A longer wait for a part shows as a problem. */
 const QUIET_WAIT_MS = 60_000;
@@ -28,7 +29,7 @@ export interface PartsRequest {
 
 /** Returns once the volumes and ports are free, and have the template's sizes and security groups. */
 export async function prepareParts(context: ActivityContext, request: PartsRequest): Promise<void> {
-  const { pin, template, parts } = request;
+  const { pin, owner, template, parts } = request;
   const cloud = await context.open(pin);
   let busy: Failure | undefined;
   const areFree = async (): Promise<true | undefined> => {
@@ -38,6 +39,11 @@ export async function prepareParts(context: ActivityContext, request: PartsReque
   await pollUntil(activityNow() + QUIET_WAIT_MS, areFree, POLL_MS);
   if (busy) throw busy;
 
+  // The last member of this name may have stamped a volume under an `onDelete` that has since been taken back.
+  for (const recorded of parts.filter((part) => dataVolumeOf(template, part))) {
+    if (dataVolumeOf(template, recorded)?.onDelete !== 'delete')
+      await restampPart(context, { ...recorded, pin, owner, to: 'keep' });
+  }
   // Nova leaves the groups of a port that it has not made.
   for (const { id, named } of parts.filter(({ kind }) => kind === 'port')) {
     const port = await cloud.network.getPort(id);

@@ -1,6 +1,6 @@
 // What a server's name has in the cloud, measured against its template. The cloud is the only record of that, as a
 // member's workflow ends with its server while its parts stay.
-import { isDataVolume } from '../../model/parts.js';
+import { isDataVolume, type PartKind } from '../../model/parts.js';
 import { addAmounts, type Amounts } from '../../model/quota.js';
 import { parseMemberName } from '../../model/ref.js';
 import type { ServerTemplate } from '../../model/spec.js';
@@ -22,6 +22,8 @@ export interface SurveyRequest {
   template?: ServerTemplate;
   /** The stable parts that the name is known to have had. */
   known?: PartId[];
+  /** The kinds of stable part that the spec has. */
+  kinds?: PartKind[];
   /** Fails if no new server could be built with the parts. */
   forBuild?: boolean;
   /** The zone that the server is to be built in, once that is chosen. */
@@ -31,7 +33,9 @@ export interface SurveyRequest {
 export async function surveyParts(context: ActivityContext, request: SurveyRequest): Promise<PartsSurvey> {
   const { pin, owner, template, known = [], forBuild } = request;
   const cloud = await context.open(pin);
-  const ofName = (await listStableParts(cloud, known)).filter(({ stamp }) => stamp.server === owner.server);
+  const ofName = (await listStableParts(cloud, known, request.kinds)).filter(
+    ({ stamp }) => stamp.server === owner.server,
+  );
   const own = bestFirst(
     ofName.filter(({ stamp }) => isSameOwner(stamp, owner)),
     known,

@@ -142,10 +142,8 @@ export class Networking {
     return this.api.find(path`/floatingips/${id}`, oneFloatingIp);
   }
 
-  async updateFloatingIp(
-    id: string,
-    changes: Partial<Pick<FloatingIp, 'description' | 'portId'>>,
-  ): Promise<FloatingIp> {
+  /** A `portId` of null unbinds it. */
+  async updateFloatingIp(id: string, changes: { description?: string; portId?: string | null }): Promise<FloatingIp> {
     const body = { floatingip: { description: changes.description, port_id: changes.portId } };
     return this.api.read({ method: 'PUT', path: path`/floatingips/${id}`, body }, oneFloatingIp);
   }

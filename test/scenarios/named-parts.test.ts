@@ -60,6 +60,8 @@ describe('ports, addresses and volumes that a spec only names', () => {
 
     await provision(t, serverSpec('db', { ...named, flavor: 'small' }), { replace: true });
     assert.deepEqual((await partsByName(t)).db, db);
+    await provision(t, serverSpec('db', { ...named, networks: ['lab-net'] }), { replace: true });
+    assert.deepEqual((await partsByName(t)).db.addresses, db.addresses);
     await remove(t, 'db');
     assert.deepEqual(await countParts(t), before);
   });

@@ -1,9 +1,18 @@
 // Which names a pool with stable parts keeps, and what becomes of the parts of the others.
 import assert from 'node:assert/strict';
 import { eventually } from '../support/eventually.js';
+import { fault } from '../support/fault-proxy.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
 import { countParts, dataVolume, partsByName, stateful, volumeIds } from '../support/parts.js';
-import { deleteToNothing, idsByName, LONG, SAFE_SETTLE, serverNames, untilMembersReady } from '../support/pools.js';
+import {
+  deleteToNothing,
+  idsByName,
+  LONG,
+  SAFE_SETTLE,
+  SERVER_DELETE,
+  serverNames,
+  untilMembersReady,
+} from '../support/pools.js';
 import { poolSpec, scalingPoolSpec } from '../support/specs.js';
 import { applyUntilReady, untilProblem } from '../support/suite.js';
 import { terminateAll } from '../support/temporal-runs.js';
@@ -49,7 +58,15 @@ describe('the names of a pool with stable parts', () => {
     await t.muster.apply(poolSpec('db', 3, broken, { maxUnavailable: 3, maxSurge: 3, settle: SAFE_SETTLE }), {
       replace: true,
     });
-    await t.until('pool/db', ({ failures }) => (failures.BuildFailed ?? 0) >= 2, LONG);
+    await t.until('pool/db', ({ failures }) => failures.BuildFailed, LONG);
+    // A lease that waits for the failing name makes no room for the rollout.
+    const [failing] = Object.entries(ids).find(([, id]) =>
+      t.cloud.proxy.count({ ...SERVER_DELETE, path: `/servers/${id}` }),
+    )!;
+    assert.equal((await t.cli(['lease', 'job', '--pool', 'db', '--member', failing, '--detach'])).code, 0);
+    const failed = (await t.status('pool/db')).failures.BuildFailed!;
+    await t.until('pool/db', ({ failures }) => failures.BuildFailed! >= failed + 2, LONG);
+    await t.muster.release('lease/job');
     const untouched = Object.entries(await idsByName(t)).filter(([name, id]) => ids[name] === id);
     assert.equal(untouched.length, 2);
 
@@ -60,6 +77,33 @@ describe('the names of a pool with stable parts', () => {
     assert.deepEqual(await partsByName(t), parts);
     assert.deepEqual(await countParts(t), { servers: 3, volumes: 3, ports: 3, addresses: 3 });
     await deleteToNothing(t, 'pool/db');
+  });
+
+  it('keep their volumes if a pool that was terminated finds too many of them', async () => {
+    const t = await startMuster();
+    const spec = (replicas: number) => poolSpec('db', replicas, dataVolume({ onDelete: 'delete' }));
+    await applyUntilReady(t, spec(2));
+    const [volumes, { 'db-1': survivor }] = [await volumeIds(t), await idsByName(t)];
+    const hold = t.cloud.proxy.on(SERVER_DELETE, fault.hold('before'));
+    await t.muster.scale('pool/db', 1, { remove: ['server/db-0'] });
+    await eventually(() => hold.held === 1);
+    await t.temporal.workflow.getHandle('pool/db').terminate();
+    hold.release();
+    await t.muster.wait('server/db-0', { for: 'deleted' });
+
+    const { kept } = await applyUntilReady(t, spec(1));
+    assert.match(`${kept?.[0].name} ${kept?.[0].note}`, /^db-0-data Kept, as the pool was started afresh/);
+    assert.deepEqual([await idsByName(t), await volumeIds(t)], [{ 'db-1': survivor }, volumes]);
+  });
+
+  it('lose no data to the removal of a member that has no parts', async () => {
+    const t = await startMuster();
+    await applyUntilReady(t, poolSpec('db', 1));
+    await applyUntilReady(t, poolSpec('db', 2, dataVolume({ onDelete: 'delete' })));
+    const { 'db-1': parts } = await partsByName(t);
+    await t.muster.scale('pool/db', 1, { remove: ['server/db-0'] });
+    await untilMembersReady(t, 'pool/db', 1);
+    assert.deepEqual(await partsByName(t), { 'db-1': parts });
   });
 
   it('need no quota for a second set of parts, refuse a smaller volume, and grow into a larger one', async () => {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { ADDRESS_CREATE, neutronRefusal } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
 import { fault, SERVER_CREATE } from '../support/fault-proxy.js';
 import { startMuster } from '../support/muster.js';
@@ -39,6 +40,29 @@ describe('a server with stable parts', () => {
     assert.deepEqual((await partsByName(t)).db.volumes.sort(), [now.volumeId, parts[2].id].sort());
     await remove(t, 'db');
     await assertNothingRemains(t);
+  });
+
+  it('gives up a floating IP that the spec drops, but only once the new server is Ready', async () => {
+    const t = await startMuster();
+    await provision(t, serverSpec('db', stateful('keep')));
+    const [former] = await t.cloud.floatingIps();
+    const refusal = t.cloud.proxy.on(ADDRESS_CREATE, neutronRefusal(409, 'IpAddressGenerationFailure', 'Injected'));
+    await t.muster.apply(serverSpec('db', { ...stateful('keep'), floatingIp: { network: 'public' } }), {
+      replace: true,
+    });
+    await untilProblem(t, 'db', 'AddressFailed');
+    assert.deepEqual(
+      (await t.cloud.floatingIps()).map(({ id }) => id),
+      [former.id],
+    );
+
+    refusal.remove();
+    await readyServer(t, 'db');
+    const [now, ...others] = await t.cloud.floatingIps();
+    assert.deepEqual(
+      [now.id === former.id, others, (await partsByName(t)).db.addresses],
+      [false, [], [now.floating_ip_address]],
+    );
   });
 
   it('is built again if a doubled create has taken its port away', async () => {
@@ -90,7 +114,13 @@ describe('a server with stable parts', () => {
       { name: 'data', sizeGb: 1 },
       { name: 'cache', sizeGb: 1, onDelete: 'delete' as const },
     ];
-    await provision(t, serverSpec('db', { ...stateful('keep'), volumes }));
+    const doomed = volumes.map((volume) => ({ ...volume, onDelete: 'delete' as const }));
+    const { id } = await provision(t, serverSpec('db', { ...stateful('keep'), volumes: doomed }));
+    // Taking `delete` back counts even while the server is down.
+    await t.cloud.setServerState(id, 'error');
+    await t.until('server/db', 'Degraded');
+    await t.muster.apply(serverSpec('db', { ...stateful('keep'), volumes }));
+    await t.until('server/db', 'Degraded');
     await t.temporal.workflow.getHandle('server/db').terminate();
     const { orphans, ports, kept } = await t.muster.orphans('test');
     assert.deepEqual(
@@ -101,6 +131,20 @@ describe('a server with stable parts', () => {
     assert.equal((await t.cli(['orphans', 'test', '--delete'])).code, 0);
     assert.deepEqual(await countParts(t), { servers: 0, volumes: 1, ports: 0, addresses: 0 });
     assert.equal((await t.cloud.volumes())[0].name, 'db-data');
+  });
+
+  it('makes no empty volume beside a kept one that a faulty list leaves out', async () => {
+    const t = await startMuster();
+    await provision(t, serverSpec('db', dataVolume()));
+    await remove(t, 'db');
+    const volumes = await volumeIds(t);
+
+    const empty = t.cloud.proxy.on({ service: 'volume', path: '/volumes/detail' }, fault.answer(200, { volumes: [] }));
+    await t.muster.apply(serverSpec('db', dataVolume()));
+    assert.match((await untilProblem(t, 'db', 'CloudUnavailable')).problem!.message, /lists no volume/);
+    empty.remove();
+    await readyServer(t, 'db');
+    assert.deepEqual([await volumeIds(t), (await partsByName(t)).db.volumes], [volumes, volumes]);
   });
 
   it("takes up another installation's kept volume only with --adopt, and deletes none that it never had", async () => {

@@ -12,6 +12,7 @@ import {
 import { onLab } from '../support/cloud.js';
 import { eventually } from '../support/eventually.js';
 import { fault, SERVER_CREATE } from '../support/fault-proxy.js';
+import { dataVolume, PORT_CREATE } from '../support/parts.js';
 import { BUILD_POLL, SERVER_DELETE } from '../support/server-checks.js';
 import { WITH_PARTS } from '../support/specs.js';
 import { listen, startWebhook } from '../support/webhook.js';
@@ -98,6 +99,8 @@ const inError = editServers((server) => {
 });
 const VOLUME = { bootVolume: WITH_PARTS.bootVolume };
 const VOLUME_READ = { service: 'volume', method: 'GET', path: /^\/volumes\/(?!detail)/ };
+const STABLE_PORT = { networks: [{ network: 'lab-net', stable: true }] };
+const NO_ADDRESS = neutronRefusal(409, 'IpAddressGenerationFailure', 'Injected');
 const ENROLLED = { register: { ironic: { driver: 'fake-hardware' } } };
 const ironic = (method, path, where?) => ({ service: 'baremetal', method, path, where });
 const patching = (op) => ironic('PATCH', /^\/nodes\//, ({ body }) => body[0].op === op);
@@ -127,6 +130,17 @@ export const STEPS = {
   // A server that the poll's list leaves out is read by id.
   poll: request(BUILD_POLL, { failing: SERVER_READS, fail: inError, as: 'BuildFailed' }),
   address: create(ADDRESS_CREATE, neutronRefusal(409, 'OverQuota', 'Quota exceeded for floatingip'), WITH_PARTS),
+  port: request(PORT_CREATE, {
+    server: STABLE_PORT,
+    fail: NO_ADDRESS,
+    as: 'AddressFailed',
+    repeat: fault.forwardTwice(),
+  }),
+  volumes: create(
+    VOLUME_CREATE,
+    refusal(413, 'overLimit', 'VolumeLimitExceeded: Injected'),
+    dataVolume({ onDelete: 'delete' }),
+  ),
   // The lab's addresses do not exist, and only the simulator's answers are rewritten.
   ...(!onLab && { readiness }),
   enroll: request(ironic('POST', '/nodes'), REFUSED_BY_IRONIC),

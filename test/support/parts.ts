@@ -2,9 +2,8 @@
 import assert from 'node:assert/strict';
 import type { TestMuster } from './muster.js';
 
-export const VOLUME_CREATE = { service: 'volume', method: 'POST', path: '/volumes' } as const;
+export { ADDRESS_CREATE, VOLUME_CREATE } from './answers.js';
 export const PORT_CREATE = { service: 'network', method: 'POST', path: '/ports' } as const;
-export const ADDRESS_CREATE = { service: 'network', method: 'POST', path: '/floatingips' } as const;
 
 export const dataVolume = (fields: object = {}) => ({ volumes: [{ name: 'data', sizeGb: 1, ...fields }] });
 

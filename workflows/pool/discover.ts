@@ -40,10 +40,11 @@ export async function discoverMembers(pool: PoolContext): Promise<boolean> {
 function addFoundNames({ data }: PoolContext, found: SlotWithParts[] = []): boolean {
   if (found.length === 0 || data.hasSweptParts) return false;
   if (data.discovered) data.hasSweptParts = true;
+  else data.namesAreInDoubt = true;
   for (const { slot, zone: homeZone, onlyVolumes } of found) {
     const member = data.members[slot];
-    if (member) assign(member, { hasParts: true, homeZone });
-    else (data.vacancies ??= {})[slot] ??= { parts: [], homeZone, untried: onlyVolumes || undefined };
+    if (member) assign(member, { hasParts: true, homeZone, untried: true });
+    else (data.vacancies ??= {})[slot] ??= { parts: [], homeZone, untried: true, dropped: onlyVolumes || undefined };
   }
   return found.some(({ slot }) => data.vacancies?.[slot]);
 }

@@ -8,7 +8,7 @@ import { isIllHealth } from '../../model/reasons.js';
 import { hasTimedOut, idleMembers } from './idle.js';
 import { awaitsQuota, isLeaving, isUnsure, pickForRemoval, type SlottedMember } from './members.js';
 import { freeWidth, hasTurnover, leasesAreShort, stepsAside, type Roster, type Situation } from './situation.js';
-import { surplusNames } from './vacancies.js';
+import { someNameIsAway, surplusNames } from './vacancies.js';
 
 export type RemovalReason =
   /** The member has been released, and is not to be reused. Or nobody knows who has had it, and it has been idle since. */
@@ -134,12 +134,17 @@ function excessOf(members: SlottedMember[], { scaling, demand }: Situation, rost
 }
 
 /** A member is replaced before it is removed. It goes first only if `maxSurge` is 0, or if new members are waiting for quota. */
-function outdatedToRemoveFirst({ policy, width }: Situation, roster: Roster): SlottedMember[] {
+function outdatedToRemoveFirst(situation: Situation, roster: Roster): SlottedMember[] {
+  const { policy, width, vacancies } = situation;
   // A pool that is backing off could not build the replacement.
-  if (width === 0) return [];
+  if (width === 0 || (vacancies && someNameIsAway(situation, roster))) return [];
   const needRoom = policy.maxSurge === 0 ? Infinity : roster.stock.filter(({ state }) => state === 'waiting').length;
   const mustServe = roster.wanted - Math.min(policy.maxUnavailable, needRoom);
-  return pickForRemoval(roster.outdated, countServing(roster) - mustServe, roster.staying);
+  return pickForRemoval(
+    roster.outdated,
+    Math.min(countServing(roster) - mustServe, vacancies ? 1 : Infinity),
+    roster.staying,
+  );
 }
 
 /**

@@ -51,6 +51,7 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   if (problem) data.memberProblems[problem.reason] = { ...problem, message: `${name}: ${problem.message}` };
   data.limitedBy = report.limitedBy ?? data.limitedBy;
   if (member.purpose?.group) applyGroupReport(data, member.purpose.group.size, report);
+  const isFromBeforeChange = template !== report.template && member.state !== 'unknown';
   const isInFlight = state === 'building' || state === 'waiting';
   assign(member, {
     state,
@@ -61,10 +62,15 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
     // A member that is yet to be built is yet to make its parts.
     hasParts: report.parts ? true : isInFlight ? member.hasParts : undefined,
     clearing: report.clearing,
+    // A clearing member that has found a server stays.
+    dropped: member.clearing && state !== 'leaving' ? undefined : member.dropped,
     reason: problem?.reason,
     paused: report.paused || undefined,
     // A report from before the order says nothing of the change.
-    registering: member.queuedOrder === 'retry' ? (member.registering ?? report.registering) : report.registering,
+    registering:
+      member.queuedOrder === 'retry' || isFromBeforeChange
+        ? (member.registering ?? report.registering)
+        : report.registering,
     replaceable: report.replaceable || undefined,
     blocked: problem?.needsPerson || undefined,
     purpose: isInFlight ? member.purpose : undefined,

@@ -19,6 +19,7 @@ import { expiryOf, idleTimeoutOf, type Situation } from './situation.js';
 import { clearVacancies, restartLostMembers, startMembers } from './start-members.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { summarize } from './summary.js';
+import { hasTooManyNames } from './vacancies.js';
 
 const STORY_OF_REMOVAL: Record<RemovalReason, string> = {
   used: ' after use',
@@ -59,6 +60,8 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   if (!intent.paused) await restartLostMembers(pool);
   // Decided afresh, as the spec may have changed during any wait above, and this can delete data.
   if (!intent.paused && hasVacancies(pool)) await clearVacancies(pool, namesToClear(pool));
+  if (data.namesAreInDoubt && !hasTooManyNames(standingOf(pool.spec, data, Date.now())))
+    data.namesAreInDoubt = undefined;
   await sendOrders(pool);
 
   pool.conclude(() => summarize(pool, decision));

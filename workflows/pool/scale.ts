@@ -6,9 +6,10 @@ import { checkSpec, refusal } from '../runtime/check-spec.js';
 import type { Controls } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { findLease } from './leases.js';
-import { dismiss, type Member } from './members.js';
+import { dismiss } from './members.js';
 import { confirmSpec } from './newer-members.js';
 import { noteChange, type PoolContext, type PoolData } from './state.js';
+import { vacanciesOf } from './vacancies.js';
 
 export async function scale(
   pool: PoolContext,
@@ -20,7 +21,7 @@ export async function scale(
   await checkSpec({ ...fixedSpecOf(pool), replicas }, 'Pool');
   if (controls.earlierChange) await controls.earlierChange;
   const spec = { ...fixedSpecOf(pool), replicas };
-  const removed = membersToRemove(pool, remove);
+  const removed = slotsToRemove(pool, remove);
 
   // Scaling keeps the consent that an apply gave, unless that apply may be outdated.
   if (Object.values(data.members).some(({ newerThanHistory }) => newerThanHistory)) intent.withdrawConsentToReplace();
@@ -28,9 +29,11 @@ export async function scale(
   const keepsBackoff = isFailing && patchedInFormat2('scale-keeps-backoff');
   const outcome = keepsBackoff ? resize(pool, spec) : controls.apply({ ...intent.consent, spec });
   if (removed.length === 0) return outcome;
-  for (const member of removed) {
-    dismiss(member);
-    member.dropped = member.hasParts;
+  const vacancies = vacanciesOf(spec, data);
+  for (const slot of removed) {
+    dismiss(data.members[slot]);
+    const name = vacancies && (data.members[slot] ?? vacancies[slot]);
+    if (name) name.dropped = true;
   }
   progress.addEvent(`Asked to remove ${remove.join(', ')}.`);
   progress.setPhase('Provisioning');
@@ -58,19 +61,18 @@ function fixedSpecOf({ spec, ref }: PoolContext): FixedPoolSpec {
   );
 }
 
-function membersToRemove({ data, spec, ref: poolRef }: PoolContext, refs: string[]): Member[] {
+function slotsToRemove({ data, spec, ref: poolRef }: PoolContext, refs: string[]): number[] {
   const notMember = (ref: unknown): Error =>
     refusal(`${String(ref)} is not a member of ${poolRef}. See them with: muster get ${poolRef}`);
   if (!Array.isArray(refs)) throw notMember(refs);
-  const byRef = new Map(
-    Object.entries(data.members).map(([slot, member]) => [memberRef(spec.name, Number(slot)), member]),
-  );
+  const slots = Object.keys({ ...data.members, ...data.vacancies }).map(Number);
+  const byRef = new Map(slots.map((slot) => [memberRef(spec.name, slot), slot]));
   return refs.map((ref) => {
-    const member = byRef.get(ref);
-    if (!member) throw notMember(ref);
-    const holder = findLease(data, member.lease);
+    const slot = byRef.get(ref);
+    if (slot === undefined) throw notMember(ref);
+    const holder = findLease(data, data.members[slot]?.lease);
     if (holder)
       throw refusal(`${ref} is held by ${leaseRef(holder.name)}. Release that lease, or name another member.`);
-    return member;
+    return slot;
   });
 }

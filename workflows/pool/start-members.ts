@@ -50,6 +50,7 @@ export async function startMembers(
 /** Gives each of these slots that is a vacancy a member which removes the name's parts. */
 export async function clearVacancies(pool: PoolContext, slots: readonly number[]): Promise<void> {
   const { data, spec } = pool;
+  const keepsVolumes = pool.intent.ending ? undefined : data.namesAreInDoubt;
   const vacant = slots.filter((slot) => data.vacancies?.[slot]);
   const starts = vacant.slice(0, batchSize(spec)).map((slot) => {
     const parts = data.vacancies?.[slot]?.parts;
@@ -59,7 +60,7 @@ export async function clearVacancies(pool: PoolContext, slots: readonly number[]
       clearing: true,
       dropped: true,
     } as const;
-    return startMember(pool, slot, addMember(data, slot, member), { parts, clears: true });
+    return startMember(pool, slot, addMember(data, slot, member), { parts, clears: true, keepsVolumes });
   });
   await Promise.all(starts);
 }
@@ -79,7 +80,7 @@ async function startMember(
   pool: PoolContext,
   slot: number,
   member: Member,
-  { plan: resolved, parts, clears }: Pick<Membership, 'plan' | 'parts' | 'clears'> = {},
+  { plan: resolved, parts, ...clearing }: Pick<Membership, 'plan' | 'parts' | 'clears' | 'keepsVolumes'> = {},
 ): Promise<void> {
   const { data, intent, pin } = pool;
   const { name, cloud, server, policy } = pool.spec;
@@ -91,7 +92,7 @@ async function startMember(
     plan: resolved,
     purpose: resolved && member.purpose,
     parts: parts ?? (member.hasParts && []),
-    clears,
+    ...clearing,
     ...(!resolved && !member.lease && { poolEnding: intent.ending, askedAtMs: intent.endingAskedAtMs }),
   };
   data.passIsDue = true;

@@ -18,6 +18,8 @@ export interface PoolData extends LaunchData, LeaseData {
   vacancies?: Vacancies;
   /** The delete has looked for stable parts that no member knew of. */
   hasSweptParts?: true;
+  /** The names were found in the cloud, and have not yet been as few as wanted. An earlier run may have chosen which go. */
+  namesAreInDoubt?: true;
   warnings?: string[];
   /** The `serial` of the next member. */
   nextSerial: number;

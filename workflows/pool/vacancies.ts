@@ -3,8 +3,8 @@
 import { hasStableParts } from '../../model/parts.js';
 import type { PoolSpec } from '../../model/spec.js';
 import type { PartId } from '../../protocol/parts.js';
-import { isLeaving, isUnsure, type Members, type Name, type Vacancies } from './members.js';
-import type { Roster, Situation } from './situation.js';
+import { isLeaving, isUnsure, type Members, type Name, type SlottedMember, type Vacancies } from './members.js';
+import type { Roster, Situation, Standing } from './situation.js';
 import { takeEvenly } from './zones.js';
 
 interface Slots {
@@ -27,7 +27,8 @@ export function vacate(data: Slots, slot: number, parts: PartId[] | undefined): 
   delete data.members[slot];
   if (!member || !parts) return;
   const { dropped, untried, homeZone, failures } = member;
-  (data.vacancies ??= {})[slot] = { parts, dropped, untried, homeZone, failures };
+  // Thousands of names may be dropped at once, and their ids would not fit into the carried state.
+  (data.vacancies ??= {})[slot] = { parts: dropped ? [] : parts, dropped, untried, homeZone, failures };
 }
 
 /**
@@ -56,6 +57,18 @@ export function surplusNames(situation: Situation, { all, staying, stock }: Rost
   const tiers = [0, 1, 2].map((tier) => candidates.filter((name) => tierOf(name) === tier));
   const names = onZones([...vacant, ...members]);
   return takeEvenly(tiers, names.length - replicas, names).map(({ slot }) => slot);
+}
+
+export function hasTooManyNames({ members, vacancies = {}, replicas }: Standing): boolean {
+  return Object.values(members).filter(({ clearing }) => !clearing).length + Object.keys(vacancies).length > replicas;
+}
+
+/** A name is between two servers, or its new server is not Ready. The rollout then takes no other. */
+export function someNameIsAway({ vacancies = {} }: Situation, { all, outdated }: Roster): boolean {
+  const toReplace = new Set(outdated.map(({ slot }) => slot));
+  const isAway = (member: SlottedMember): boolean =>
+    !member.clearing && (isLeaving(member) || (member.state !== 'ready' && !toReplace.has(member.slot)));
+  return Object.keys(vacancies).length > 0 || all.some(isAway);
 }
 
 /** How many members are going whose names stay. Their replacements wait for those slots. */

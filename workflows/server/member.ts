@@ -4,7 +4,13 @@ import { onDeleteOf } from '../../model/parts.js';
 import { leaseRef, refOf } from '../../model/ref.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
-import { suitsTemplate, withFormerSettings, withInPlaceSettings, withPoolSettings } from '../../protocol/in-place.js';
+import {
+  suitsTemplate,
+  withFormerSettings,
+  withInPlaceSettings,
+  withOnDelete,
+  withPoolSettings,
+} from '../../protocol/in-place.js';
 import {
   holderOrderSignal,
   mayBuild,
@@ -109,6 +115,8 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
     moveDrainDeadlines(attempt, server.spec.policy, order.policy);
     intent.setSpec({ ...server.spec, policy: order.policy });
   }
+  if (member.clears)
+    intent.setSpec({ ...server.spec, server: withOnDelete(server.spec.server, order.onDelete ?? {}, 'keep') });
   if (order.ending) {
     const isPoolsChoice = !order.poolEnding && (!intent.ending || data.dismissedFor !== undefined);
     controls.end(order.ending);

@@ -65,6 +65,8 @@ export interface PartsRecord {
   unused?: UnusedPart[];
   /** The zone that the data volumes keep the server in. */
   homeZone?: string;
+  /** The names of the volumes whose stamp may say `onDelete: delete`. */
+  deletable?: string[];
   lostCreate?: { kind: PartKind; lostCreateUntilMs?: number };
   deleting?: { id: string; sinceMs: number };
 }

@@ -7,7 +7,7 @@ import { decide, observe } from './decide.js';
 import { discover, discoverForRemoval } from './discover.js';
 import { monitor } from './monitor.js';
 import { checkForNewerServer, lookBeforeEnding, mustLookBeforeEnding } from './newer-server.js';
-import { abandonParts, releaseParts } from './parts/remove.js';
+import { abandonParts, markKept, mustMarkKept, releaseParts } from './parts/remove.js';
 import { restoreAddress } from './restore-address.js';
 import { abandonSteps, rollBack, runSteps, undoSteps } from './saga.js';
 import { startServer, type ServerStart } from './start.js';
@@ -24,6 +24,7 @@ import { prepareRegistries } from './steps/prepare-registries.js';
 import { provideParts } from './steps/provide-parts.js';
 import { registerNode } from './steps/register-node.js';
 import { reserveQuota } from './steps/reserve-quota.js';
+import { tidyParts } from './steps/tidy-parts.js';
 
 /** An attempt runs these steps in order. A rollback or a delete runs their undos in reverse. */
 // prettier-ignore
@@ -35,12 +36,13 @@ const STEPS = [
   prepareRegistries, // register               Withdraw its values, and tell the registries that the server is gone
   createServer,      //                        Delete the server, and wait until it is gone
   pollForFault,      //                        (only reads)
-  claimParts,        // parts                  (the server's delete frees them)
+  claimParts,        // parts                  Unbind the floating IP
   attachFloatingIp,  // floatingIp             Delete the floating IP
   handOverQuota,     //                        (deleting the server frees its quota)
   applySettings,     // changed in place
   awaitReadiness,    // readiness              (only reads)
   registerNode,      // register               Deregister the node, waiting while it drains
+  tidyParts,         // parts
 ];
 
 /** Owns one server, from its first attempt until nothing of it is left. */
@@ -59,6 +61,7 @@ export async function provisionServer(spec: ServerSpec, start?: ServerStart): Pr
 /** One pass. A step that fails ends the pass with `AttemptFailed`, and the next pass begins in RollingBack. */
 async function maintain(server: ServerContext): Promise<void> {
   dropAttemptIfUnwanted(server);
+  if (mustMarkKept(server)) await markKept(server);
   for (;;) {
     switch (decide(observe(server))) {
       case 'RollingBack':

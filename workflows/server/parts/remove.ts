@@ -1,5 +1,5 @@
 // The only ways in which a stable part goes. No rollback is among them.
-import { onDeleteOf } from '../../../model/parts.js';
+import { deletableVolumesOf } from '../../../model/parts.js';
 import type { Part } from '../../../model/status.js';
 import { volumeNameOf } from '../../../protocol/part-stamp.js';
 import { PART_DELETE_ORDER, type UnusedPart } from '../../../protocol/parts.js';
@@ -8,7 +8,7 @@ import { resolveLostPart } from './create.js';
 import { forgetPart, listParts, partsOf } from './survey.js';
 
 /** For a name that stays: removes what its template has no use for. A volume that may hold data is kept. */
-export async function tidyParts(server: ServerContext, unused: readonly UnusedPart[]): Promise<void> {
+export async function removeUnusedParts(server: ServerContext, unused: readonly UnusedPart[]): Promise<void> {
   for (const part of inDeleteOrder(unused)) {
     if (part.kind !== 'volume' || part.isWaste) await deletePart(server, part, 'waste');
     else if (part.onDelete === 'delete') await restamp(server, part, 'keep');
@@ -20,19 +20,37 @@ export async function tidyParts(server: ServerContext, unused: readonly UnusedPa
  * the spec while a server runs with the volume, so neither a restored spec nor a new one deletes what it never had.
  */
 export async function releaseParts(server: ServerContext): Promise<void> {
-  const onDelete = onDeleteOf(server.spec.server) ?? {};
+  const isInDoubt = server.data.member?.keepsVolumes;
   for (const part of await listAll(server)) {
-    const isAsked = onDelete[part.name] === 'delete';
-    if (part.kind !== 'volume' || part.isWaste || (isAsked && part.onDelete === 'delete')) {
+    const isAsked = deletableVolumesOf(server.spec.server).includes(part.name);
+    if (part.kind !== 'volume' || part.isWaste || (isAsked && part.onDelete === 'delete' && !isInDoubt)) {
       const left = await deletePart(server, part, part.isWaste ? 'waste' : 'onDelete');
       if (left) leave(server, part, left);
       continue;
     }
     if (part.onDelete === 'delete') await restamp(server, part, 'keep');
-    const why = isAsked ? 'Kept, as no server has run with it under onDelete: delete.' : 'Kept.';
+    const because = isInDoubt
+      ? 'the pool was started afresh, and could not tell which name was to go'
+      : 'no server has run with it under onDelete: delete';
+    const why = isAsked ? `Kept, as ${because}.` : 'Kept.';
     leave(server, part, `${why} The next ${server.spec.name} with a volume ${part.name} takes it up.`);
   }
   server.data.parts = undefined;
+}
+
+/** The spec has taken back an `onDelete: delete`. `muster orphans` goes by the stamp, so that must follow in any state. */
+export function mustMarkKept({ data, spec, intent }: ServerContext): boolean {
+  const stillDeletable = deletableVolumesOf(spec.server);
+  return !intent.paused && data.parts?.deletable?.some((name) => !stillDeletable.includes(name)) === true;
+}
+
+export async function markKept(server: ServerContext): Promise<void> {
+  const deletable = deletableVolumesOf(server.spec.server);
+  for (const part of (await listParts(server)).unused) {
+    if (part.onDelete === 'delete' && !deletable.includes(part.name)) await restamp(server, part, 'keep');
+  }
+  partsOf(server).deletable = deletable;
+  if (server.data.attempt) server.data.attempt.partsClaimedFor = undefined;
 }
 
 /** `delete --keep`. */

@@ -1,5 +1,5 @@
 // Reads the server's parts from the cloud, and keeps the workflow's record of them.
-import { hasParts } from '../../../model/parts.js';
+import { deletableVolumesOf, hasParts, stableKindsOf } from '../../../model/parts.js';
 import type { ServerTemplate } from '../../../model/spec.js';
 import { foreignPartCause, type MatchedPart, type PartsSurvey } from '../../../protocol/parts.js';
 import { assign } from '../../runtime/assign.js';
@@ -28,7 +28,13 @@ interface SurveyOptions {
 
 /** Without a template, all the name's stable parts are given as unused. */
 export function listParts(server: ServerContext, options: SurveyOptions = {}): Promise<PartsSurvey> {
-  const request = { ...options, pin: server.pin, owner: ownerOf(server), known: server.data.parts?.known };
+  const request = {
+    ...options,
+    pin: server.pin,
+    owner: ownerOf(server),
+    known: server.data.parts?.known,
+    kinds: stableKindsOf(server.spec.server),
+  };
   return server.call('Look for its volumes, ports and addresses', (activities) => activities.surveyParts(request));
 }
 
@@ -56,7 +62,10 @@ export async function surveyParts(server: ServerContext, options: SurveyOptions)
   for (const { kind, id } of parts.known.filter((former) => !known.some(({ id }) => id === former.id))) {
     warn(server, `The ${kind} ${id} of ${server.spec.name} was deleted or taken, and not by Muster.`);
   }
-  assign(parts, { known, matched, unused });
+  const deletable = [
+    ...new Set([...(parts.deletable ?? []), ...deletableVolumesOf(options.template ?? server.spec.server)]),
+  ];
+  assign(parts, { known, matched, unused, deletable });
   return survey;
 }
 

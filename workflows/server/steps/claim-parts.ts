@@ -1,15 +1,11 @@
 import { dataVolumesOf, onDeleteOf } from '../../../model/parts.js';
 import { canonicalJson, templateFingerprint } from '../../../protocol/fingerprint.js';
-import { bindAddress, findOrCreateAddress, hasAddressPart } from '../parts/address.js';
-import { tidyParts } from '../parts/remove.js';
+import { bindAddress, findOrCreateAddress, hasAddressPart, unbindAddresses } from '../parts/address.js';
 import { partsOf, surveyParts, usesParts } from '../parts/survey.js';
 import { ownerOf, type Attempt, type ServerContext } from '../state.js';
 import type { Step } from '../step.js';
 
-/**
- * Marks the volumes as holding data, removes the parts that the spec no longer has, and binds the floating IP.
- * It has no `doneAs`, as `onDelete` changes in place.
- */
+/** Marks the volumes as holding data, and binds the floating IP. It has no `doneAs`, as `onDelete` changes in place. */
 export const claimParts: Step = {
   appliesTo: usesParts,
 
@@ -21,25 +17,26 @@ export const claimParts: Step = {
     // The template says nothing of a server that was built from another.
     if (!isCurrent) await surveyParts(server, {});
     else if (attempt.protected) await findOrCreateAddress(server, attempt);
-    await markVolumes(server, attempt);
+    await markVolumes(server, attempt, { isNew: !attempt.protected });
     if (isCurrent) {
-      const parts = partsOf(server);
-      if (dataVolumesOf(template).length > 0) parts.homeZone = attempt.zone;
-      await tidyParts(server, parts.unused ?? []);
+      if (dataVolumesOf(template).length > 0) partsOf(server).homeZone = attempt.zone;
       if (hasAddressPart(server) && !attempt.lostAddress) await bindAddress(server, attempt);
     }
     attempt.partsClaimedFor = wanted;
   },
 
-  // A server that was picked up in a bad state never came to this step, and its volumes may hold data all the same.
-  hasUndo: (attempt, { parts }) =>
-    Boolean(parts && attempt.protected && attempt.created.server && !attempt.partsClaimedFor),
-  undo: markVolumes,
+  hasUndo: ({ created }, { parts }) => parts !== undefined && created.server?.id !== undefined,
+
+  async undo(server, attempt) {
+    // A server can have run without finishing this step, and its volumes may hold data all the same.
+    const hasRun = attempt.protected ?? attempt.finishedSteps.includes('boot');
+    if (hasRun && !attempt.partsClaimedFor) await markVolumes(server, attempt, { isNew: false });
+    await unbindAddresses(server, attempt);
+  },
 };
 
-function markVolumes(server: ServerContext, attempt: Attempt): Promise<void> {
+function markVolumes(server: ServerContext, attempt: Attempt, { isNew }: { isNew: boolean }): Promise<void> {
   const { matched = [], known } = partsOf(server);
-  const isNew = !attempt.protected;
   const request = { pin: server.pin, owner: ownerOf(server), template: server.spec.server, known, isNew };
   // The places in the record are those of the template that the server was built from.
   const parts = attempt.template === templateFingerprint(server.spec.server) ? matched : [];

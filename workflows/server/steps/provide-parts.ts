@@ -1,5 +1,5 @@
 import { createPart, resolveLostPart } from '../parts/create.js';
-import { tidyParts } from '../parts/remove.js';
+import { removeUnusedParts } from '../parts/remove.js';
 import { surveyParts, usesParts } from '../parts/survey.js';
 import { ownerOf } from '../state.js';
 import type { Step } from '../step.js';
@@ -21,7 +21,7 @@ export const provideParts: Step = {
         forBuild: true,
         zone: attempt.choice?.zone,
       });
-      await tidyParts(
+      await removeUnusedParts(
         server,
         unused.filter(({ isWaste }) => isWaste),
       );
