@@ -31,6 +31,7 @@ export function explainUnknownKey(key: string, parent: Path, kind: unknown): { m
   const keysFor = (someKind: unknown): string[] => keysOf(parent.reduce(shapesUnder, specShapes(someKind)));
   const otherKinds = KINDS.filter((other) => keysFor(other).includes(key));
   const place = properPlace(key, parent, specShapes(kind));
+  if (keysFor(kind).includes(key)) return { message: 'cannot be given with the keys beside it; keep one form' };
   if (place) return { message: `unknown key here; it belongs ${place}` };
   if (otherKinds.length > 0) return { message: `unknown key here; it is for kind ${otherKinds.join(' or ')}` };
   const meant = nearest(key, keysFor(kind));

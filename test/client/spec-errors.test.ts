@@ -54,6 +54,14 @@ describe('mistakes in specs', () => {
       changed('[]', '[{network: a, subnet: s}]'),
       'f:7: server.networks.0.subnet: needs stable: true, as only a port that Muster makes can ask for a subnet',
     ],
+    [
+      changed('[]', '[{network: a, port: b}]'),
+      'f:7: server.networks.0.port: cannot be given with the keys beside it; keep one form',
+    ],
+    [
+      documents({ ...POOL, server: { ...POOL.server, volumes: [{ volume: 'v' }] } }),
+      'f:1: server.volumes.0.volume: cannot be shared by the members of a pool: use {name: NAME, sizeGb: N}, to make a volume for each',
+    ],
     [added('  metadata: {__proto__: a}'), 'f:8: server.metadata.__proto__: cannot be a key; choose another name'],
     ['hello', 'f:1: the spec must be a map of keys'],
     [documents({ ...POOL, replicas: -1 }), 'f:1: replicas: must not be negative'],
