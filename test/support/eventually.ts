@@ -14,7 +14,7 @@ export async function eventually<T>(
   const neverTrue = new Error(
     `Still false or undefined after ${timeoutMs} ms (return true if it only asserts): ${check}`,
   );
-  for (let pauseMs = 20; ; pauseMs = Math.min(pauseMs * 1.5, LONGEST_PAUSE_MS)) {
+  for (let pauseMs = 40; ; pauseMs = Math.min(pauseMs * 1.6, LONGEST_PAUSE_MS)) {
     let failure: unknown = neverTrue;
     try {
       const value = await check();

@@ -7,7 +7,7 @@ export interface TestWorkerOptions extends Pick<
   Workers.WorkerOptions,
   'maxHosts' | 'maxCreates' | 'logLevel' | 'connectTimeout'
 > {
-  /** Default: `1s`. */
+  /** Default: `2s`, and `4s` on the lab. */
   auditInterval?: string;
   /** Added to `t.env`. */
   env?: Env;

@@ -20,7 +20,7 @@ import type { Phase, Status } from '../../model/status.js';
 import { ledgerQuery } from '../../protocol/ledger.js';
 import { statusQuery } from '../../protocol/messages.js';
 import { harvestHistories } from '../replay/harvest.js';
-import { startTestCloud, type Quota, type TestCloud, type TestCloudOptions } from './cloud.js';
+import { onLab, startTestCloud, type Quota, type TestCloud, type TestCloudOptions } from './cloud.js';
 import { eventually } from './eventually.js';
 import { closeAfterTest } from './muster-hooks.js';
 import { cleanEnv, startCli, type Env, type RunOptions } from './muster-process.js';
@@ -43,6 +43,8 @@ export interface MusterOptions {
 }
 
 const QUERY_TIMEOUT_MS = 10_000;
+/** An audit costs 0.2 s of CPU, and far more on the lab, so a shorter interval makes the audits the largest cost of a suite. */
+const AUDIT_INTERVAL = onLab ? '4s' : '2s';
 
 export async function startMuster(options: MusterOptions = {}) {
   const { quota, bootMs } = options;
@@ -120,7 +122,7 @@ export class TestMuster {
     const { workerOptions } = this.options;
     const env = { ...this.env, ...workerOptions?.env, ...overrides.env };
     const start = inProcess ? startWorkerInProcess : startWorkerProcess;
-    const worker = await start({ auditInterval: '1s', ...workerOptions, ...overrides, env });
+    const worker = await start({ auditInterval: AUDIT_INTERVAL, ...workerOptions, ...overrides, env });
     this.workers.push(worker);
     return worker;
   }
