@@ -45,6 +45,10 @@ export class ActivityContext {
     return cloud;
   }
 
+  cloudNames(): string[] {
+    return this.clouds.names();
+  }
+
   /** Refuses credentials that now lead to another project or region, where every resource would seem to be gone. */
   async open(pin: Pick<Pin, 'cloud' | 'projectId' | 'region'>): Promise<Cloud> {
     const cloud = await this.openByName(pin.cloud);

@@ -22,11 +22,12 @@ import { refreshQuotas } from './quota/metrics.js';
 import { releaseQuota, reserveQuota } from './quota/reserve.js';
 import { readUsage } from './quota/usage.js';
 import { readHealth } from './registries/health.js';
-import { runDoctorChecks } from './reports/doctor.js';
+import { listClouds, runDoctorChecks } from './reports/doctor.js';
 import { describeImports } from './reports/import.js';
 import { findOrphans } from './reports/orphans.js';
 import { gatherPlanFacts } from './reports/plan.js';
 import { readQuota } from './reports/quota.js';
+import { readConsole, rebootServer } from './server/actions.js';
 import { importServer, spareVolumes } from './server/import.js';
 import { adoptResource, deleteOwned, findOwned, removeStamp } from './server/ownership.js';
 import type { CreateOutcome } from './server/send-once.js';
@@ -94,6 +95,8 @@ const ACTIVITIES = {
   applySettings,
   importServer,
   spareVolumes,
+  readConsole,
+  rebootServer,
 
   // Parts
   surveyParts,
@@ -140,6 +143,7 @@ const ACTIVITIES = {
   readQuota,
   findOrphans,
   runDoctorChecks,
+  listClouds,
   describeImports,
   gatherPlanFacts,
 } satisfies { [Name in ActivityName]: Implementation<never[], Name extends CreateName ? CreateOutcome : unknown> };

@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import { DURATION_PATTERN, parseDuration } from '../model/duration.js';
+import { parseSelector, SELECTOR_FORMS } from '../model/labels.js';
 import { objectionToTtl, ttlMsOf } from '../model/lease.js';
 import { ALL_KINDS, NAME_PATTERN, parseRef, type AnyKind } from '../model/ref.js';
 
@@ -14,6 +15,13 @@ export function reference(text: string): string {
 export function referenceOrKind(text: string): string | { kind: AnyKind } {
   const kind = ALL_KINDS.find((each) => each.toLowerCase() === text.toLowerCase().replace(/s$/, ''));
   return kind ? { kind } : reference(text);
+}
+
+export function selectorOption(description: string): Option {
+  return new Option('-l, --selector <selector>', description).argParser((text, earlier?: string) => {
+    if (!parseSelector(text)) throw new InvalidArgumentError(SELECTOR_FORMS);
+    return earlier === undefined ? text : `${earlier},${text}`;
+  });
 }
 
 export function leaseReference(text: string): string {

@@ -4,9 +4,18 @@ import type { Consent } from '../model/consent.js';
 import { refOf } from '../model/ref.js';
 import { MAX_REPLICAS, replicas as replicasSchema } from '../model/schema/pool.js';
 import type { Spec } from '../model/spec.js';
-import { applyUpdate, refreshSignal, scaleUpdate, type ApplyOutcome } from '../protocol/messages.js';
+import type { Listing } from '../protocol/listing.js';
+import {
+  applyUpdate,
+  refreshSignal,
+  scaleUpdate,
+  type ApplyOutcome,
+  type ApplyRequest,
+  type Asker,
+} from '../protocol/messages.js';
 import { initialSearchAttributes } from '../protocol/search-attributes.js';
-import { WORKFLOWS } from '../protocol/workflows.js';
+import { CANCEL_NOTICE, WORKFLOWS } from '../protocol/workflows.js';
+import { asker } from './asker.js';
 import { findNameClash } from './clashes.js';
 import { hasCode, leaseEndedError, MusterError, type Applied } from './errors.js';
 import { openRefs } from './list.js';
@@ -48,8 +57,7 @@ async function startOrUpdate(
   if (await startWorkflow(temporal, spec, consent)) return 'created';
   if (!canUpdate) return undefined;
   try {
-    const args: [{ spec: Spec } & Consent] = [{ spec, ...consent }];
-    return await sendUpdate(temporal, targetOf(refOf(spec)), (handle) => handle.executeUpdate(applyUpdate, { args }));
+    return await sendApply(temporal, { spec, ...consent });
   } catch (error) {
     // The workflow ended between the two calls.
     if (hasCode(error, 'NotFound') && (await startWorkflow(temporal, spec, consent))) return 'created';
@@ -57,23 +65,31 @@ async function startOrUpdate(
   }
 }
 
+export function sendApply(temporal: Temporal, request: ApplyRequest): Promise<ApplyOutcome> {
+  return sendUpdate(temporal, targetOf(refOf(request.spec)), (handle) =>
+    handle.executeUpdate(applyUpdate, { args: [{ ...request, ...asker() }] }),
+  );
+}
+
 function startWorkflow(temporal: Temporal, spec: Spec, consent: Consent): Promise<string | undefined> {
   const { type, taskQueue } = WORKFLOWS[spec.kind];
   return temporal.startUnlessOpen(type, {
     taskQueue,
     workflowId: refOf(spec),
-    args: [spec, consent],
+    args: [spec, { ...consent, ...asker() }],
+    // Selectors and the protection then hold before any worker has run the workflow.
+    memo: { listing: { labels: spec.labels, protected: spec.protect || undefined } satisfies Listing },
     typedSearchAttributes: initialSearchAttributes(spec),
     // The UI reads the summary as Markdown, so the summary leaves out the cloud's name, which may be any text.
-    staticSummary: `${spec.kind} ${spec.name}`,
+    staticSummary: `${spec.kind} ${spec.name}. ${CANCEL_NOTICE}`,
   });
 }
 
-async function sendUpdate(
+export async function sendUpdate<Outcome>(
   temporal: Temporal,
   target: Target,
-  send: (handle: WorkflowHandle) => Promise<ApplyOutcome>,
-): Promise<ApplyOutcome> {
+  send: (handle: WorkflowHandle) => Promise<Outcome>,
+): Promise<Outcome> {
   // Temporal may still deliver an update that was given up on, so look for a worker with a harmless query first.
   await queryStatus(temporal, target);
   return temporal.askWorker(target.taskQueue, (client) => send(client.workflow.getHandle(target.ref)));
@@ -92,16 +108,16 @@ export async function scalePool(
     const nextStep = `Give a whole number from 0 to ${MAX_REPLICAS}.`;
     throw new MusterError('InvalidArgument', `A pool cannot have ${replicas} replicas.`, nextStep);
   }
-  const request = { replicas, remove: remove.map((member) => targetOf(member).ref) };
+  const request = { replicas, remove: remove.map((member) => targetOf(member).ref), ...asker() };
   const outcome = await sendIfOpen(temporal, target, () =>
     sendUpdate(temporal, target, (handle) => handle.executeUpdate(scaleUpdate, { args: [request] })),
   );
   return { ref: target.ref, outcome };
 }
 
-export function sendSignal(temporal: Temporal, target: Target, signal: SignalDefinition): Promise<void> {
+export function sendSignal(temporal: Temporal, target: Target, signal: SignalDefinition<[Asker?]>): Promise<void> {
   return sendIfOpen(temporal, target, () =>
-    temporal.call((client) => client.workflow.getHandle(target.ref).signal(signal)),
+    temporal.call((client) => client.workflow.getHandle(target.ref).signal(signal, asker())),
   );
 }
 
@@ -123,7 +139,7 @@ export async function refreshAll(temporal: Temporal): Promise<string[]> {
 }
 
 /** Temporal says "not found" of an ended workflow too, so the error here says how the workflow ended. */
-async function sendIfOpen<T>(temporal: Temporal, target: Target, send: () => Promise<T>): Promise<T> {
+export async function sendIfOpen<T>(temporal: Temporal, target: Target, send: () => Promise<T>): Promise<T> {
   try {
     return await send();
   } catch (error) {

@@ -2,26 +2,23 @@ import type { Client } from '@temporalio/client';
 import type { Consent } from '../model/consent.js';
 import type { LeaseRef } from '../model/ref.js';
 import type { DoctorReport, ImportReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
+import type { Revision } from '../model/revision.js';
 import type { FixedSpec, Spec } from '../model/spec.js';
-import type { AnyStatus, Explanation, LeaseExplanation, LeaseStatus, Status } from '../model/status.js';
-import { forceDeleteSignal } from '../protocol/lease.js';
-import {
-  abandonSignal,
-  deleteSignal,
-  pauseSignal,
-  refreshSignal,
-  resumeSignal,
-  retrySignal,
-} from '../protocol/messages.js';
+import type { AnyStatus, ConsoleLog, Explanation, LeaseExplanation, LeaseStatus, Status } from '../model/status.js';
+import { pauseSignal, refreshSignal, resumeSignal, retrySignal } from '../protocol/messages.js';
 import { applySpecs, refreshAll, scalePool, sendSignal } from './change.js';
 import { createClient, type ConnectOptions } from './connect.js';
-import { hasCode, MusterError, type Applied } from './errors.js';
+import { deleteResource } from './delete.js';
+import { MusterError, type Applied } from './errors.js';
 import { pollForChanges, type FollowOptions } from './follow.js';
+import { readInventory, type InventoryEntry, type InventoryOptions } from './inventory.js';
 import { acquireLease, withLease, type LeaseBody, type LeaseOptions, type WithLeaseOptions } from './leases/holder.js';
 import { listLeases, releaseLease, renewLease, type ReleaseOptions, type RenewOptions } from './leases/requests.js';
 import { listResources, type Listed, type ListOptions } from './list.js';
 import { leaseTargetOf, resourceTargetOf, targetOf } from './refs.js';
 import { describeImports, planSpecs, runReport } from './reports.js';
+import { readHistory, readSpec, rollBack, type RollbackOptions } from './revisions.js';
+import { readLogs, rebootServer, replaceServer, type LogsOptions, type ServerRequested } from './server-actions.js';
 import { slurmConfig, type SlurmConfig, type SlurmConfigOptions } from './slurm/config.js';
 import { slurmSync, type SlurmPass, type SlurmSyncOptions } from './slurm/sync.js';
 import { validateObjects } from './specs/validate.js';
@@ -184,11 +181,47 @@ export class Muster {
       );
     }
     if (target.kind === 'Lease') return this.release(ref);
-    try {
-      await sendSignal(this.#temporal, target, keep ? abandonSignal : force ? forceDeleteSignal : deleteSignal);
-    } catch (error) {
-      if (!hasCode(error, 'Deleted')) throw error;
-    }
+    await deleteResource(this.#temporal, target, { keep, force });
+  }
+
+  /** The spec that was last applied. */
+  async spec(ref: string): Promise<Spec> {
+    return readSpec(this.#temporal, resourceTargetOf(ref));
+  }
+
+  /** The last revisions of the spec, oldest first. */
+  async history(ref: string): Promise<Revision[]> {
+    return readHistory(this.#temporal, resourceTargetOf(ref));
+  }
+
+  /** Applies the spec of an earlier revision, as a new revision. It never lifts a protection. */
+  async rollback(ref: string, options: RollbackOptions = {}): Promise<Applied> {
+    return rollBack(this.#temporal, resourceTargetOf(ref), options);
+  }
+
+  /** The end of a server's console. For a pool, or where there is no server, that of the last server that failed. */
+  async logs(ref: string, options: LogsOptions = {}): Promise<ConsoleLog> {
+    return readLogs(this.#temporal, resourceTargetOf(ref), options);
+  }
+
+  /** Returns once Nova has accepted the reboot. */
+  async reboot(ref: string, { hard = false }: { hard?: boolean } = {}): Promise<ServerRequested> {
+    return rebootServer(this.#temporal, resourceTargetOf(ref), hard);
+  }
+
+  /** Has a server deleted and built again. With `serverId` it refuses any other server, and `ref` may be its pool. */
+  async replace(ref: string, { serverId }: { serverId?: string } = {}): Promise<ServerRequested> {
+    return replaceServer(this.#temporal, resourceTargetOf(ref), serverId);
+  }
+
+  /** Every server with its addresses, however many there are. */
+  async inventory(options: InventoryOptions = {}): Promise<InventoryEntry[]> {
+    return readInventory(this.#temporal, options);
+  }
+
+  /** The names of the clouds that a worker is configured for. */
+  async clouds(): Promise<string[]> {
+    return runReport(this.#temporal, 'reportClouds', {});
   }
 
   async quota(cloud: string): Promise<QuotaReport> {

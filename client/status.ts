@@ -1,6 +1,8 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { Kind } from '../model/ref.js';
 import type { AnyStatus, Explanation, Phase, Status } from '../model/status.js';
+import type { Listing } from '../protocol/listing.js';
+import type { Memo } from '../protocol/memo.js';
 import { explainQuery, statusQuery } from '../protocol/messages.js';
 import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { hasCode, MusterError } from './errors.js';
@@ -30,10 +32,16 @@ export async function isOpen(temporal: Temporal, ref: string): Promise<boolean> 
   return run !== undefined && run.closeTime === undefined;
 }
 
+/** Absent for a workflow that no worker of this release has run yet. */
+export function listingIn(run: RunInfo | undefined): Listing | undefined {
+  return (run?.memo as Memo | undefined)?.listing;
+}
+
 /** As much of a status as Temporal can tell without a worker. */
 export function recordedStatus({ ref, kind, name }: Target, run?: RunInfo): Status {
   const attributes = run?.typedSearchAttributes;
   const pool = kind === 'Server' ? attributes?.get(SEARCH_ATTRIBUTES.pool) : undefined;
+  const { build: _build, ...listed } = listingIn(run) ?? {};
   return {
     ref,
     kind: kind as Kind,
@@ -43,6 +51,7 @@ export function recordedStatus({ ref, kind, name }: Target, run?: RunInfo): Stat
     paused: attributes?.get(SEARCH_ATTRIBUTES.paused) ?? false,
     failures: {},
     ...(pool && { pool }),
+    ...listed,
   };
 }
 
@@ -92,8 +101,8 @@ export async function readExplanation(temporal: Temporal, target: Target): Promi
   const { ref, taskQueue } = target;
   const run = await describeRun(temporal, ref);
   const final = run.closeTime && (await statusOfRun(temporal, target, run));
-  const { status, story } = await temporal.askWorker(taskQueue, (client) =>
+  const { status, ...told } = await temporal.askWorker(taskQueue, (client) =>
     client.workflow.getHandle(ref).query(explainQuery),
   );
-  return { status: (final as Status | undefined) ?? status, story };
+  return { status: (final as Status | undefined) ?? status, ...told };
 }

@@ -22,6 +22,7 @@ export interface Policy {
   maxUnavailable: number;
   reuse: boolean;
   maxAgeMs?: number;
+  keepFailedMs: number;
 }
 
 type AllKeysOf<Union> = (Union extends unknown ? (all: Union) => void : never) extends (all: infer All) => void
@@ -47,6 +48,7 @@ export function resolvePolicy(written: Spec['policy']): Policy {
     maxSurge: policy.maxSurge ?? 1,
     maxUnavailable: policy.maxUnavailable ?? 0,
     reuse: policy.reuse ?? false,
+    keepFailedMs: parseDuration(policy.keepFailed ?? '0s'),
     maxAgeMs: policy.maxAge === undefined ? undefined : parseDuration(policy.maxAge),
   };
 }

@@ -95,6 +95,12 @@ export const REASONS = {
     transient('It goes on when that lease is released or expires. To end it now, run muster release.'),
   ),
 
+  // Failed servers
+  FailedServerKept: addedLater(
+    'MemberPaused',
+    transient('Look at it with muster logs. It is deleted after policy.keepFailed, or at once with muster retry.'),
+  ),
+
   // Ownership
   ForeignOwner: blockedAttempt(
     'If the other installation is gone for good, apply again with --adopt; or choose another name.',

@@ -1,3 +1,4 @@
+import type { Labels } from './labels.js';
 import type { PartKind } from './parts.js';
 import type { Diagnosis, Reason } from './reasons.js';
 import type { Kind, LeaseRef } from './ref.js';
@@ -67,6 +68,11 @@ export interface Status {
   cloud: string;
   phase: Phase;
   paused: boolean;
+  labels?: Labels;
+  /** Its spec, or its pool's, has `protect: true`. */
+  protected?: true;
+  /** When a server was created, or a pool or a host first applied. */
+  createdAt?: string;
   /** Set once a delete was asked for, also while that delete is Blocked. */
   deleting?: true;
   /** What the resource is doing now, in a few words. */
@@ -86,8 +92,12 @@ export interface Status {
   addresses?: Address[];
   volumeId?: string;
   parts?: Part[];
-  /** Only with `availabilityZone: {spread}` or data volumes. */
+  /** What a server was built from, a pool builds from, or a host deploys. */
+  image?: string;
+  flavor?: string;
   zone?: string;
+  /** While `policy.keepFailed` keeps a server that failed: when the server will be deleted. */
+  keptUntil?: string;
   /** What the work since the last apply has met, and a person should know of. */
   warnings?: string[];
   /** As of the last audit. */
@@ -106,12 +116,30 @@ export interface StoryEntry {
   text: string;
   /** Set on an entry that tells of a failure. */
   reason?: Reason;
+  /** Who asked, in the client's own words. */
+  by?: string;
+  /** For a new spec: its revision, and the first few keys that it changed. */
+  revision?: number;
+  changed?: string[];
+}
+
+/** The last lines of a server's console, without secrets and control characters. */
+export interface ConsoleLog {
+  ref: string;
+  serverId: string;
+  /** When the lines were read. */
+  at: string;
+  lines: string[];
+  /** The lines were saved when the server failed, and the server may be gone. */
+  saved?: true;
 }
 
 export interface Explanation {
   status: Status;
   /** The latest events, oldest first. */
   story: StoryEntry[];
+  /** Of the last server that failed after it had booted. */
+  console?: ConsoleLog;
 }
 
 export interface LeasedMachine {

@@ -2,6 +2,7 @@ import { createSecureContext } from 'node:tls';
 import { Cloud } from './cloud.js';
 import { loadCloudConfig, type CloudConfig } from './config/cloud-config.js';
 import { ConfigFiles } from './config/files.js';
+import { cloudNames } from './config/layers.js';
 import { ConfigError } from './errors.js';
 import { Transport, type RequestEvent } from './http/transport.js';
 import { Session } from './identity/session.js';
@@ -45,6 +46,11 @@ export class Clouds {
     this.#transports.push(transport);
     this.#opened.set(config.name, { fingerprint, cloud });
     return cloud;
+  }
+
+  /** Throws if there is none. */
+  names(): string[] {
+    return cloudNames(this.#files);
   }
 
   /** Drops all connections. Requests in flight fail. */

@@ -29,6 +29,8 @@ export const ACTIVITY_NAMES = {
   applySettings: 'applySettings',
   importServer: 'importServer',
   spareVolumes: 'spareVolumes',
+  readConsole: 'readConsole',
+  rebootServer: 'rebootServer',
 
   // Parts
   surveyParts: 'surveyParts',
@@ -75,6 +77,7 @@ export const ACTIVITY_NAMES = {
   readQuota: 'readQuota',
   findOrphans: 'findOrphans',
   runDoctorChecks: 'examineCloud',
+  listClouds: 'listClouds',
   describeImports: 'describeImports',
   gatherPlanFacts: 'gatherPlanFacts',
 } as const;

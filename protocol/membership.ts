@@ -2,13 +2,13 @@
 import type { Dimension } from '../model/quota.js';
 import type { Cause, Reason } from '../model/reasons.js';
 import type { ServerSpec } from '../model/spec.js';
-import type { Address, Leftover } from '../model/status.js';
+import type { Address, ConsoleLog, Leftover } from '../model/status.js';
 import type { LeaveReason } from '../model/template.js';
 import { signal } from './define.js';
 import type { InPlaceSettings } from './in-place.js';
 import type { LeaseId } from './lease.js';
 import type { Purpose } from './ledger.js';
-import type { Ending } from './messages.js';
+import type { Asker, Ending } from './messages.js';
 import type { PartId } from './parts.js';
 import type { Pin } from './pin.js';
 import type { ResolvedTemplate } from './resolved-template.js';
@@ -57,6 +57,7 @@ export interface PoolOrder extends InPlaceSettings {
   /** Absent if the member alone is to go. */
   poolEnding?: Ending;
   policy: ServerSpec['policy'];
+  protect?: boolean;
   /** Echoes the member's last report, so that the member can tell whether the pool knew of its newer server. */
   foundNewerAtMs?: number;
   /** The uid of a lease that has ended. A member that knows any other holder refuses to go. */
@@ -153,6 +154,12 @@ export interface MemberReport {
   answered?: string;
   /** Why the member's one attempt failed. */
   failure?: Cause;
+  /** The member's server has failed, and `policy.keepFailed` keeps it. */
+  keepsFailed?: true;
+  /** From a member whose server failed after it had booted. */
+  console?: ConsoleLog;
+  /** A person has asked for the member to be replaced, or has deleted it. */
+  request?: Asker & { to: 'replace' | 'delete' };
   /** The leftovers of a member that is gone. */
   kept?: Leftover[];
 }

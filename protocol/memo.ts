@@ -4,6 +4,7 @@ import type { Registration, ResourceKind } from '../model/template.js';
 import type { Deployment } from './host.js';
 import type { LeaseRecord } from './lease.js';
 import type { Hold } from './ledger.js';
+import type { Listing } from './listing.js';
 import type { Pin } from './pin.js';
 
 /** What ledgers and audits must know of a workflow. A memo comes with a list of workflows, and outlives a termination. */
@@ -13,6 +14,7 @@ export interface Memo {
   owns?: ServerMemo;
   node?: HostMemo;
   lease?: LeaseRecord;
+  listing?: Listing;
 }
 
 export interface ServerMemo {

@@ -3,6 +3,8 @@ import type { Consent } from '../model/consent.js';
 import type { AnyKind } from '../model/ref.js';
 import type { DoctorReport, ImportReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
 import type { Spec } from '../model/spec.js';
+import type { ConsoleLog } from '../model/status.js';
+import type { ConsoleRequest } from './console.js';
 
 export const TASK_QUEUES = {
   /** Servers, hosts, leases and their activities. */
@@ -20,6 +22,9 @@ export const WORKFLOWS = {
   Lease: { type: 'holdLease', taskQueue: TASK_QUEUES.machines },
 } as const satisfies Record<AnyKind, { type: string; taskQueue: string }>;
 
+/** Ends the summary that the Temporal UI shows beside its Cancel button. */
+export const CANCEL_NOTICE = 'Cancel deletes it, unless it is protected.';
+
 export const LEDGER_WORKFLOW = 'keepLedger';
 export const ledgerId = (scope: string): string => `ledger/${scope}`;
 
@@ -34,6 +39,8 @@ export interface ReportWorkflows {
   reportQuota(request: { cloud: string }): Promise<QuotaReport>;
   reportOrphans(request: { cloud: string; delete?: boolean }): Promise<OrphanReport>;
   reportDoctor(request: { cloud: string }): Promise<DoctorReport>;
+  reportClouds(request: object): Promise<string[]>;
+  reportConsole(request: ConsoleRequest): Promise<ConsoleLog>;
   reportImport(request: { cloud: string; servers: string[] }): Promise<ImportReport>;
   reportPlan(request: { specs: Spec[] } & Consent): Promise<PlanReport>;
 }

@@ -32,6 +32,10 @@ const REMEDIES: Partial<Record<Reason, string>> = {
   CloudUnavailable: "Check that the worker can reach that address (DNS, proxy, cacert), or ask the cloud's operator.",
 };
 
+export async function listClouds(context: ActivityContext): Promise<string[]> {
+  return context.cloudNames();
+}
+
 export async function runDoctorChecks(context: ActivityContext, name: string): Promise<DoctorReport> {
   const checks: DoctorCheck[] = [];
   let simulated: boolean | undefined;

@@ -8,7 +8,7 @@ import { hasOtherInstance } from '../ironic/conflicts.js';
 import { deleteNode, findNode, removeNodeStamp } from '../ironic/nodes.js';
 import { stampOn } from '../ironic/stamp.js';
 import { classify, isServiceError } from '../support/failures.js';
-import { hasOpenOwner, ownerRefs } from './owners.js';
+import { hasOpenOwner, objectToDelete, ownerRefs } from './owners.js';
 
 /** The nodes that bear this installation's stamp, but whose server or host has no open workflow. */
 export async function findOrphanedNodes(context: ActivityContext, name: string, remove: boolean): Promise<Orphan[]> {
@@ -44,8 +44,9 @@ async function removeOrphan(
     const node = await findNode(cloud, uuid);
     if (!node) return { deleted: true };
     const stamp = stampOn(node);
-    if (!stamp || !isStampOf(stamp, owner) || (await hasOwner(context, stamp)))
-      return { note: 'Left alone, as it has an owner again.' };
+    if (!stamp || !isStampOf(stamp, owner)) return { note: 'Left alone, as it has an owner again.' };
+    const objection = await objectToDelete(context.client, ownerRefs(stamp.owner, stamp.pool));
+    if (objection) return { note: objection };
     if (
       stamp.adoptOnly ||
       node.maintenance ||

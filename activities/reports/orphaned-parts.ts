@@ -8,7 +8,7 @@ import type { ActivityContext } from '../context.js';
 import { listStableParts, type StampedPart } from '../parts/inventory.js';
 import { deletePart } from '../parts/ownership.js';
 import { classify } from '../support/failures.js';
-import { hasOpenOwner, ownersOf, withoutOpenOwner } from './owners.js';
+import { objectToDelete, ownersOf, withoutOpenOwner } from './owners.js';
 
 export interface OrphanedParts {
   orphans: (Orphan | OrphanedPort)[];
@@ -53,8 +53,8 @@ async function deleteOne(
   stuckAtMs: number,
 ): Promise<string | undefined> {
   try {
-    if (await hasOpenOwner(context.client, ownersOf(stamp), { scope: pin.scope }))
-      return 'Left alone, as its spec was applied again meanwhile.';
+    const objection = await objectToDelete(context.client, ownersOf(stamp), pin.scope);
+    if (objection) return objection;
     const outcome = await deletePart(context, { pin, kind, id, owner: stamp, because: 'onDelete', stuckAtMs });
     return outcome === 'gone'
       ? undefined

@@ -11,7 +11,7 @@ import { activityNow } from '../support/clock.js';
 import { classify } from '../support/failures.js';
 import { findOrphanedNodes } from './orphaned-nodes.js';
 import { findOrphanedParts } from './orphaned-parts.js';
-import { hasOpenOwner, ownersOf, withoutOpenOwner } from './owners.js';
+import { objectToDelete, ownersOf, withoutOpenOwner } from './owners.js';
 
 /** For all deletes together, and well within the time that a client waits for a report. */
 const DELETE_WAIT_MS = 3 * 60_000;
@@ -84,8 +84,8 @@ async function deleteOne(
   untilMs: number,
 ): Promise<string | undefined> {
   try {
-    if (await hasOpenOwner(context.client, ownersOf(resource.stamp), { scope: pin.scope }))
-      return 'Left alone, as its spec was applied again meanwhile.';
+    const objection = await objectToDelete(context.client, ownersOf(resource.stamp), pin.scope);
+    if (objection) return objection;
     const outcome = await deleteAndWait(await context.open(pin), { ...resource, owner: resource.stamp }, untilMs);
     if (outcome === 'foreign') return 'Left alone, as its stamp changed meanwhile.';
     return outcome === 'gone' ? undefined : `It is still there (${describeState(outcome)}).`;

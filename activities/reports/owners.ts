@@ -50,3 +50,11 @@ export async function hasOpenOwner(
   }
   return false;
 }
+
+/** Why `orphans --delete` must leave what these workflows owned. A terminated run keeps its memo while Temporal keeps the run. */
+export async function objectToDelete(client: Client, refs: string[], scope?: string): Promise<string | undefined> {
+  if (await hasOpenOwner(client, refs, { scope })) return 'Left alone, as its spec was applied again meanwhile.';
+  const runs = await Promise.all(refs.map((ref) => describeRun(client, ref)));
+  const guard = runs.find((run) => run?.state === 'terminated' && run.memo.listing?.protected);
+  return guard && `Left alone, as ${guard.ref} was protected. Apply its spec without protect, then delete that.`;
+}

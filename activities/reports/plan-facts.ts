@@ -3,7 +3,7 @@ import type { Amounts, Dimension } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
 import type { PlanItem } from '../../model/reports.js';
 import type { Deployment, NodeObservation } from '../../protocol/host.js';
-import type { Preview } from '../../protocol/messages.js';
+import type { Preview } from '../../protocol/preview.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import type { QuotaSnapshot } from '../quota/snapshot.js';

@@ -23,6 +23,7 @@ export interface ServerView {
   building: boolean;
   addresses: Address[];
   zone?: string;
+  flavor?: string;
   /** What is wrong with the server, if anything. */
   trouble?: Cause;
   /** Nova checks the quota again after scheduling, and that check failed the server. */
@@ -65,6 +66,7 @@ export function serverViewOf(id: string, server: Server | undefined, owner: Owne
     building,
     addresses: server?.addresses ?? [],
     zone: server?.zone,
+    flavor: server?.flavor.name ?? server?.flavor.id,
     trouble,
     overQuota: server?.fault?.code === OVER_QUOTA,
   };

@@ -52,12 +52,17 @@ export class Secrets {
     await this.wholeFolder.add();
   }
 
+  /** Every secret and credential that this worker has seen. */
+  known(): string[] {
+    return [...this.seen, ...this.credentials()];
+  }
+
   /**
    * Credentials are blanked only in another program's words. The client keeps them out of its own messages, where a
    * password like "admin" would blank a cloud's name.
    */
   blank(text: string, quoted: boolean): string {
-    return redact(text, [...this.seen, ...(quoted ? this.credentials() : [])]);
+    return redact(text, quoted ? this.known() : [...this.seen]);
   }
 
   private async bytes({ secret }: SecretRef): Promise<Buffer> {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { DURATION_PATTERN, parseDuration } from '../duration.js';
+import { LABEL_KEY_PATTERN, LABEL_VALUE_PATTERN } from '../labels.js';
 import { SECRET_NAME_PATTERN } from '../placeholders.js';
 import { NAME_PATTERN } from '../ref.js';
 
@@ -68,4 +69,19 @@ export const retryPolicy = {
     .optional()
     .describe('The wait after a failed attempt doubles from initial (1m) up to max (1h).'),
   maxAttempts: count.optional().describe('Failed attempts before it stops as Failed. 0, the default, keeps trying.'),
+};
+
+const MAX_LABELS = 32;
+
+/** The keys that every kind has, and that never reach the cloud. */
+export const fleetKeys = {
+  labels: z
+    .record(
+      z.string().regex(LABEL_KEY_PATTERN, 'must be up to 63 letters and digits, with . _ - / allowed inside'),
+      z.string().regex(LABEL_VALUE_PATTERN, 'must be up to 63 letters and digits, with . _ - allowed inside'),
+    )
+    .refine((labels) => Object.keys(labels).length <= MAX_LABELS, `must have at most ${MAX_LABELS} items`)
+    .optional()
+    .describe("For choosing resources with -l. A pool's members have its labels."),
+  protect: z.boolean().optional().describe('Refuses a delete, a prune, a replacement and scaling to zero.'),
 };

@@ -1,6 +1,16 @@
 import { z } from 'zod';
 import { MAC_PATTERN } from '../mac-address.js';
-import { cloud, cloudName, driverInfo, duration, httpUrl, name, retryPolicy, withoutPassword } from './common.js';
+import {
+  cloud,
+  cloudName,
+  driverInfo,
+  duration,
+  fleetKeys,
+  httpUrl,
+  name,
+  retryPolicy,
+  withoutPassword,
+} from './common.js';
 import { hostUserData } from './user-data.js';
 
 const hint = z.string().min(1, 'must not be empty').optional();
@@ -53,6 +63,7 @@ export const hostSpec = z.strictObject({
   kind: z.literal('Host'),
   name,
   cloud,
+  ...fleetKeys,
   driver: cloudName.describe("Ironic's hardware type, such as redfish."),
   driverInfo: driverInfo.optional(),
   interfaces: interfaces.optional().describe("In place of the driver's defaults, as in boot: redfish-virtual-media."),

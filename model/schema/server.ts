@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { cloud, cloudName, duration, name, positive, retryPolicy } from './common.js';
+import { cloud, cloudName, duration, fleetKeys, name, positive, retryPolicy } from './common.js';
 import {
   floatingIp,
   networkEntry,
@@ -108,6 +108,7 @@ export const serverPolicy = {
   deleteTimeout: duration.optional().describe('How long a delete may take before it shows as stuck. Default 5m.'),
   drainTimeout: duration.optional().describe('How long a registry may put off a removal. Default 10m.'),
   registerTimeout: duration.optional().describe('How long a registry may put off accepting a server. Default 15m.'),
+  keepFailed: duration.optional().describe('How long a server that failed is kept to look at. Off by default.'),
   settle: duration.optional().describe('How long to look for a create whose answer was lost. Default 2m.'),
 };
 
@@ -115,6 +116,7 @@ export const serverSpec = z.strictObject({
   kind: z.literal('Server'),
   name,
   cloud,
+  ...fleetKeys,
   server: serverTemplate,
   policy: z.strictObject(serverPolicy).optional(),
 });

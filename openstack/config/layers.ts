@@ -19,8 +19,7 @@ const NAMES_A_CLOUD = /^OS_(AUTH_URL|(\w+_)?ENDPOINT(_OVERRIDE)?)$/;
 
 /** Picks a cloud and merges its layers: profile, clouds file, secure file, and the region's own values. */
 export function findCloud(files: ConfigFiles, requested: string | undefined, warn: Warn): CloudEntry {
-  const sources = [files.load('clouds'), files.load('secure')].filter((file) => file !== undefined);
-  const inFiles = [...new Set(sources.flatMap((file) => [...section(file, 'clouds').keys()]))];
+  const { sources, inFiles } = readSources(files);
   const fromEnv = environmentCloud(files.env);
   const name = requested ?? (files.env.OS_CLOUD?.trim() || fromEnv?.name || (inFiles.length === 1 ? inFiles[0] : ''));
 
@@ -40,6 +39,19 @@ export function findCloud(files: ConfigFiles, requested: string | undefined, war
   const all = [...profileLayer(name, layers, files, warnOfCloud), ...layers];
   const values = mergeLayers(name, all, warnOfCloud);
   return { name, values, files: all.map(({ path }) => path), variables: [] };
+}
+
+export function cloudNames(files: ConfigFiles): string[] {
+  const { sources, inFiles } = readSources(files);
+  const fromEnv = environmentCloud(files.env);
+  const names = [...new Set(fromEnv ? [...inFiles, fromEnv.name] : inFiles)];
+  if (names.length === 0) throw unknownCloud(undefined, names, sources, files);
+  return names;
+}
+
+function readSources(files: ConfigFiles): { sources: ConfigFile[]; inFiles: string[] } {
+  const sources = [files.load('clouds'), files.load('secure')].filter((file) => file !== undefined);
+  return { sources, inFiles: [...new Set(sources.flatMap((file) => [...section(file, 'clouds').keys()]))] };
 }
 
 function environmentCloud(env: NodeJS.ProcessEnv): CloudEntry | undefined {

@@ -108,6 +108,17 @@ export class Compute {
     await this.api.send({ method: 'POST', path: path`/servers/${id}/action`, body: { forceDelete: null } });
   }
 
+  /** Not repeatable: each call that arrives reboots. A hard reboot also starts a server that is stopped. */
+  async rebootServer(id: string, type: 'SOFT' | 'HARD'): Promise<void> {
+    await this.api.send({ method: 'POST', path: path`/servers/${id}/action`, body: { reboot: { type } } });
+  }
+
+  async getConsoleOutput(id: string, lines: number): Promise<string> {
+    const body = { 'os-getConsoleOutput': { length: lines } };
+    const reply = await this.api.send({ method: 'POST', path: path`/servers/${id}/action`, body });
+    return reply.parse(z.object({ output: text })).output;
+  }
+
   /** Other keys stay as they are. */
   async setServerMetadata(id: string, metadata: Record<string, string>): Promise<void> {
     await this.api.send({ method: 'POST', path: path`/servers/${id}/metadata`, body: { metadata } });

@@ -2,6 +2,7 @@
 import { setHandler } from '@temporalio/workflow';
 import type { HostSpec } from '../../model/spec.js';
 import { nudgeSignal } from '../../protocol/audit.js';
+import { describeKeysToReplace } from '../../protocol/effects.js';
 import { imageFingerprint } from '../../protocol/host.js';
 import { assign } from '../runtime/assign.js';
 import { requireObject } from '../runtime/check-spec.js';
@@ -33,9 +34,11 @@ function controlHooks(host: HostContext): ControlHooks<HostSpec> {
     data.deployed.image !== imageFingerprint(spec);
   const readAgainAndResendSecrets = (): void => void assign(data, { staleSecrets: true, nudged: true });
   return {
+    needsNewMachine: needsRedeploy,
     refuse(spec, { replace }) {
       if (!needsRedeploy(spec) || (replace && spec.erase)) return undefined;
-      return `${host.ref} is deployed, and this change would erase it. Apply with erase: true and --replace to deploy it again.`;
+      const keys = describeKeysToReplace(host.spec, spec);
+      return `${host.ref} is deployed, and this change${keys && ` of ${keys}`} would erase it. Apply with erase: true and --replace to deploy it again.`;
     },
     onChanged: readAgainAndResendSecrets,
     onRetry() {

@@ -1,10 +1,8 @@
 // What a host's workflow remembers. It is carried from run to run, under the keys at the end of this file.
 import type { HostSpec } from '../../model/spec.js';
-import type { Status } from '../../model/status.js';
 import { NODE_MISSING, type Deployment, type NodeChange, type NodeView } from '../../protocol/host.js';
-import type { Memo } from '../../protocol/memo.js';
 import type { StoredKeys } from '../../protocol/stored-keys.js';
-import type { ResourceContext } from '../runtime/resource.js';
+import type { Description, ResourceContext } from '../runtime/resource.js';
 
 export type HostContext = ResourceContext<HostSpec, HostData>;
 
@@ -30,10 +28,12 @@ export interface HostData {
 }
 
 /** What a host adds to the status and the memo that every resource has. */
-export function describeHost({ data }: HostContext): { status: Partial<Status>; memo?: Memo } {
+export function describeHost({ data, spec }: HostContext): Description {
   const { uuid, node, deployed, idle } = data;
   const own = node?.stamped ? node : undefined;
-  const status = { nodeUuid: own?.uuid, provisionState: own?.state, powerState: own?.power };
+  // The rest of an image's URL may be signed. The spec may not have been checked yet.
+  const image = typeof spec.image?.url === 'string' ? spec.image.url.split(/[?#]/)[0]?.split('/').at(-1) : undefined;
+  const status = { nodeUuid: own?.uuid, provisionState: own?.state, powerState: own?.power, image };
   if (uuid === undefined) return { status };
   return { status, memo: { node: { uuid, deployed, seen: idle ? (node?.seen ?? NODE_MISSING) : undefined } } };
 }

@@ -22,7 +22,7 @@ export type RemovalReason =
   /** A pool that scales has no use for the member. idle.ts says when. */
   | 'idle'
   /**
-   * The member is outdated, by a rollout or by `policy.maxAge`, and its replacement cannot be built first.
+   * The member is outdated, by a rollout, `policy.maxAge` or `muster replace`, and its replacement cannot be built first.
    * `policy.maxUnavailable` limits this.
    */
   | 'outdated'
@@ -167,12 +167,12 @@ function countServing({ stock, outdated }: Roster): number {
 }
 
 /**
- * A delete that is stuck, or a build that is paused, keeps its slot but is not waited for. Nor is a drain that is held
+ * A delete that is stuck, a failed server that is kept, or a build that is paused, keeps its slot but is not waited for. Nor is a drain that is held
  * up, as the unhealthy member may be what holds it up.
  */
 function isChanging(member: SlottedMember): boolean {
   const isStuck = member.reason === 'DeleteStuck' || (member.reason === 'RegistryWaiting' && !member.healing);
-  return isLeaving(member) ? !isStuck : member.state === 'building' && !member.paused;
+  return isLeaving(member) ? !isStuck && !member.keepsFailed : member.state === 'building' && !member.paused;
 }
 
 function removing(members: Partial<Record<RemovalReason, SlottedMember[]>>): Disruptions {

@@ -5,8 +5,10 @@ import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { comparesWithCloud } from '../server/inspection.js';
 import { warn } from '../server/warnings.js';
+import { applyKeptReport } from './failed-members.js';
 import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
 import { applyGroupReport, applyHolderReport } from './leases.js';
+import { tellOfMember } from './member-story.js';
 import type { Member } from './members.js';
 import { distrustsOutdatedSpec } from './newer-members.js';
 import { applyTurnReport, countedTemplate } from './in-place.js';
@@ -23,6 +25,8 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   // A pool of this name in another project has members with the same ids. A pool without a pin asks its members again later.
   if (report.scope && report.scope !== pool.knownPin?.scope && patchedInFormat2('ignore-other-projects')) return;
 
+  if (known) tellOfMember(pool, known, report);
+  if (report.console) progress.saveConsole(report.console);
   if (known && report.homeZone) known.homeZone = report.homeZone;
   if (known?.batch !== undefined && (failure || state === 'ready')) {
     for (const warning of report.warnings ?? []) warn(pool, warning);
@@ -71,6 +75,7 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
       member.queuedOrder === 'retry' || isFromBeforeChange
         ? (member.registering ?? report.registering)
         : report.registering,
+    askedTo: report.request?.to,
     replaceable: report.replaceable || undefined,
     blocked: problem?.needsPerson || undefined,
     purpose: isInFlight ? member.purpose : undefined,
@@ -85,6 +90,7 @@ export function applyMemberReport(pool: PoolContext, report: MemberReport): void
   const heedsRegistries = (report.draining ?? report.turn) === undefined || patchedInFormat2('registry-reports');
   member.draining = heedsRegistries ? report.draining : undefined;
   if (heedsRegistries) applyTurnReport(member, report);
+  applyKeptReport(data, member, report);
   applyHolderReport(data, member, report);
   noteChange(data);
 }

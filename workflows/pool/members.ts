@@ -57,6 +57,10 @@ export interface Member extends Tenancy, Name {
   foundNewerAtMs?: number;
   /** The member was dismissed in order to be replaced, as it is unhealthy. */
   healing?: boolean;
+  /** What a person has asked of the member. */
+  askedTo?: 'replace' | 'delete';
+  /** The member keeps its failed server for `policy.keepFailed`. It counts as leaving, and so takes up a place. */
+  keepsFailed?: true;
   /** Only with `policy.maxAge`. */
   createdAtMs?: number;
   /** Only with `scaling`: since when the member has been built and not leased. */

@@ -58,6 +58,7 @@ function orderFor({ intent, spec, data }: PoolContext, member: Member): PoolOrde
     recalled: member.recalled,
     poolEnding: intent.ending,
     policy: spec.policy,
+    protect: spec.protect,
     ...inPlaceSettingsOf(spec.server),
     settingsFor: data.rolloutTemplate === undefined ? undefined : (data.sameTemplates ?? []),
     hasTurn: member.turn === 'given' || undefined,

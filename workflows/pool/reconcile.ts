@@ -8,17 +8,20 @@ import type { Timer } from '../runtime/resource.js';
 import { checkMembers } from './check-members.js';
 import { decide, type Decision } from './decide.js';
 import type { RemovalReason } from './disruption.js';
+import { dismissKeptMember, hasKeptMember } from './failed-members.js';
 import { markIdleMembers } from './idle.js';
 import { backOffSlot, freshResolvedTemplate, launchWidth, resolveNames, slotsBackingOff } from './launch.js';
+import { awaitReplacement } from './member-story.js';
 import { dismiss, isLeaving } from './members.js';
 import { isOutdatedNow, standingOf } from './observe.js';
 import { sendOrders } from './orders.js';
 import { chooseRecalls, recallMembers } from './recall.js';
 import { giveTurns } from './in-place.js';
-import { expiryOf, idleTimeoutOf, type Situation } from './situation.js';
+import { expiryOf, idleTimeoutOf, rosterOf, type Situation } from './situation.js';
 import { clearVacancies, restartLostMembers, startMembers } from './start-members.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { summarize } from './summary.js';
+import { isFull } from './target.js';
 import { hasTooManyNames } from './vacancies.js';
 
 const STORY_OF_REMOVAL: Record<RemovalReason, string> = {
@@ -55,6 +58,7 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   }
 
   noteBrake(pool, decision);
+  if (mayAct(pool) && hasKeptMember(data)) makeRoom(pool);
   if (mayAct(pool)) await act(pool, decision);
   if (mayAct(pool)) giveTurns(pool);
   if (!intent.paused) await restartLostMembers(pool);
@@ -91,6 +95,12 @@ function dismissAllButLeased({ data }: PoolContext): void {
   }
 }
 
+/** A failed server is kept only in a place that the pool has to spare or has yet to fill. */
+function makeRoom(pool: PoolContext): void {
+  const situation = observe(pool);
+  if (isFull(situation, rosterOf(situation))) dismissKeptMember(pool.data);
+}
+
 function observe(pool: PoolContext): Situation {
   const { data, spec } = pool;
   return {
@@ -123,7 +133,10 @@ async function act(pool: PoolContext, decision: Decision): Promise<void> {
   if (!resolved) return void (pool.data.passIsDue ||= leadsToBuild(decision));
   dismissMembers(pool, remove.outdated, 'outdated');
   dismissMembers(pool, remove.unhealthy, 'unhealthy');
-  for (const slot of remove.unhealthy) backOffSlot(pool, slot);
+  for (const slot of remove.unhealthy) {
+    backOffSlot(pool, slot);
+    awaitReplacement(pool, slot);
+  }
   if (launches.size > 0) await startMembers(pool, launches, resolved);
 }
 
@@ -138,12 +151,14 @@ function leadsToBuild({ launches, remove }: Decision): boolean {
 function dismissMembers(pool: PoolContext, slots: readonly number[], reason: RemovalReason): void {
   const { data, spec, progress } = pool;
   if (slots.length === 0) return;
-  for (const member of slots.flatMap((slot) => data.members[slot] ?? [])) {
+  const members = slots.flatMap((slot) => data.members[slot] ?? []);
+  for (const member of members) {
     dismiss(member, reason === 'surplus' && isOutdatedNow(pool, member) ? 'outdated' : reason);
     if (reason === 'unhealthy') member.healing = true;
   }
   const names = slots.map((slot) => memberName(spec.name, slot));
-  progress.addEvent(`Removing ${nameSome(names)}${STORY_OF_REMOVAL[reason]}.`);
+  const areReplaced = reason === 'surplus' && members.every(({ dismissedFor }) => dismissedFor === 'outdated');
+  progress.addEvent(`Removing ${nameSome(names)}${areReplaced ? ' as outdated' : STORY_OF_REMOVAL[reason]}.`);
 }
 
 /** A failed call is due to be made again, or the audit could not read the cloud. */

@@ -1,7 +1,9 @@
 // `muster scale`, for a pool of a fixed size.
+import { protectionRefusal, scalesToZero } from '../../model/protection.js';
 import { leaseRef, memberRef } from '../../model/ref.js';
 import type { FixedPoolSpec, PoolSpec } from '../../model/spec.js';
 import type { ApplyOutcome, ScaleRequest } from '../../protocol/messages.js';
+import { askerOf } from '../runtime/asker.js';
 import { checkSpec, refusal } from '../runtime/check-spec.js';
 import type { Controls } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
@@ -22,12 +24,16 @@ export async function scale(
   if (controls.earlierChange) await controls.earlierChange;
   const spec = { ...fixedSpecOf(pool), replicas };
   const removed = slotsToRemove(pool, remove);
+  const by = askerOf(request);
+  if (intent.isProtected) requireMereScaleDown(pool, spec, removed);
 
   // Scaling keeps the consent that an apply gave, unless that apply may be outdated.
   if (Object.values(data.members).some(({ newerThanHistory }) => newerThanHistory)) intent.withdrawConsentToReplace();
   const isFailing = Object.keys(retries.failures).length > 0 && !intent.ending;
   const keepsBackoff = isFailing && patchedInFormat2('scale-keeps-backoff');
-  const outcome = keepsBackoff ? resize(pool, spec) : controls.apply({ ...intent.consent, spec });
+  const outcome = keepsBackoff
+    ? resize(pool, controls, spec, by)
+    : controls.apply({ ...intent.consent, spec, by }, 'scale');
   if (removed.length === 0) return outcome;
   const vacancies = vacanciesOf(spec, data);
   for (const slot of removed) {
@@ -35,23 +41,35 @@ export async function scale(
     const name = vacancies && (data.members[slot] ?? vacancies[slot]);
     if (name) name.dropped = true;
   }
-  progress.addEvent(`Asked to remove ${remove.join(', ')}.`);
+  progress.addRequest(`Asked to remove ${remove.join(', ')}.`, { by });
   progress.setPhase('Provisioning');
   if (!keepsBackoff) intent.restartPass();
   return 'updated';
 }
 
 /** An apply may have mended what failed, and so ends the backoff. Another count mends nothing. */
-function resize(pool: PoolContext, spec: FixedPoolSpec): ApplyOutcome {
-  const { data, intent, progress } = pool;
+function resize(
+  pool: PoolContext,
+  controls: Controls<PoolSpec, PoolData>,
+  spec: FixedPoolSpec,
+  by?: string,
+): ApplyOutcome {
+  const { data, intent, progress, spec: previous } = pool;
   confirmSpec(pool, intent.consent);
   noteChange(data);
   if (spec.replicas === fixedSpecOf(pool).replicas) return 'unchanged';
   intent.setSpec(spec);
   data.scaledWhileFailing = true;
-  progress.addEvent(`Scaled to ${spec.replicas}.`);
+  controls.recordRevision(previous, `Scaled to ${spec.replicas}.`, { by, action: 'scale' });
   if (progress.phase === 'Ready') progress.setPhase('Provisioning');
   return 'updated';
+}
+
+/** Removing more members than the count drops by would replace them. */
+function requireMereScaleDown(pool: PoolContext, spec: FixedPoolSpec, removed: number[]): void {
+  if (scalesToZero(pool.spec, spec)) throw refusal(protectionRefusal(pool.ref, 'scaling to zero'));
+  if (removed.length > Math.max(0, fixedSpecOf(pool).replicas - spec.replicas))
+    throw refusal(protectionRefusal(pool.ref, 'removing a member that would be built again'));
 }
 
 function fixedSpecOf({ spec, ref }: PoolContext): FixedPoolSpec {

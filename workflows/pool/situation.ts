@@ -61,7 +61,7 @@ export interface Roster {
   stock: SlottedMember[];
   /** How many members the stock should have. */
   wanted: number;
-  /** The members of the stock that a rollout or `maxAge` is to replace. */
+  /** The members of the stock that a rollout, `maxAge` or `muster replace` is to replace. */
   outdated: SlottedMember[];
 }
 
@@ -79,8 +79,8 @@ export function rosterOf(situation: Standing): Roster {
 export function isOutdated(situation: Rollout & Pick<Situation, 'policy' | 'nowMs'>, member: Member): boolean {
   const { policy, nowMs } = situation;
   const isBuilt = member.state === 'ready' || member.state === 'degraded';
-  const isTooOld = isBuilt && !member.paused && nowMs >= expiryOf(member, policy);
-  return isTooOld || isToBeRolled(situation, member);
+  const isDue = member.askedTo === 'replace' || nowMs >= expiryOf(member, policy);
+  return (isBuilt && !member.paused && isDue) || isToBeRolled(situation, member);
 }
 
 export type Rollout = Pick<Situation, 'rolling' | 'rolloutImages' | 'template' | 'image'>;

@@ -9,7 +9,7 @@ import type { Purpose } from '../../protocol/ledger.js';
 import type { Membership } from '../../protocol/membership.js';
 import type { ResolvedTemplate } from '../../protocol/resolved-template.js';
 import { initialSearchAttributes } from '../../protocol/search-attributes.js';
-import { WORKFLOWS } from '../../protocol/workflows.js';
+import { CANCEL_NOTICE, WORKFLOWS } from '../../protocol/workflows.js';
 import { assign } from '../runtime/assign.js';
 import type { provisionServer } from '../server/workflow.js';
 import { batchSize } from './batch-size.js';
@@ -83,8 +83,8 @@ async function startMember(
   { plan: resolved, parts, ...clearing }: Pick<Membership, 'plan' | 'parts' | 'clears' | 'keepsVolumes'> = {},
 ): Promise<void> {
   const { data, intent, pin } = pool;
-  const { name, cloud, server, policy } = pool.spec;
-  const spec: ServerSpec = { kind: 'Server', name: memberName(name, slot), cloud, server, policy };
+  const { name, cloud, protect, server, policy } = pool.spec;
+  const spec: ServerSpec = { kind: 'Server', name: memberName(name, slot), cloud, protect, server, policy };
   const membership: Membership = {
     pool: name,
     slot,
@@ -106,7 +106,7 @@ async function startMember(
       cancellationType: ChildWorkflowCancellationType.ABANDON,
       typedSearchAttributes: initialSearchAttributes(spec, { pool: name, scope: pin.scope }),
       memo: { pin },
-      staticSummary: `Member ${slot} of pool ${name}`,
+      staticSummary: `Member ${slot} of pool ${name}. ${CANCEL_NOTICE}`,
     });
   } catch (error) {
     if (!(error instanceof Error) || error.name !== 'WorkflowExecutionAlreadyStartedError') throw error;

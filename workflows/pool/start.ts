@@ -1,31 +1,34 @@
 // Opens a pool's state, and sets up how it answers people, the audit and its members.
 import { setHandler } from '@temporalio/workflow';
 import { onDeleteOf } from '../../model/parts.js';
-import { memberRef } from '../../model/ref.js';
 import type { PoolSpec } from '../../model/spec.js';
 import { nudgeSignal, slotsQuery, type Nudge, type PoolSlots } from '../../protocol/audit.js';
 import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.js';
-import { differsInRegistries, differsOnlyInPlace, inPlaceValuesOf } from '../../protocol/in-place.js';
+import { differsInRegistries, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { forceDeleteSignal } from '../../protocol/lease.js';
 import { memberReportSignal } from '../../protocol/membership.js';
 import { scaleUpdate } from '../../protocol/messages.js';
+import { askerOf } from '../runtime/asker.js';
 import { requireObject } from '../runtime/check-spec.js';
 import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
+import { mayMendFailure } from '../server/failed-server.js';
 import { changesInPlace, registriesChangeInPlace } from '../server/in-place.js';
+import { dismissKeptMember } from './failed-members.js';
 import { countSpare } from './idle.js';
 import { believedImage, checkImage, correctImage, expireResolution } from './image.js';
 import { forgetTemplate } from './launch.js';
 import { openLeaseDesk } from './lease-desk.js';
 import { membersByLease, queueHolderOrder } from './leases.js';
 import { applyMemberReport } from './member-reports.js';
-import { clearBlockedFlags, isLeaving, isUnsure, listMembers } from './members.js';
+import { clearBlockedFlags, listMembers } from './members.js';
 import { addNewerMembers, confirmSpec } from './newer-members.js';
 import { standingOf } from './observe.js';
 import { queueOrders } from './orders.js';
 import { offerSettingsToOutdated, passOnInPlaceChange } from './in-place.js';
+import { placementOf } from './placement.js';
 import { scale } from './scale.js';
 import { rosterOf } from './situation.js';
 import { newPoolData, noteChange, POOL_STORED_KEYS, type PoolContext, type PoolData } from './state.js';
@@ -49,17 +52,24 @@ export function startPool(spec: PoolSpec, start: Start | undefined): { pool: Poo
   setHandler(slotsQuery, () => takenSlots(pool), { description: 'For audit: the slots that are taken' });
   if (!start?.carried) pool.data.specConfirmedAtMs = Date.now();
   setHandler(scaleUpdate, (request) => scale(pool, controls, request), { description: '{replicas, remove?}' });
-  setHandler(forceDeleteSignal, () => forceDelete(pool, controls), { description: 'End its leases, and delete it' });
+  setHandler(forceDeleteSignal, (request) => forceDelete(pool, controls, askerOf(request)), {
+    description: 'End its leases, and delete it',
+  });
   openLeaseDesk(pool);
   return { pool, controls };
 }
 
-function forceDelete({ data }: PoolContext, controls: PoolControls): void {
+function forceDelete({ data, intent }: PoolContext, controls: PoolControls, by?: string): void {
   // A worker of the first release ignores this signal, and a replay of that worker's history must too.
   if (!patchedInFormat2('leases')) return;
-  data.revokesLeases = true;
+  if (!intent.isProtected) data.revokesLeases = true;
   noteChange(data);
-  controls.end('delete');
+  controls.askToEnd('delete', by);
+}
+
+function callOffReplacements(data: PoolData): void {
+  data.rolloutTemplate = undefined;
+  for (const member of Object.values(data.members)) if (member.askedTo === 'replace') member.askedTo = undefined;
 }
 
 function onNudge(pool: PoolContext, nudge?: Nudge): void {
@@ -92,9 +102,11 @@ function takenSlots(pool: PoolContext): PoolSlots | undefined {
 
 function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
   const { data } = pool;
-  const orderedPartOf = ({ policy, server }: PoolSpec): string => canonicalJson([policy, inPlaceValuesOf(server)]);
+  const orderedPartOf = ({ policy, protect, server }: PoolSpec): string =>
+    canonicalJson([policy, protect, inPlaceValuesOf(server)]);
   const onRetry = (): void => {
     data.slotBackoffs = {};
+    dismissKeptMember(data);
     queueOrders(pool, 'retry', ({ reason, state }) => reason !== undefined && state !== 'waiting');
     clearBlockedFlags(data.members);
     for (const member of Object.values(data.members)) if (member.ticket) queueHolderOrder(member);
@@ -110,25 +122,8 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
       confirmSpec(pool, consent);
       if (believedImage(pool)) expireResolution(pool);
     },
-    placement({ server }, { replace }) {
-      if (!data.discovered) return undefined;
-      const template = templateFingerprint(
-        differsOnlyInPlace(pool.spec.server, server, { replace }) ? pool.spec.server : server,
-      );
-      const placed = listMembers(data.members).filter((member) => !isLeaving(member) && member.state !== 'waiting');
-      const current = placed.filter((member) => member.template === template);
-      const images: Record<string, number> = {};
-      for (const { image } of current) if (image) images[image] = (images[image] ?? 0) + 1;
-      return {
-        placed: placed.length,
-        outdated: placed.filter((member) => !isUnsure(member) && member.template !== template).length,
-        images,
-        drifted: current.filter(({ drifted }) => drifted).map(({ slot }) => memberRef(pool.spec.name, slot)),
-        leased: placed.filter(({ lease }) => lease).length || undefined,
-        replaces: replace === true || data.rolloutTemplate === template,
-        avoided: template === templateFingerprint(pool.spec.server) ? data.avoided : {},
-      };
-    },
+    placement: (spec, consent) => placementOf(pool, spec, consent),
+    needsNewMachine: (spec) => Boolean(placementOf(pool, spec, {})?.outdated),
     onChanged(previous, consent) {
       const template = templateFingerprint(pool.spec.server);
       const changesOnDelete =
@@ -142,6 +137,8 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
         if (!consent.replace) offerSettingsToOutdated(pool, previous.server);
       }
       if (consent.replace) data.rolloutTemplate = template;
+      if (pool.intent.isProtected) callOffReplacements(data);
+      if (mayMendFailure(previous, pool.spec)) dismissKeptMember(data);
       // Members that were outdated may now differ in their registries alone.
       if (differsInRegistries(previous.server, pool.spec.server) && registriesChangeInPlace())
         data.hasChangedRegistries = true;

@@ -49,6 +49,8 @@ export interface PoolData extends LaunchData, LeaseData {
   brakeHolds?: true;
   /** When healing begins again after that. */
   healFromMs?: number;
+  /** The names of members that were deleted or found unhealthy, and whose replacements the story is yet to name. */
+  awaitingReplacement?: string[];
   /** Something has happened since the last decision, so the pool must not wait. */
   passIsDue?: boolean;
 }

@@ -2,11 +2,12 @@
 import type { Cause } from '../../model/reasons.js';
 import { leaseRef, memberRef } from '../../model/ref.js';
 import { capacityOf } from '../../model/scaling.js';
-import type { ReplicaCounts, Status } from '../../model/status.js';
+import type { ReplicaCounts } from '../../model/status.js';
 import { nameSome } from '../../model/text.js';
 import { assign } from '../runtime/assign.js';
-import type { Verdict } from '../runtime/resource.js';
+import type { Description, Verdict } from '../runtime/resource.js';
 import type { Decision } from './decide.js';
+import { keptMemberCause } from './failed-members.js';
 import { countMembers, isInFlight, isLeaving, isUnsure, listMembers, type Counts, type Member } from './members.js';
 import { confirmSpec, outdatedSpecCause } from './newer-members.js';
 import { buildOf, rolloutOf, standingOf } from './observe.js';
@@ -14,14 +15,19 @@ import { hasTurnover, isToBeRolled, type Standing } from './situation.js';
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { targetOf } from './target.js';
 
-export function describePool({ spec, data }: PoolContext): { status: Partial<Status> } {
+export function describePool({ spec, data }: PoolContext): Description {
   const waitingLeases = data.leases?.filter(({ granted, inDoubt }) => !granted && !inDoubt).length || undefined;
   // A spec typed into the Temporal UI may not have been checked yet, but then there are no members either.
   if (!data.discovered)
     return { status: { replicas: countMembers(data.members, targetOf(spec), { template: '' }), waitingLeases } };
   const wanted = 'scaling' in spec ? standingOf(spec, data, Date.now()).replicas : spec.replicas;
-  const { warnings } = data;
-  return { status: { replicas: countMembers(data.members, wanted, buildOf(spec, data)), waitingLeases, warnings } };
+  const { warnings, sameTemplates } = data;
+  const [build, { image, flavor }] = [buildOf(spec, data), spec.server];
+  const replicas = countMembers(data.members, wanted, build);
+  return {
+    status: { replicas, waitingLeases, warnings, image, flavor: typeof flavor === 'string' ? flavor : undefined },
+    build: { ...build, sameTemplates },
+  };
 }
 
 /** Gives no verdict while the pool backs off, as the backoff shows its own phase. */
@@ -39,7 +45,10 @@ export function summarize(pool: PoolContext, { tooManyUnhealthy, needsSpecConfir
   const worst = troubled.find(({ blocked }) => blocked) ?? troubled[0];
   const memberProblem = worst?.reason && data.memberProblems[worst.reason];
   const isRegistering = Object.values(data.members).some((it) => it.registering && it.state === 'ready' && !it.paused);
-  const working = counts.building > 0 || isRegistering || (counts.deleting > 0 && worst?.reason !== 'DeleteStuck');
+  const keptMember = keptMemberCause(pool);
+  if (!keptMember) progress.clearProblem('FailedServerKept');
+  const deleting = counts.deleting - (keptMember ? 1 : 0);
+  const working = counts.building > 0 || isRegistering || (deleting > 0 && worst?.reason !== 'DeleteStuck');
   const hasEnough = standing.scaling ? counts.ready >= counts.wanted : counts.ready === counts.wanted;
   const complete = hasEnough && counts.waiting + counts.degraded === 0 && data.rolloutTemplate === undefined;
   // A failed attempt's problem stays in view until an attempt succeeds. Any other problem lasts only as long as its cause.
@@ -62,6 +71,7 @@ export function summarize(pool: PoolContext, { tooManyUnhealthy, needsSpecConfir
   if (memberProblem && !working) return { phase: 'Degraded', cause: memberProblem };
   if (memberProblem) return { phase: 'Provisioning', cause: failing ? undefined : memberProblem };
   if (pausedMember) return { phase: 'Waiting', cause: pausedMember };
+  if (keptMember && !working && !complete) return { phase: 'Waiting', cause: keptMember };
   if (complete && !working && !intent.ending) return concludeComplete(pool, onlyWantsLess);
   if (!failing && isServingWell(pool, standing, counts)) return 'serving';
   if (!failing) progress.clearProblem();
@@ -70,6 +80,7 @@ export function summarize(pool: PoolContext, { tooManyUnhealthy, needsSpecConfir
 
 function concludeComplete(pool: PoolContext, keepsFailures: boolean): Verdict {
   confirmSpec(pool);
+  if (!Object.values(pool.data.members).some(({ askedTo }) => askedTo)) pool.data.awaitingReplacement = undefined;
   // The members are all there, but the failed call stays in view until the cloud answers.
   if (pool.retries.failedCall) return { phase: 'Ready' };
   if (keepsFailures) return 'serving';

@@ -15,6 +15,11 @@ export function roomFor(situation: Situation, roster: Roster): number {
   return (situation.scaling?.max ?? situation.replicas + surgeOf(situation, roster)) - roster.all.length;
 }
 
+/** The members that are staying take every place that the pool may fill. */
+export function isFull(situation: Situation, roster: Roster): boolean {
+  return roomFor(situation, roster) + roster.all.length <= roster.staying.length;
+}
+
 /** How many members the stock lacks. Zero or less means none. */
 export function shortfall(situation: Situation, roster: Roster): number {
   const { wanted, stock, outdated } = roster;

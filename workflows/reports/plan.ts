@@ -9,7 +9,7 @@ import { refOf } from '../../model/ref.js';
 import type { PlanItem, PlanReport } from '../../model/reports.js';
 import type { PoolSpec, ServerSpec, Spec } from '../../model/spec.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
-import type { CurrentPlacement } from '../../protocol/messages.js';
+import type { CurrentPlacement } from '../../protocol/preview.js';
 import { imageKey } from '../../protocol/sighting.js';
 import { targetOf } from '../pool/target.js';
 import { pickChoice } from '../server/choices.js';

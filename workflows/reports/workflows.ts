@@ -4,6 +4,8 @@ import type { Consent } from '../../model/consent.js';
 import { describeCause, failureTypeOf } from '../../model/reasons.js';
 import type { DoctorReport, ImportReport, OrphanReport, PlanReport, QuotaReport } from '../../model/reports.js';
 import type { Spec } from '../../model/spec.js';
+import type { ConsoleLog } from '../../model/status.js';
+import type { ConsoleRequest } from '../../protocol/console.js';
 import { activities } from '../runtime/activities.js';
 import { causeOf } from '../runtime/failures.js';
 import { workOutPlan } from './plan.js';
@@ -19,6 +21,14 @@ export function reportOrphans(request: { cloud: string; delete?: boolean }): Pro
 
 export function reportDoctor({ cloud }: { cloud: string }): Promise<DoctorReport> {
   return answer(activities('Check the settings, the login and each service').runDoctorChecks(cloud));
+}
+
+export function reportClouds(): Promise<string[]> {
+  return answer(activities("List the worker's clouds").listClouds());
+}
+
+export function reportConsole(request: ConsoleRequest): Promise<ConsoleLog> {
+  return answer(activities("Read the server's console").readConsole(request));
 }
 
 export function reportImport({ cloud, servers }: { cloud: string; servers: string[] }): Promise<ImportReport> {

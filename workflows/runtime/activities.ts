@@ -51,14 +51,19 @@ export async function localThenRegular<T>(summary: string, call: (activities: Ac
   }
 }
 
-/** One short try, for a person who waits for an update's answer. A failure gives undefined. */
+/** One short try, for a person who waits for an update's answer. */
+export function briefActivities(summary: string): Activities {
+  const options = { summary, retry: { maximumAttempts: 1 }, scheduleToCloseTimeout: BRIEF_TIMEOUT_MS };
+  return bySourceName(proxyActivities(options));
+}
+
+/** The same, where a failure gives undefined. */
 export async function tryBriefly<T>(
   summary: string,
   call: (activities: Activities) => Promise<T>,
 ): Promise<T | undefined> {
-  const options = { summary, retry: { maximumAttempts: 1 }, scheduleToCloseTimeout: BRIEF_TIMEOUT_MS };
   try {
-    return await call(bySourceName(proxyActivities(options)));
+    return await call(briefActivities(summary));
   } catch (error) {
     if (error instanceof TemporalFailure) return undefined;
     throw error;

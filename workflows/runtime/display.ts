@@ -1,5 +1,5 @@
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
-import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { patched, setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { describePools } from '../../model/lease.js';
 import type { AnyStatus, LeaseStatus } from '../../model/status.js';
 import { nameSome, withoutControls } from '../../model/text.js';
@@ -30,10 +30,12 @@ function publishSearchAttributes(status: AnyStatus, scope: string | undefined): 
   if (changed.length > 0) upsertSearchAttributes(changed);
 }
 
-function publishMemo({ pin, hold, owns, node, lease }: Memo): void {
+function publishMemo({ pin, hold, owns, node, lease, listing }: Memo): void {
   const current = workflowInfo().memo ?? {};
-  const changed = Object.entries({ pin, hold, owns, node, lease })
+  const changed = Object.entries({ pin, hold, owns, node, lease, listing })
     .filter(([key, value]) => canonicalJson(value) !== canonicalJson(current[key]))
+    // A wrong no only puts the listing off until the next change, so this needs no second guard.
+    .filter(([key]) => key !== 'listing' || patched('listing'))
     // Send a copy. Otherwise the next change to the live object would look as if it had been sent already.
     .map(([key, value]): [string, unknown] => [key, JSON.parse(canonicalJson(value))]);
   if (changed.length > 0) upsertMemo(Object.fromEntries(changed));
@@ -64,6 +66,7 @@ export function describeStatus(status: AnyStatus): string {
       .join(', ');
   const lines: [string, string | undefined][] = [
     ['Phase', `${status.phase}${status.paused ? ' (paused: send resume to go on)' : ''}`],
+    ['Protected', status.protected && 'Cancel only pauses it, and the delete signal is refused'],
     ['Members', replicas && counts(replicas)],
     ['Waiting leases', status.waitingLeases?.toString()],
     ['Held by', status.lease],
@@ -72,6 +75,7 @@ export function describeStatus(status: AnyStatus): string {
     ['The cloud said', problem?.fault && verbatim(problem.fault)],
     ['Remedy', problem && escaped(problem.remedy)],
     ['Next attempt', readableTime(problem?.nextAttemptAt)],
+    ['Failed server kept until', readableTime(status.keptUntil)],
     ['Failures', counts(status.failures)],
     ['Request', problem?.requestId && verbatim(problem.requestId)],
     ['Doing', status.step],

@@ -15,6 +15,7 @@ export class Intent<S extends Spec> {
   constructor(spec: S, state: IntentState) {
     this.#spec = spec;
     this.#state = state;
+    if (this.isProtected) this.withdrawConsentToReplace();
   }
 
   get spec(): S {
@@ -31,6 +32,11 @@ export class Intent<S extends Spec> {
 
   get consent(): Readonly<Consent> {
     return this.#state.consent;
+  }
+
+  /** Not to be confused with an attempt's `protected`, which keeps a failure from rolling a server back. */
+  get isProtected(): boolean {
+    return this.#spec.protect === true;
   }
 
   get paused(): boolean {

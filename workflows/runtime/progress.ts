@@ -2,7 +2,7 @@ import { log, metricMeter } from '@temporalio/workflow';
 import { formatDuration } from '../../model/duration.js';
 import type { Cause, Reason } from '../../model/reasons.js';
 import type { Spec } from '../../model/spec.js';
-import type { Leftover, Phase, Problem, StoryEntry } from '../../model/status.js';
+import type { ConsoleLog, Leftover, Phase, Problem, StoryEntry } from '../../model/status.js';
 import { isResourceKind } from '../../model/template.js';
 import { nameSome } from '../../model/text.js';
 import type { LeftoverId } from '../../protocol/audit.js';
@@ -52,6 +52,15 @@ export class Progress {
     return [...this.#state.story];
   }
 
+  get createdAt(): string | undefined {
+    return this.#state.createdAt;
+  }
+
+  /** Of the last server that failed after it had booted. */
+  get console(): ConsoleLog | undefined {
+    return this.#state.console;
+  }
+
   get leftovers(): Leftover[] {
     return this.#state.kept;
   }
@@ -95,6 +104,15 @@ export class Progress {
   /** Adds a line to the story that `muster explain` shows. */
   addEvent(text: string, reason?: Reason): void {
     addToStory(this.#state.story, { at: isoTime(Date.now()), text, reason });
+  }
+
+  /** The same for what a person has asked for. */
+  addRequest(text: string, request: Pick<StoryEntry, 'by' | 'revision' | 'changed'>): void {
+    addToStory(this.#state.story, { at: isoTime(Date.now()), text, ...request });
+  }
+
+  saveConsole(console: ConsoleLog): void {
+    this.#state.console = { ...console, saved: true };
   }
 
   /** Lists something that is left behind or, when the list is full, logs it. */

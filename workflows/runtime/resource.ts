@@ -11,6 +11,7 @@ import type { Policy } from '../../model/policy.js';
 import { endsAttempt, type Cause } from '../../model/reasons.js';
 import type { Spec } from '../../model/spec.js';
 import type { Phase, Problem, Status } from '../../model/status.js';
+import { listingOf, type Build } from '../../protocol/listing.js';
 import type { Memo } from '../../protocol/memo.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { StoredKeys } from '../../protocol/stored-keys.js';
@@ -22,6 +23,7 @@ import { Intent } from './intent.js';
 import { Progress } from './progress.js';
 import { Reservation } from './reservation.js';
 import { Retries } from './retries.js';
+import { Revisions } from './revisions.js';
 import { carryState, openState, type CarriedState, type Start } from './state.js';
 
 export interface Timer {
@@ -43,12 +45,18 @@ type CallMode = 'regular' | 'local' | 'cancellable';
  */
 export type Verdict = 'converged' | 'serving' | { phase: Phase; cause?: Cause };
 
+/** What a kind of resource adds to the status and the memo. */
+export interface Description {
+  status: Partial<Status>;
+  memo?: Memo;
+  build?: Build;
+}
+
 interface ResourceOptions<S extends Spec, Data extends object> {
   /** The data of a workflow that has no carried state. */
   data: Data;
   storedKeys: StoredKeys<Data>;
-  /** What this kind of resource adds to the status and the memo. */
-  describe(resource: ResourceContext<S, Data>): { status: Partial<Status>; memo?: Memo };
+  describe(resource: ResourceContext<S, Data>): Description;
   /** Gives false while replaying a history whose worker concluded a pass without looking for a new spec. */
   heedsLateChange?(): boolean;
 }
@@ -64,6 +72,7 @@ export class ResourceContext<S extends Spec, Data extends object> {
   readonly progress: Progress;
   readonly retries: Retries;
   readonly reservation: Reservation;
+  readonly revisions: Revisions;
   readonly #state: CarriedState<Data>;
   readonly #options: ResourceOptions<S, Data>;
   #scope = { interruptions: [] as (() => boolean)[], uninterruptible: false };
@@ -76,6 +85,7 @@ export class ResourceContext<S extends Spec, Data extends object> {
     this.progress = new Progress(this.intent, this.#state);
     this.retries = new Retries(this.intent, this.progress, this.#state);
     this.reservation = new Reservation(this.#state);
+    this.revisions = new Revisions(this.#state);
   }
 
   // State
@@ -126,6 +136,10 @@ export class ResourceContext<S extends Spec, Data extends object> {
   }
 
   get status(): Status {
+    return this.#statusWith(this.#options.describe(this));
+  }
+
+  #statusWith(own: Description): Status {
     const { ref, spec, intent, progress, shownPhase } = this;
     return {
       ref,
@@ -134,23 +148,30 @@ export class ResourceContext<S extends Spec, Data extends object> {
       cloud: spec.cloud,
       phase: shownPhase,
       paused: intent.paused,
+      labels: spec.labels,
+      protected: intent.isProtected || undefined,
+      createdAt: progress.createdAt,
       deleting: intent.ending && shownPhase !== 'Deleted' ? true : undefined,
       step: progress.doing,
       failures: this.retries.failures,
       problem: this.shownProblem,
       kept: progress.leftovers.length > 0 ? progress.leftovers : undefined,
       keptUnlisted: progress.unlistedLeftovers,
-      ...this.#options.describe(this).status,
+      ...own.status,
     };
   }
 
   /** Brings the search attributes, the memo and the Temporal UI's details up to date. */
   publish(): void {
-    publish(this.status, this.#memo());
+    const { status, memo } = this.#display();
+    publish(status, memo);
   }
 
-  #memo(): Memo {
-    return { pin: this.knownPin, hold: this.reservation.hold, ...this.#options.describe(this).memo };
+  #display(): { status: Status; memo: Memo } {
+    const own = this.#options.describe(this);
+    const status = this.#statusWith(own);
+    const listing = listingOf(status, own.build);
+    return { status, memo: { pin: this.knownPin, hold: this.reservation.hold, listing, ...own.memo } };
   }
 
   // Waiting
@@ -166,7 +187,7 @@ export class ResourceContext<S extends Spec, Data extends object> {
     if (this.#runIsOver) {
       await condition(allHandlersFinished);
       // Temporal would start the next run without the memo, and a ledger or an audit may look before that run sets it.
-      const memo = Object.fromEntries(Object.entries(this.#memo()).filter(([, value]) => value !== undefined));
+      const memo = Object.fromEntries(Object.entries(this.#display().memo).filter(([, value]) => value !== undefined));
       await makeContinueAsNewFunc({ memo })(this.spec, carryState(this.#state, this.#options.storedKeys));
     }
     if (this.interrupted) throw new Interrupted();

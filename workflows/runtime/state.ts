@@ -1,17 +1,20 @@
 import type { Consent } from '../../model/consent.js';
 import type { Dimension } from '../../model/quota.js';
-import type { Leftover, Phase, Problem, Status, StoryEntry } from '../../model/status.js';
+import type { Revision } from '../../model/revision.js';
+import type { ConsoleLog, Leftover, Phase, Problem, Status, StoryEntry } from '../../model/status.js';
 import type { Hold } from '../../protocol/ledger.js';
-import type { Ending } from '../../protocol/messages.js';
+import type { Asker, Ending } from '../../protocol/messages.js';
 import type { Pin } from '../../protocol/pin.js';
 import { fromStoredKeys, toStoredKeys, type StoredKeys } from '../../protocol/stored-keys.js';
+import { askerOf } from './asker.js';
+import { isoTime } from './failures.js';
 import { openCarried, STATE_VERSION } from './history.js';
 
 /**
  * All that a server, pool or host remembers. It is carried through continue-as-new, so it is plain JSON and its keys are
  * stored names. Each part belongs to one class of the runtime, and other code goes through that class.
  */
-export interface CarriedState<Data> extends IntentState, ProgressState, RetriesState, ReservationState {
+export interface CarriedState<Data> extends IntentState, ProgressState, RetriesState, ReservationState, RevisionsState {
   version: number;
   pin?: Pin;
   /** What only this kind of resource needs. */
@@ -32,7 +35,10 @@ export interface ProgressState {
   problem?: Problem;
   /** When the work towards Ready began. Absent once the resource is Ready. */
   startedAtMs?: number;
+  /** Absent from state of version 1. */
+  createdAt?: string;
   story: StoryEntry[];
+  console?: ConsoleLog;
   /** The leftovers, and how many more there were than the list has room for. */
   kept: Leftover[];
   keptUnlisted?: number;
@@ -54,8 +60,14 @@ export interface ReservationState {
   fitsAtMost?: number;
 }
 
+export interface RevisionsState {
+  /** The present revision, whose spec is the workflow's own. Absent from state of version 1. */
+  revision?: Omit<Revision, 'spec'>;
+  earlierRevisions?: Revision[];
+}
+
 /** A workflow's second argument. */
-export interface Start extends Consent {
+export interface Start extends Consent, Asker {
   /** From the run before. Its `data` has the stored keys. */
   carried?: CarriedState<object>;
 }
@@ -68,6 +80,7 @@ export function carryState<Data extends object>(state: CarriedState<Data>, keys:
 export function openState<Data extends object>(start: Start, data: Data, keys: StoredKeys<Data>): CarriedState<Data> {
   const { carried, adopt, replace } = start;
   if (carried) return { ...openCarried(carried), data: fromStoredKeys(carried.data, keys) };
+  const [at, by] = [isoTime(Date.now()), askerOf(start)];
   return {
     version: STATE_VERSION,
     phase: 'Provisioning',
@@ -76,7 +89,9 @@ export function openState<Data extends object>(start: Start, data: Data, keys: S
     failures: {},
     attempts: 0,
     startedAtMs: Date.now(),
-    story: [],
+    createdAt: at,
+    revision: { revision: 1, at, by, action: 'apply', changes: [] },
+    story: by ? [{ at, text: 'Took its first spec.', by, revision: 1 }] : [],
     kept: [],
     data,
   };

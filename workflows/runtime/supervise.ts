@@ -31,11 +31,10 @@ export async function supervise<S extends Spec, Data extends object>(
   behaviour: Behaviour,
 ): Promise<Status> {
   markFormat();
-  // Cancelling means deleting. Everything runs shielded, so that a cancel cannot cut a request or an undo short.
+  // Cancelling means deleting, unless the resource is protected. Everything runs shielded, so that a cancel cannot cut a request or an undo short.
   let cancellation: Error | undefined;
   CancellationScope.current().cancelRequested.catch((error: Error) => {
-    cancellation = error;
-    controls.end('delete');
+    if (controls.cancel()) cancellation = error;
   });
 
   await CancellationScope.nonCancellable(async () => {

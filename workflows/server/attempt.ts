@@ -5,6 +5,7 @@ import type { Cause } from '../../model/reasons.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { AttemptFailed } from '../runtime/failures.js';
 import { avoidChoice } from './choices.js';
+import { noteFailedServer } from './failed-server.js';
 import { endMemberAttempt } from './member.js';
 import { listAndAdoptParts } from './parts/survey.js';
 import { resolveNames } from './resolve-names.js';
@@ -16,10 +17,12 @@ export function newAttempt(server: ServerContext): Attempt {
 }
 
 /** Marks the attempt for rollback, unless its server is protected. A protected server stays, and shows as Degraded. */
-export function recordFailedAttempt({ data, retries }: ServerContext, cause: Cause): void {
+export function recordFailedAttempt(server: ServerContext, cause: Cause): void {
+  const { data, retries } = server;
   const { attempt, member, avoided } = data;
   if (!attempt || attempt.protected) return retries.recordFailedAttempt(cause, { phase: attempt && 'Degraded' });
   attempt.needsRollback = true;
+  noteFailedServer(server, attempt);
   if (member) data.failure = cause;
   const delayMs = avoidChoice(avoided, attempt.resolved, attempt.choice?.label, cause, Date.now());
   retries.recordFailedAttempt(cause, { delayMs, last: member !== undefined });

@@ -5,6 +5,10 @@ import type { ServerContext, ServerData } from './state.js';
 
 /** In order of precedence: a server is in the first state that applies. */
 export type ServerState =
+  /** The server has failed after it had booted, and the end of its console is about to be saved. */
+  | 'SavingConsole'
+  /** The server has failed, and `policy.keepFailed` puts the rollback off. */
+  | 'KeepingFailedServer'
   /** The attempt has failed or is no longer wanted, and its steps are being undone. */
   | 'RollingBack'
   /** The audit has seen a server of this name that the history does not know, as after a restore. */
@@ -19,7 +23,7 @@ export type ServerState =
   | 'Retiring'
   /** The server was built from another template, and nobody has given `--replace`. */
   | 'Outdated'
-  /** The same with `--replace`, or `--replace` has found that the image's name stands for a new image. */
+  /** The same with `--replace`, or `--replace` has found that the image's name stands for a new image, or `muster replace`. */
   | 'Replacing'
   /** The server is protected, but is in ERROR, stopped, gone, no longer Muster's, or unhealthy in a registry. */
   | 'Unhealthy'
@@ -48,12 +52,15 @@ export function observe({ data, spec, retries, intent }: ServerContext): Situati
 
 export function decide(situation: Situation): ServerState {
   const { attempt, member } = situation;
+  if (attempt?.needsConsoleRead) return 'SavingConsole';
+  if (attempt?.keptSinceMs !== undefined) return 'KeepingFailedServer';
   if (attempt?.needsRollback) return 'RollingBack';
   if (situation.newerServerSeen) return 'CheckingForNewerServer';
   if (situation.nudgeIsUrgent && situation.nudge && attempt) return 'LookingAgain';
   if (situation.backingOff) return 'BackingOff';
   if (!situation.discovered) return 'Discovering';
   if (member && !mayBuild(member) && !attempt) return 'Retiring';
+  if (attempt?.isToBeReplaced) return 'Replacing';
   // An outdated member is left for its pool's rollout.
   if (!member && attempt?.protected && attempt.template !== situation.template) {
     return situation.mayReplace ? 'Replacing' : 'Outdated';

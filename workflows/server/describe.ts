@@ -1,20 +1,28 @@
 import { leaseRef } from '../../model/ref.js';
-import type { Status } from '../../model/status.js';
 import { resourceKindsOf, type ResourceKind } from '../../model/template.js';
-import type { Memo, Registered } from '../../protocol/memo.js';
-import { sightingKey } from '../../protocol/sighting.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
+import type { Registered } from '../../protocol/memo.js';
+import { imageKey, sightingKey } from '../../protocol/sighting.js';
+import { isoTime } from '../runtime/failures.js';
+import type { Description } from '../runtime/resource.js';
+import { keptUntilMsOf } from './failed-server.js';
 import { shownAddresses } from './inspection.js';
 import { addressPartOf } from './parts/survey.js';
 import { watchedRegistrations } from './registries/health.js';
 import type { Attempt, ServerContext } from './state.js';
 
 /** What a server adds to the status and the memo that every resource has. */
-export function describeServer(server: ServerContext): { status: Partial<Status>; memo?: Memo } {
+export function describeServer(server: ServerContext): Description {
   const { data, spec, intent } = server;
   const { attempt, member, discovered, unhealthy, namesakes, holder, parts, warnings } = data;
   const isGone = unhealthy?.cause.reason === 'ServerGone';
   const drift = isGone || attempt?.needsRollback ? undefined : attempt?.drift;
+  const [createdAtMs, keptUntilMs] = [
+    attempt?.foundCreatedAtMs ?? attempt?.created.server?.createdAtMs,
+    keptUntilMsOf(server),
+  ];
   const status = {
+    createdAt: createdAtMs === undefined ? undefined : isoTime(createdAtMs),
     pool: member?.pool,
     lease: holder && !intent.ending ? leaseRef(holder.name) : undefined,
     serverId: attempt?.created.server?.id,
@@ -23,7 +31,11 @@ export function describeServer(server: ServerContext): { status: Partial<Status>
     parts: parts?.matched?.length
       ? parts.matched.map(({ kind, id, name, named }) => ({ kind, id, name, named }))
       : undefined,
+    // The spec says nothing of a server that was built from another.
+    image: attempt && (attempt.template === templateFingerprint(spec.server) ? spec.server.image : attempt.imageId),
+    flavor: attempt?.flavor,
     zone: attempt?.zone,
+    keptUntil: keptUntilMs === undefined ? undefined : isoTime(keptUntilMs),
     warnings,
     drift,
     nodeUuid: attempt?.nodeUuid,
@@ -39,7 +51,13 @@ export function describeServer(server: ServerContext): { status: Partial<Status>
   const health = unhealthy?.cause.reason;
   const ofParts =
     isStable && parts ? { ids: parts.known.map(({ id }) => id), addressId: addressPartOf(data)?.id } : undefined;
-  return { status, memo: { owns: { attempt: attempt?.id, ids, health, seen, reported, watched, parts: ofParts } } };
+  const build = member &&
+    attempt && { template: attempt.template, image: attempt.imageId && imageKey(attempt.imageId) };
+  return {
+    status,
+    build,
+    memo: { owns: { attempt: attempt?.id, ids, health, seen, reported, watched, parts: ofParts } },
+  };
 }
 
 function watchedOf(server: ServerContext, attempt: Attempt): Registered[] | undefined {

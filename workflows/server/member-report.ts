@@ -3,6 +3,7 @@ import { isSpread } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { MemberReport, MemberState } from '../../protocol/membership.js';
 import { imageKey } from '../../protocol/sighting.js';
+import { keptUntilMsOf } from './failed-server.js';
 import { conditionsOf } from './health.js';
 import { shownAddresses } from './inspection.js';
 import type { ServerContext } from './state.js';
@@ -41,6 +42,9 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
     serverId: attempt?.created.server?.id,
     answered: data.holderTicket,
     failure: data.failure && withReasonDefaults(data.failure),
+    keepsFailed: keptUntilMsOf(server) === undefined ? undefined : true,
+    console: progress.console,
+    request: data.request,
     kept: progress.phase === 'Deleted' ? progress.leftovers : undefined,
   };
   // A failed attempt is reported as `failure`, and not again as a problem.
@@ -69,6 +73,9 @@ export function reportKey(report: MemberReport): string {
     unreserved,
     fitsAtMost,
     answered,
+    report.keepsFailed,
+    report.keepsFailed && report.console?.at,
+    report.request?.to === 'replace',
   ].join();
 }
 

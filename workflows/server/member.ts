@@ -146,6 +146,7 @@ function takePoolSettings(server: ServerContext, member: Membership, order: Pool
   const keepsSettings = !takesChange && !suitsTemplate(order, template) && patchedInFormat2('keep-driver-info');
   const spec = {
     ...server.spec,
+    protect: order.protect,
     policy: order.policy,
     server: takesChange ? poolsTemplate : keepsSettings ? template : withInPlaceSettings(template, order),
   };
@@ -153,6 +154,7 @@ function takePoolSettings(server: ServerContext, member: Membership, order: Pool
     intent.setSpec(spec);
     intent.restartPass();
   }
+  if (order.protect && data.request?.to === 'replace') data.request = undefined;
   const changesOnDelete = canonicalJson(onDeleteOf(template)) !== canonicalJson(onDeleteOf(spec.server));
   if (takesChange || changesOnDelete) noteInPlaceChange(server, data.attempt, template);
   if (!member.plan || !withFormerSettings(undefined, template, spec.server)?.securityGroups) return;

@@ -25,7 +25,7 @@ export async function monitor(server: ServerContext): Promise<void> {
   await server.waitUntil(() => data.nudge !== undefined, recoveryTimer(server));
 
   const { nudge } = data;
-  const { trouble, addresses, inspection } = await server.call('Read the server', (activities) =>
+  const { trouble, addresses, inspection, zone, flavor } = await server.call('Read the server', (activities) =>
     activities.readServer(server.pin, id, ownerOf(server), expectationOf(server, attempt)),
   );
   const isGone = trouble?.reason === 'ServerGone';
@@ -38,6 +38,7 @@ export async function monitor(server: ServerContext): Promise<void> {
   if (data.nudge === nudge) data.nudge = data.nudgeIsUrgent = undefined;
   // A history of the first release has no digest, and sent no report for this.
   if (isGone && attempt.digest && data.unhealthy?.cause.reason !== 'ServerGone') noteAddressChange(attempt);
+  if (!isGone) assign(attempt, { zone, flavor });
   recordHealth(server, trouble ?? complaint);
   if (inspection && comparesWithCloud()) recordInspection(server, attempt, inspection);
   else if (!attempt.addresses?.length) attempt.addresses = addresses;

@@ -1,22 +1,24 @@
 // Opens a server's state, and sets up how it answers people, the audit and its pool.
 import { setHandler } from '@temporalio/workflow';
-import type { Consent } from '../../model/consent.js';
-import type { ServerSpec, ServerTemplate } from '../../model/spec.js';
+import type { ServerSpec } from '../../model/spec.js';
 import { nudgeSignal, type Nudge } from '../../protocol/audit.js';
+import { describeKeysToReplace } from '../../protocol/effects.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
-import { differsInRegistries, differsOnlyInPlace } from '../../protocol/in-place.js';
+import { differsInRegistries } from '../../protocol/in-place.js';
 import { mayBuild, type Membership } from '../../protocol/membership.js';
-import { imageKey } from '../../protocol/sighting.js';
 import { requireObject } from '../runtime/check-spec.js';
 import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
+import { listenForActions } from './actions.js';
 import { describeServer } from './describe.js';
+import { mayMendFailure } from './failed-server.js';
 import { comparesWithCloud } from './inspection.js';
 import { joinPool } from './member.js';
 import { cloudOutranksHistory } from './newer-server.js';
 import { changesInPlace, noteInPlaceChange, registriesChangeInPlace } from './in-place.js';
+import { needsNewServer, placementOf, suitingFingerprint } from './placement.js';
 import { callOffDrain, isWantedAgain, moveDrainDeadlines } from './registries/leaving.js';
 import { lookUpImage } from './resolve-names.js';
 import { hasNoServer, SERVER_STORED_KEYS, type ServerContext, type ServerData } from './state.js';
@@ -44,6 +46,7 @@ export function startServer(spec: ServerSpec, start: ServerStart | undefined): S
   const controls = new Controls(server, controlHooks(server));
 
   setHandler(nudgeSignal, (nudge) => onNudge(server, nudge), { description: 'From audit: look again' });
+  listenForActions(server);
   if (member?.poolEnding && patchedInFormat2('start-as-ending')) controls.end(member.poolEnding, member.askedAtMs);
   return { server, controls, poolKnowsAll: server.data.member && joinPool(server, controls, server.data.member) };
 }
@@ -85,13 +88,6 @@ function isKeptFromMonitoring({ data, intent, progress }: ServerContext): boolea
 
 function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
   const { data } = server;
-  /** The fingerprint that a server must have now, if it is to suit this template without being replaced. */
-  const suitingFingerprint = (template: ServerTemplate, consent: Consent, asker: 'apply' | 'query'): string => {
-    // The spec that the server was built from suits it, also after a `--replace` that has not got far.
-    if (data.attempt?.template === templateFingerprint(template)) return data.attempt.template;
-    const isInPlace = asker === 'apply' ? changesInPlace : differsOnlyInPlace;
-    return templateFingerprint(isInPlace(server.spec.server, template, consent) ? server.spec.server : template);
-  };
   return {
     refuse(spec, { replace }, asker) {
       if (data.member)
@@ -99,29 +95,19 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       const isNewImport = spec.existing !== undefined && spec.existing !== server.spec.existing;
       if (isNewImport && data.discovered && spec.existing !== data.attempt?.created.server?.id)
         return `${server.ref} has a server of its own, or is building one. Delete it first, or import under another name.`;
-      const builtFrom = data.attempt?.protected && !data.attempt.needsRollback ? data.attempt.template : undefined;
-      if (replace || builtFrom === undefined || builtFrom === suitingFingerprint(spec.server, {}, asker))
-        return undefined;
-      return `${server.ref} has been Ready, and this change needs a new server. Apply with --replace to delete it and build again.`;
+      if (replace || !needsNewServer(server, spec, asker)) return undefined;
+      const keys = describeKeysToReplace(server.spec, spec);
+      return `${server.ref} has been Ready, and this change${keys && ` of ${keys}`} needs a new server. Apply with --replace to delete it and build again.`;
     },
-    placement(spec, { replace }) {
-      const { attempt, avoided, discovered } = data;
-      if (!discovered) return undefined;
-      const takesQuota = server.reservation.hold?.granted || attempt?.created.server?.id;
-      const placed = attempt && !attempt.needsRollback && takesQuota ? 1 : 0;
-      const outdated = attempt?.template === suitingFingerprint(spec.server, { replace }, 'query') ? 0 : placed;
-      const current = placed > outdated && attempt?.protected ? attempt : undefined;
-      const images = current?.imageId ? { [imageKey(current.imageId)]: 1 } : undefined;
-      const drifted = current?.drift && [server.ref];
-      return { placed, outdated, images, drifted, replaces: replace === true || !attempt?.protected, avoided };
-    },
+    placement: (spec, consent) => placementOf(server, spec, consent),
+    needsNewMachine: (spec) => !data.member && needsNewServer(server, spec, 'query'),
     checkImage({ server: template }) {
       const { attempt, member } = data;
       if (
         member ||
         !attempt?.protected ||
         !attempt.imageId ||
-        attempt.template !== suitingFingerprint(template, { replace: true }, 'apply')
+        attempt.template !== suitingFingerprint(server, template, { replace: true }, 'apply')
       )
         return undefined;
       return lookUpImage(server.pin, template.image).then((answer) => {
@@ -131,9 +117,12 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
     },
     hasOldImage: () => data.attempt?.hasOldImage === true && !data.attempt.needsRollback,
     onEnd: () => (data.dismissedFor = undefined),
+    onAskedToEnd: (by) => (data.request = data.member && { to: 'delete', by }),
     onAccepted: () => (data.warnings = undefined),
     onChanged(previous, consent) {
       const { attempt } = data;
+      if (attempt && mayMendFailure(previous, server.spec)) attempt.keptSinceMs = undefined;
+      if (attempt && server.intent.isProtected) attempt.isToBeReplaced = undefined;
       const isInPlace = changesInPlace(previous.server, server.spec.server, consent);
       const wasOutdated = attempt?.template !== templateFingerprint(previous.server);
       if (isInPlace) noteInPlaceChange(server, attempt, previous.server);
@@ -149,6 +138,7 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       if (data.unhealthy) data.nudge ??= {};
     },
     onRetry() {
+      if (data.attempt) data.attempt.keptSinceMs = undefined;
       if (!data.attempt?.protected) return;
       data.nudge = { ...data.nudge, rebuild: !data.member, ...(data.namesakes && { strays: true }) };
       if (data.unhealthy) server.progress.setPhase('Provisioning');

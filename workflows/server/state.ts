@@ -7,7 +7,7 @@ import type { LeaveReason, ResourceKind } from '../../model/template.js';
 import type { Nudge } from '../../protocol/audit.js';
 import type { SettingNames } from '../../protocol/in-place.js';
 import type { LeaseId } from '../../protocol/lease.js';
-import type { Membership } from '../../protocol/membership.js';
+import type { MemberReport, Membership } from '../../protocol/membership.js';
 import type { Registered } from '../../protocol/memo.js';
 import type { MatchedPart, PartId, UnusedPart } from '../../protocol/parts.js';
 import type { Choice, ResolvedTemplate } from '../../protocol/resolved-template.js';
@@ -44,6 +44,8 @@ export interface ServerData {
   isChangingInPlace?: true;
   /** For a member that has to leave a registry during that change. */
   turn?: 'wanted' | 'taken';
+  /** What a person has asked of this member, for its pool. */
+  request?: MemberReport['request'];
   /** Why a member's one attempt failed. */
   failure?: Cause;
   /** The audit has seen a server of this name, from an attempt that this history does not know. */
@@ -96,8 +98,9 @@ export interface Attempt {
   partsClaimedFor?: string;
   /** The server was not built by Muster. */
   imported?: true;
-  /** Only for a template that spreads, or has data volumes. */
+  /** As Nova last showed them. */
   zone?: string;
+  flavor?: string;
   addresses?: Address[];
   /** How many times the addresses have changed since the server was built. */
   addressChanges?: number;
@@ -118,6 +121,12 @@ export interface Attempt {
   /** The server has been Ready, or was picked up or adopted. A failure no longer rolls it back. */
   protected?: boolean;
   needsRollback?: boolean;
+  /** `muster replace`. */
+  isToBeReplaced?: true;
+  /** The server has failed after it had booted, and its console is yet to be read. */
+  needsConsoleRead?: true;
+  /** While `policy.keepFailed` puts the rollback off: when the server failed. */
+  keptSinceMs?: number;
 }
 
 /** A server, volume or floating IP. The record is made before the create is sent, so the undo is never forgotten. */

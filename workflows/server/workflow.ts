@@ -5,6 +5,7 @@ import { supervise } from '../runtime/supervise.js';
 import { recordFailedAttempt, replaceServer, requireConsentToReplace, dropAttemptIfUnwanted } from './attempt.js';
 import { decide, observe } from './decide.js';
 import { discover, discoverForRemoval } from './discover.js';
+import { keepFailedServer, saveConsole } from './failed-server.js';
 import { monitor } from './monitor.js';
 import { checkForNewerServer, lookBeforeEnding, mustLookBeforeEnding } from './newer-server.js';
 import { abandonParts, markKept, mustMarkKept, releaseParts } from './parts/remove.js';
@@ -64,6 +65,12 @@ async function maintain(server: ServerContext): Promise<void> {
   if (mustMarkKept(server)) await markKept(server);
   for (;;) {
     switch (decide(observe(server))) {
+      case 'SavingConsole':
+        await saveConsole(server);
+        continue;
+      case 'KeepingFailedServer':
+        await keepFailedServer(server);
+        continue;
       case 'RollingBack':
         await rollBack(server, STEPS);
         continue;

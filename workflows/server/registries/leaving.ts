@@ -25,7 +25,7 @@ export function isWantedAgain({ spec, data }: ServerContext, attempt: Attempt, p
 
 /** For a server that is to stay after all. Its next pass registers it again wherever it has begun to leave. */
 export function callOffDrain({ progress, retries }: ServerContext, attempt: Attempt): void {
-  assign(attempt, { draining: undefined, needsRollback: undefined });
+  assign(attempt, { draining: undefined, needsRollback: undefined, isToBeReplaced: undefined });
   for (const cleanUp of attempt.cleanUps ?? []) cleanUp.untilMs = undefined;
   retries.cancel();
   progress.addEvent('The drain is called off, as the server is wanted again.');

@@ -1,6 +1,4 @@
-import { dataVolumesOf } from '../../../model/parts.js';
 import type { Cause } from '../../../model/reasons.js';
-import { isSpread } from '../../../model/template.js';
 import { assign } from '../../runtime/assign.js';
 import { AttemptFailed } from '../../runtime/failures.js';
 import { patchedInFormat2 } from '../../runtime/patches.js';
@@ -29,15 +27,13 @@ export const pollForFault: Step = {
     const wait = { pin: server.pin, id, owner: ownerOf(server), cloudTimeMs, parts, needsAddress };
 
     await pollUntilBuilt(server, createdAtMs, `Server ${id} is still building, with no fault,`, async (untilMs) => {
-      const { building, status, addresses, trouble, overQuota, advice, digest, zone } = await server.call(
+      const { building, status, addresses, trouble, overQuota, advice, digest, zone, flavor } = await server.call(
         'Poll for ACTIVE or a fault',
         (activities) => activities.pollForFault({ ...wait, untilMs: untilMs() }),
         'cancellable',
       );
       if (building) return false;
-      attempt.addresses = addresses;
-      const { server: template } = server.spec;
-      if (isSpread(template) || dataVolumesOf(template).length > 0) attempt.zone = zone;
+      assign(attempt, { addresses, zone, flavor });
       // A server that was picked up may hold somebody's work, so a fault only makes it unhealthy.
       if (attempt.protected) recordHealth(server, trouble);
       else if (trouble) {
