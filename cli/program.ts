@@ -5,6 +5,7 @@ import { addCloudCommands, addInspectCommands } from './inspect-commands.js';
 import { addLeaseCommands, addSlurmCommands } from './lease-commands.js';
 import { printableLines } from './render/terminal.js';
 import { addServiceCommands } from './service-commands.js';
+import { addRevisionCommands, addServerCommands } from './upkeep-commands.js';
 
 const FOOTER = `
 Examples:
@@ -31,6 +32,8 @@ export function createProgram(): Command {
 
   addServiceCommands(program.commandsGroup('Run Muster:'));
   addChangeCommands(program.commandsGroup('Change resources:'));
+  addRevisionCommands(program);
+  addServerCommands(program.commandsGroup('Look after a server:'));
   addLeaseCommands(program.commandsGroup('Lease machines:'));
   addSlurmCommands(
     program.command('slurm').usage('<config|sync>').description('Give a Slurm cluster machines on demand'),

@@ -14,7 +14,7 @@ import { serverViewer } from './views.js';
 
 const STABLE_STATES: VmState[] = ['active', 'stopped'];
 /** The actions that `os-instance-actions` lists. */
-const RECORDED = ['rebuild', 'resize', 'confirmResize', 'lock', 'unlock', 'os-stop', 'os-start'];
+const RECORDED = ['reboot', 'rebuild', 'resize', 'confirmResize', 'lock', 'unlock', 'os-stop', 'os-start'];
 
 function findIdle(call: Call, id: string, action: string, states: VmState[]): Server {
   const server = findUnlocked(call, id);
@@ -59,6 +59,19 @@ const ACTIONS: Record<string, (call: Call, id: string, argument: unknown) => Rep
     const flavor = call.state.flavors.get(flavorRef) ?? refuse(400, 'Invalid flavorRef provided.');
     const server = findIdle(call, id, 'resize', STABLE_STATES);
     beginChange(call, server, { flavor: structuredClone(flavor), taskState: 'resize_prep' });
+  },
+  reboot: (call, id, argument) => {
+    const { type } = parse(z.object({ type: z.enum(['SOFT', 'HARD']) }), argument);
+    const server = findIdle(call, id, 'reboot', type === 'SOFT' ? ['active'] : [...STABLE_STATES, 'error']);
+    if (server.launchedAt === undefined) refuse(409, `Cannot 'reboot' instance ${id} while it is in launched_at None`);
+    beginChange(call, server, { taskState: type === 'SOFT' ? 'rebooting' : 'rebooting_hard' });
+  },
+  'os-getConsoleOutput': (call, id, argument) => {
+    const { length } = parse(z.object({ length: z.int().min(1).optional() }), argument);
+    const { name, stage } = findServer(call, id);
+    if (stage !== 'placed') refuse(409, `Instance ${id} is not ready`);
+    const lines = ['This server is simulated.', 'It runs nothing.', `${name} login:`];
+    return ok({ output: lines.slice(length && -length).join('\n') });
   },
   confirmResize: (call, id) => {
     updateServer(call.cloud, findIdle(call, id, 'confirmResize', ['resized']), { vmState: 'active' });

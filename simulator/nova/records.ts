@@ -81,7 +81,16 @@ export interface Server {
   stage: 'request' | 'recorded' | 'placed';
   vmState: VmState;
   taskState:
-    'scheduling' | 'spawning' | 'deleting' | 'powering-off' | 'powering-on' | 'rebuilding' | 'resize_prep' | null;
+    | 'scheduling'
+    | 'spawning'
+    | 'deleting'
+    | 'powering-off'
+    | 'powering-on'
+    | 'rebooting'
+    | 'rebooting_hard'
+    | 'rebuilding'
+    | 'resize_prep'
+    | null;
   lockedBy?: 'owner' | 'admin';
   fault?: { code: number; message: string; at: number; listed: boolean };
   /** What was done to the server since its create, oldest first. */

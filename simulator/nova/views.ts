@@ -18,6 +18,8 @@ const STATUSES: Record<VmState, string> = {
 const POWER_STATES: Partial<Record<VmState, number>> = { active: 1, stopped: 4 };
 
 export function statusOf(server: Server): string {
+  if (server.taskState === 'rebooting') return 'REBOOT';
+  if (server.taskState === 'rebooting_hard') return 'HARD_REBOOT';
   if (server.taskState === 'rebuilding') return 'REBUILD';
   return server.taskState === 'resize_prep' ? 'RESIZE' : STATUSES[server.vmState];
 }

@@ -99,6 +99,29 @@ contract('Nova, finding and changing servers', () => {
     await cloud.setServerState(ten.id, 'active');
   });
 
+  it('gives the last lines of a console, and reboots a stopped server only if hard', async () => {
+    const { id } = await cloud.createServer('rebooted');
+    const action = <Body>(body: object) => nova<Body>(`POST /servers/${id}/action`, body);
+    const console = async (length: number) =>
+      (await action<{ output: string }>({ 'os-getConsoleOutput': { length } })).body.output.split('\n');
+    const settledAs = (status: string) =>
+      eventually(async () => {
+        const server = await cloud.server(id);
+        return server.status === status && !server['OS-EXT-STS:task_state'];
+      });
+    assert.deepEqual(await console(1), (await console(100)).slice(2));
+
+    assertStatus(await action({ reboot: { type: 'SOFT' } }), 202);
+    await settledAs('ACTIVE');
+    await act(id, 'os-stop');
+    await settledAs('SHUTOFF');
+    assertFault(await action({ reboot: { type: 'SOFT' } }), 409, /Cannot 'reboot' instance .* vm_state stopped/);
+    assert.equal((await console(100)).length, 3);
+    assertStatus(await action({ reboot: { type: 'HARD' } }), 202);
+    await settledAs('ACTIVE');
+    await cloud.deleteServer(id);
+  });
+
   it('lists a deleted server under changes-since alone, stripped of its labels', async () => {
     const { id, created } = await cloud.createServer('gone', { tags: ['gone'], metadata: { role: 'gone' } });
     await cloud.deleteServer(id);
