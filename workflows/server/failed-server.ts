@@ -40,6 +40,8 @@ export function keptUntilMsOf(server: ServerContext): number | undefined {
 }
 
 export async function keepFailedServer(server: ServerContext): Promise<void> {
+  // A delete may have come while the console was read.
+  server.restartIfInterrupted();
   const { data, progress, retries } = server;
   const { attempt } = data;
   const untilMs = keptUntilMsOf(server);
