@@ -8,13 +8,18 @@ export type { Dimension, QuotaLine } from '../model/quota.js';
 export type { Diagnosis, Reason } from '../model/reasons.js';
 export type { Kind, LeaseRef } from '../model/ref.js';
 export type {
+  Deletion,
+  Destruction,
+  DiskOrAddress,
   DoctorCheck,
   DoctorReport,
+  GoingMachine,
   ImportedServer,
   ImportReport,
   Orphan,
   OrphanedPort,
   OrphanReport,
+  PlanChange,
   PlanItem,
   PlanReport,
   QuotaReport,
@@ -66,6 +71,8 @@ export type { LeaseBody, LeaseOptions, WithLeaseOptions } from './leases/holder.
 export type { ReleaseOptions, RenewOptions } from './leases/requests.js';
 export type { Listed, ListOptions } from './list.js';
 export { Muster } from './muster.js';
+export type { DeleteOptions } from './plan-delete.js';
+export type { Pruned, PruneOptions } from './prune.js';
 export type { RollbackOptions } from './revisions.js';
 export type { LogsOptions, ServerRequested } from './server-actions.js';
 export type { SlurmConfig, SlurmConfigOptions } from './slurm/config.js';

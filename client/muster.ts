@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Consent } from '../model/consent.js';
 import type { LeaseRef } from '../model/ref.js';
-import type { DoctorReport, ImportReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
+import type { Deletion, DoctorReport, ImportReport, OrphanReport, PlanReport, QuotaReport } from '../model/reports.js';
 import type { Revision } from '../model/revision.js';
 import type { FixedSpec, Spec } from '../model/spec.js';
 import type { AnyStatus, ConsoleLog, Explanation, LeaseExplanation, LeaseStatus, Status } from '../model/status.js';
@@ -15,6 +15,8 @@ import { readInventory, type InventoryEntry, type InventoryOptions } from './inv
 import { acquireLease, withLease, type LeaseBody, type LeaseOptions, type WithLeaseOptions } from './leases/holder.js';
 import { listLeases, releaseLease, renewLease, type ReleaseOptions, type RenewOptions } from './leases/requests.js';
 import { listResources, type Listed, type ListOptions } from './list.js';
+import { planDeletes, type DeleteOptions } from './plan-delete.js';
+import { findSelected, planPrune, prune, requirePrunable, withPrune, type Pruned, type PruneOptions } from './prune.js';
 import { leaseTargetOf, resourceTargetOf, targetOf } from './refs.js';
 import { describeImports, planSpecs, runReport } from './reports.js';
 import { readHistory, readSpec, rollBack, type RollbackOptions } from './revisions.js';
@@ -63,8 +65,38 @@ export class Muster {
   plan(specs: Spec | readonly Spec[], input?: Consent): Promise<PlanReport>;
   /** The same, for code that takes the type of its specs from this method. */
   plan(specs: FixedSpec | readonly FixedSpec[], input?: Consent): Promise<PlanReport>;
-  async plan(specs: Spec | readonly Spec[], { replace, adopt }: Consent = {}): Promise<PlanReport> {
-    return planSpecs(this.#temporal, await validateObjects(specs), { replace, adopt });
+  /** With `prune`, a selector, also what `prune` would delete after the apply. */
+  plan(specs: Spec | readonly Spec[], input?: Consent & { prune?: string }): Promise<PlanReport>;
+  async plan(
+    specs: Spec | readonly Spec[],
+    { replace, adopt, prune: selector }: Consent & { prune?: string } = {},
+  ): Promise<PlanReport> {
+    const valid = await validateObjects(specs);
+    if (selector !== undefined) requirePrunable(valid, selector);
+    const plan = await planSpecs(this.#temporal, valid, { replace, adopt });
+    return selector === undefined ? plan : withPrune(this.#temporal, plan, valid, selector);
+  }
+
+  /** Asks for the delete of what the selector chooses and the specs lack. It applies nothing: call `apply` first. */
+  async prune(specs: Spec | readonly Spec[], options: PruneOptions): Promise<Pruned[]> {
+    return prune(this.#temporal, await validateObjects(specs), { ...options });
+  }
+
+  /** What `prune` would destroy. Changes nothing, and tells less without a worker. */
+  async planPrune(specs: Spec | readonly Spec[], { selector }: Pick<PruneOptions, 'selector'>): Promise<Deletion[]> {
+    return planPrune(this.#temporal, await validateObjects(specs), selector);
+  }
+
+  /** What `delete` would destroy of each reference, or of all that a selector chooses. Changes nothing. */
+  async planDelete(
+    what: string | readonly string[] | { selector: string },
+    options: DeleteOptions = {},
+  ): Promise<Deletion[]> {
+    const refs =
+      typeof what === 'object' && 'selector' in what
+        ? (await findSelected(this.#temporal, what.selector)).map(({ ref }) => ref)
+        : [...new Set([what].flat())];
+    return planDeletes(this.#temporal, refs.map(options.keep ? resourceTargetOf : targetOf), options);
   }
 
   /** A lease can be read without a worker. */

@@ -70,7 +70,8 @@ export async function planSpecs(temporal: Temporal, specs: Spec[], consent: Cons
   for (const item of plan.items) {
     const clash = clashes.get(item.ref);
     if (clash === undefined || item.action === 'refused') continue;
-    Object.assign(item, { action: 'refused', create: 0, replace: 0, delete: 0, notes: [clash] });
+    const nothingGoes = { going: undefined, goingUnlisted: undefined, lost: undefined, kept: undefined };
+    Object.assign(item, { action: 'refused', create: 0, replace: 0, delete: 0, notes: [clash] }, nothingGoes);
     plan.ok = false;
   }
   return plan;

@@ -1,3 +1,4 @@
+import type { SpecChange } from './diff.js';
 import type { Dimension, QuotaLine } from './quota.js';
 import type { Diagnosis } from './reasons.js';
 import type { ServerSpec } from './spec.js';
@@ -61,13 +62,60 @@ export interface ImportReport {
   servers: ImportedServer[];
 }
 
-export interface PlanItem {
+export interface PlanChange extends SpecChange {
+  /** `with-new-machine`: the key alone would change in place, but beside the other changes it reaches only new machines. */
+  effect: 'in-place' | 'new-machine' | 'with-new-machine';
+}
+
+/** A machine that would be deleted, or deleted and built again. */
+export interface GoingMachine {
+  ref: string;
+  action: 'delete' | 'replace';
+  serverId?: string;
+}
+
+export interface DiskOrAddress {
+  /** The server or host that has it. */
+  ref: string;
+  kind: 'rootDisk' | 'bootVolume' | 'dataVolume' | 'hostDisks' | 'fixedIp' | 'floatingIp';
+  /** A data volume's name, or the address. */
+  name?: string;
+  /** A volume's id. */
+  id?: string;
+}
+
+/** What an apply or a delete would destroy. */
+export interface Destruction {
+  /** The first 20. */
+  going?: GoingMachine[];
+  /** How many more machines would go. `lost` and `kept` leave theirs out. */
+  goingUnlisted?: number;
+  lost?: DiskOrAddress[];
+  /** What outlives the machines that go. */
+  kept?: DiskOrAddress[];
+}
+
+/** What a delete or a prune would do to one resource. */
+export interface Deletion extends Destruction {
+  ref: string;
+  /** `none`: it has no open workflow. */
+  action: 'delete' | 'refused' | 'none';
+  cloud?: string;
+  /** With `refused` and `none`, the first says why. */
+  notes: string[];
+}
+
+export interface PlanItem extends Destruction {
   ref: string;
   action: 'create' | 'update' | 'replace' | 'none' | 'refused';
   /** Machines that would be made, built again and removed. */
   create: number;
   replace: number;
   delete: number;
+  /** Against the spec that was last applied. Empty for a new resource, and absent if the worker is of an earlier release. */
+  changes?: PlanChange[];
+  /** The host was or would be adopted as it runs, so a delete does not erase it. */
+  adoptOnly?: true;
   /** The server that the spec's `existing` names would be imported. */
   imports?: true;
   /** Each name in the spec, and what it stands for. A flavor also has its `size`. */
@@ -88,4 +136,6 @@ export interface PlanReport {
   /** False if anything is refused, has a problem or does not fit. */
   ok: boolean;
   items: PlanItem[];
+  /** With `prune`: what has the labels and is not among the specs. */
+  prune?: Deletion[];
 }

@@ -1,4 +1,12 @@
 // A workflow's answer to `muster plan`.
+import type { GoingMachine } from '../model/reports.js';
+import { imageKey } from './sighting.js';
+
+/** What a preview's request may have besides an apply's. */
+export interface PreviewHints {
+  /** What the name of the spec's image stands for now. */
+  imageId?: string;
+}
 
 /** What an apply would meet, according to the workflow that would take it. */
 export interface Preview {
@@ -24,6 +32,16 @@ export interface CurrentPlacement {
   drifted?: string[];
   /** The outdated machines would be built again. */
   replaces: boolean;
+  /** Pools only: the first few members that would go, and how many would go without a replacement. */
+  going?: { first: GoingMachine[]; deleted: number };
   /** Until when each flavor and zone that failed is avoided. */
   avoided?: Record<string, number>;
+}
+
+/** How many machines with the spec's template were built from another image than this one. */
+export function countWithOldImage({ images = {} }: CurrentPlacement, imageId: string | undefined): number {
+  return Object.entries(images).reduce(
+    (sum, [key, count]) => (imageId && key !== imageKey(imageId) ? sum + count : sum),
+    0,
+  );
 }

@@ -1,7 +1,7 @@
 // What `muster plan` learns in the cloud and in Temporal. The workflow works the plan out from it.
 import type { Amounts, Dimension } from '../../model/quota.js';
 import type { Cause } from '../../model/reasons.js';
-import type { PlanItem } from '../../model/reports.js';
+import type { Destruction, PlanChange, PlanItem } from '../../model/reports.js';
 import type { Deployment, NodeObservation } from '../../protocol/host.js';
 import type { Preview } from '../../protocol/preview.js';
 import type { Pin } from '../../protocol/pin.js';
@@ -15,6 +15,9 @@ export type HostFacts = NodeObservation & { deployed?: Deployment };
 export interface SpecFacts {
   /** Absent if the spec has no open workflow. */
   preview?: Preview;
+  changes?: PlanChange[];
+  /** Of the first few servers that would go. */
+  destruction?: Destruction;
   pin?: Pin;
   /** Absent for a host, or if a name could not be resolved. */
   resolution?: Resolution;

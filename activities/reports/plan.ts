@@ -4,7 +4,8 @@ import type { Consent } from '../../model/consent.js';
 import { entriesOf } from '../../model/quota.js';
 import { refOf } from '../../model/ref.js';
 import type { HostSpec, Spec } from '../../model/spec.js';
-import { previewQuery } from '../../protocol/messages.js';
+import { planChanges } from '../../protocol/effects.js';
+import { previewQuery, specQuery } from '../../protocol/messages.js';
 import type { ActivityContext } from '../context.js';
 import { checkHost } from '../host/configure.js';
 import { readEarlierHostRun } from '../host/earlier-run.js';
@@ -15,6 +16,7 @@ import { doubtfulLimits, enforcedUsage } from '../quota/usage.js';
 import { classify } from '../support/failures.js';
 import { describeRun } from '../temporal/runs.js';
 import type { HostFacts, PlanFacts, SpecFacts } from './plan-facts.js';
+import { gatherDestruction } from './plan-losses.js';
 import { gatherServerFacts } from './plan-servers.js';
 
 const SPECS_AT_ONCE = 10;
@@ -44,14 +46,22 @@ async function gatherSpecFacts(context: ActivityContext, spec: Spec, consent: Co
   const ref = refOf(spec);
   const run = await describeRun(context.client, ref);
   const open = run?.state === 'open' ? run : undefined;
-  const preview = open && (await context.client.workflow.getHandle(ref).query(previewQuery, { spec, ...consent }));
-  const facts: SpecFacts = { preview };
+  const handle = context.client.workflow.getHandle(ref);
+  const preview = open && (await handle.query(previewQuery, { spec, ...consent }));
+  const changes = preview?.changed ? planChanges(await handle.query(specQuery), spec, consent) : [];
+  const facts: SpecFacts = { preview, changes };
   if (preview?.refusal) return facts;
   try {
     if (spec.kind === 'Host') facts.host = await gatherHostFacts(context, spec, consent);
     else await gatherServerFacts(context, spec, consent, open, facts);
   } catch (error) {
     facts.problem = classify(error);
+  }
+  // A pool that cannot build still scales down.
+  try {
+    if (spec.kind !== 'Host') facts.destruction = await gatherDestruction(context, spec, consent, facts);
+  } catch (error) {
+    facts.problem ??= classify(error);
   }
   return facts;
 }

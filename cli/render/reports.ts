@@ -1,6 +1,4 @@
-import { describeCause } from '../../model/reasons.js';
-import type { DoctorReport, OrphanReport, PlanItem, PlanReport, QuotaReport } from '../../client/index.js';
-import { describeDrift } from './phrases.js';
+import type { DoctorReport, OrphanReport, QuotaReport } from '../../client/index.js';
 import { indent, table } from './table.js';
 import { colorsFor } from './terminal.js';
 
@@ -38,42 +36,4 @@ export function renderDoctor({ checks }: DoctorReport): string[] {
       ...(remedy ? [['', '', remedy]] : []),
     ]),
   );
-}
-
-export function renderPlan({ items }: PlanReport): string[] {
-  return items.flatMap((item) => [`${colors.bold(item.ref)}  ${describeAction(item)}`, ...indent(planDetails(item))]);
-}
-
-function describeAction(item: PlanItem): string {
-  if (item.action === 'refused') return colors.red('refused');
-  if (item.imports) return '1 to import';
-  if (item.action === 'none') return item.drift ? colors.yellow('drifted') : 'no change';
-  const counts = (['create', 'replace', 'delete'] as const).flatMap((verb) =>
-    item[verb] > 0 ? `${item[verb]} to ${verb}` : [],
-  );
-  return counts.length > 0 ? counts.join(', ') : item.action;
-}
-
-function planDetails({
-  resolved,
-  fit,
-  limitedByServerGroup: group,
-  notes,
-  warnings = [],
-  drift = [],
-  problem,
-}: PlanItem): string[] {
-  const lines = [
-    ...table(resolved.map(({ key, name, id }) => [colors.dim(key), name, id === name ? '' : id])),
-    ...notes,
-    ...drift.map((each) => `${colors.yellow('Drift')} of ${each.ref}: ${describeDrift(each)}`),
-    ...warnings.map((warning) => `${colors.yellow('Warning')}: ${warning}`),
-  ];
-  if (fit) {
-    const room = `${fit.fits} of ${fit.wanted} fit`;
-    const limits = [...fit.limitedBy, ...(group ? [`the size of server group ${group}`] : [])];
-    lines.push(fit.fits < fit.wanted ? colors.yellow(`${room}, limited by ${limits.join(' and ')}`) : room);
-  }
-  if (problem) lines.push(`${colors.red(problem.reason)}: ${describeCause(problem)}`, problem.remedy);
-  return lines;
 }

@@ -41,8 +41,11 @@ export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts
   if (next && leadsToErasing(spec, next, decision)) {
     if (!spec.erase) return needsErase({ ...next, uuid: node?.uuid ?? spec.name });
     item.notes.push('Its disks would be erased.');
+    item.lost = [{ ref: item.ref, kind: 'hostDisks' }];
   }
-  if (losesDisks || mayLoseDisks(decision)) assign(item, { action: 'replace', replace: 1 });
+  if (next?.adoptOnly) item.adoptOnly = true;
+  if (losesDisks || mayLoseDisks(decision))
+    assign(item, { action: 'replace', replace: 1, going: [{ ref: item.ref, action: 'replace' }] });
   return decision.do === 'stop' ? decision.cause : undefined;
 }
 
