@@ -45,3 +45,8 @@ function sizeOf(userData: unknown): string | undefined {
   const text = isMapping(userData) ? Object.values(userData).join('') : (userData as string);
   return `(${text.length} characters)`;
 }
+
+/** Labels and `protect` say nothing of a machine, so they can change even while the machine is outdated. */
+export function differsOnlyInFleetKeys(from: Spec, to: Spec): boolean {
+  return diffSpecs(from, to).every(({ key }) => key === 'protect' || key.startsWith('labels.'));
+}

@@ -59,6 +59,8 @@ describe('protect: true', () => {
     assert.match(orphan!.note!, /server\/db was protected/);
     await t.muster.apply({ ...spec, server: { ...spec.server, flavor: 'small' } }, { replace: true });
     assert.equal((await t.until(ref, 'Blocked')).problem?.reason, 'ReplaceRequired');
+    // The protection of an outdated server can be lifted too.
+    await t.muster.apply({ ...open, server: { ...spec.server, flavor: 'small' } });
     await applyUntilReady(t, spec);
     assert.deepEqual([await idsByName(t), t.cloud.proxy.writes()], [before, []]);
 

@@ -1,5 +1,6 @@
 // Opens a host's state, and sets up how it answers people and the audit.
 import { setHandler } from '@temporalio/workflow';
+import { differsOnlyInFleetKeys } from '../../model/diff.js';
 import type { HostSpec } from '../../model/spec.js';
 import { nudgeSignal } from '../../protocol/audit.js';
 import { describeKeysToReplace } from '../../protocol/effects.js';
@@ -36,7 +37,7 @@ function controlHooks(host: HostContext): ControlHooks<HostSpec> {
   return {
     needsNewMachine: needsRedeploy,
     refuse(spec, { replace }) {
-      if (!needsRedeploy(spec) || (replace && spec.erase)) return undefined;
+      if (!needsRedeploy(spec) || (replace && spec.erase) || differsOnlyInFleetKeys(host.spec, spec)) return undefined;
       const keys = describeKeysToReplace(host.spec, spec);
       return `${host.ref} is deployed, and this change${keys && ` of ${keys}`} would erase it. Apply with erase: true and --replace to deploy it again.`;
     },

@@ -1,6 +1,6 @@
 import { setHandler } from '@temporalio/workflow';
 import type { Consent } from '../../model/consent.js';
-import { diffSpecs } from '../../model/diff.js';
+import { differsOnlyInFleetKeys, diffSpecs } from '../../model/diff.js';
 import { protectionRefusal, scalesToZero } from '../../model/protection.js';
 import type { Revision } from '../../model/revision.js';
 import type { Spec } from '../../model/spec.js';
@@ -249,6 +249,7 @@ export class Controls<S extends Spec, Data extends object> {
     if (!this.#isProtectedWith(request)) return undefined;
     const spec = request.spec as S;
     if (scalesToZero(this.#resource.spec, spec)) return this.#protectionRefusal('scaling to zero');
+    if (!request.replace && differsOnlyInFleetKeys(this.#resource.spec, spec)) return undefined;
     // A pool takes a new template without `--replace`, and keeps its members. Nothing else can.
     const wouldReplace = (request.replace || spec.kind !== 'Pool') && this.#hooks.needsNewMachine(spec);
     const keys = describeKeysToReplace(this.#resource.spec, spec);

@@ -1,5 +1,6 @@
 // Opens a server's state, and sets up how it answers people, the audit and its pool.
 import { setHandler } from '@temporalio/workflow';
+import { differsOnlyInFleetKeys } from '../../model/diff.js';
 import type { ServerSpec } from '../../model/spec.js';
 import { nudgeSignal, type Nudge } from '../../protocol/audit.js';
 import { describeKeysToReplace } from '../../protocol/effects.js';
@@ -95,7 +96,8 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       const isNewImport = spec.existing !== undefined && spec.existing !== server.spec.existing;
       if (isNewImport && data.discovered && spec.existing !== data.attempt?.created.server?.id)
         return `${server.ref} has a server of its own, or is building one. Delete it first, or import under another name.`;
-      if (replace || !needsNewServer(server, spec, asker)) return undefined;
+      if (replace || !needsNewServer(server, spec, asker) || differsOnlyInFleetKeys(server.spec, spec))
+        return undefined;
       const keys = describeKeysToReplace(server.spec, spec);
       return `${server.ref} has been Ready, and this change${keys && ` of ${keys}`} needs a new server. Apply with --replace to delete it and build again.`;
     },
