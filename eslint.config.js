@@ -16,7 +16,8 @@ const MAY_IMPORT = {
   workers: ['model', 'protocol', 'common', 'workflows', 'activities'],
   client: ['model', 'protocol', 'common'],
   'workflow-api': ['model', 'protocol'],
-  cli: ['model', 'protocol', 'common', 'client', 'workers', 'dev-server', 'simulator'],
+  dashboard: ['model', 'common', 'client'],
+  cli: ['model', 'protocol', 'common', 'client', 'dashboard', 'workers', 'dev-server', 'simulator'],
 };
 const LAYERS = Object.keys(MAY_IMPORT);
 
@@ -24,6 +25,12 @@ const noTemporal = { regex: '^@temporalio/', message: 'This folder knows nothing
 const IN_SANDBOX = [
   { regex: '^(node:|zod)', message: 'Workflows do no I/O and carry no zod.' },
   { regex: '/model/(schema/|index)', allowTypeImports: true, message: 'That would bring zod into the bundle.' },
+];
+const IN_BROWSER = [
+  {
+    regex: '^(?!preact(/hooks)?$|\\./|\\.\\./snapshot\\.js$|\\.\\./\\.\\./model/(?!schema/))',
+    message: 'The page may import only Preact, dashboard/snapshot.ts and the parts of model/ that carry no zod.',
+  },
 ];
 const ALSO_FORBIDDEN = {
   model: [noTemporal],
@@ -56,7 +63,7 @@ export default defineConfig(
     rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }] },
   },
   {
-    files: LAYERS.map((layer) => `${layer}/**/*.ts`),
+    files: LAYERS.map((layer) => `${layer}/**/*.{ts,tsx}`),
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       '@typescript-eslint/explicit-module-boundary-types': 'error',
@@ -69,6 +76,17 @@ export default defineConfig(
     },
   },
   LAYERS.map(importRules),
+  {
+    files: ['dashboard/page/**/*.{ts,tsx}'],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      'no-restricted-imports': ['error', { patterns: IN_BROWSER }],
+      'no-restricted-syntax': [
+        'error',
+        { selector: 'JSXAttribute[name.name="dangerouslySetInnerHTML"]', message: 'Text from a cloud stays text.' },
+      ],
+    },
+  },
   {
     files: ['workflows/**/*.ts'],
     ignores: ['workflows/runtime/assign.ts'],

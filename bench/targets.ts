@@ -1,6 +1,7 @@
 // Muster's own costs, on the simulator, with default settings: `npm run bench:targets -- [NAME...]`.
 import { closeFixtures } from '../test/support/muster-hooks.js';
 import { failover } from './targets/failover.js';
+import { fleet } from './targets/fleet.js';
 import { leaseLatency, leaseQueue } from './targets/leases.js';
 import { oneServer } from './targets/one-server.js';
 import { scale } from './targets/scale.js';
@@ -9,6 +10,7 @@ const MEASUREMENTS: Record<string, () => Promise<object>> = {
   'one-server': oneServer,
   scale,
   failover,
+  fleet,
   'lease-latency': leaseLatency,
   'lease-queue': leaseQueue,
 };

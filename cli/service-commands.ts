@@ -1,6 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DURATION_PATTERN, parseDuration } from '../model/duration.js';
-import type { DemoFlags, DevFlags, WorkerFlags } from './service/flags.js';
+import {
+  DASHBOARD_PORT,
+  type DashboardFlags,
+  type DemoFlags,
+  type DevFlags,
+  type WorkerFlags,
+} from './service/flags.js';
 
 /** The commands that run Muster itself. Their code is loaded on use: it would slow every other command. */
 export function addServiceCommands(program: Command): void {
@@ -9,6 +15,7 @@ export function addServiceCommands(program: Command): void {
     .description('Watch Muster get through faults on a simulated cloud')
     .option('--port <port>', "Temporal's port (default: 7233 if it is free)", port)
     .option('--ui-port <port>', "the port of Temporal's UI (default: 8233 if it is free)", port)
+    .option('--dashboard-port <port>', `the dashboard's port (default: ${DASHBOARD_PORT} if it is free)`, port)
     .action(async (flags: DemoFlags) => (await import('./commands/demo.js')).demo(flags));
 
   withWorkerFlags(program.command('dev'))
@@ -17,11 +24,20 @@ export function addServiceCommands(program: Command): void {
     .option('--data-dir <folder>', 'where state is kept (default: ~/.local/share/muster/dev, or …/simulated)')
     .option('--port <port>', "Temporal's port", port, 7233)
     .option('--ui-port <port>', "the port of Temporal's UI (default: --port plus 1000)", port)
+    .option('--dashboard-port <port>', `the dashboard's port (default: ${DASHBOARD_PORT} if it is free)`, port)
     .action(async (flags: DevFlags) => (await import('./commands/dev.js')).dev(flags));
 
   withWorkerFlags(program.command('worker'))
     .description('Run a worker for the Temporal at TEMPORAL_ADDRESS; run as many as you like')
     .action(async (flags: WorkerFlags) => (await import('./commands/worker.js')).worker(flags));
+
+  program
+    .command('dashboard')
+    .description('Serve a read-only page that shows whether the fleet is well')
+    .option('--listen <[host:]port>', `where to serve it (default: 127.0.0.1:${DASHBOARD_PORT})`, listenAddress)
+    .option('--allow-host <name>', 'also answer to this host name, as behind a proxy; may be repeated', hostNames)
+    .option('--temporal-ui <url>', "the address of Temporal's UI, for links to workflows", webAddress)
+    .action(async (flags: DashboardFlags) => (await import('./commands/dashboard.js')).dashboard(flags));
 }
 
 function withWorkerFlags(command: Command): Command {
@@ -54,4 +70,19 @@ function listenAddress(text: string): { host: string; port: number } {
   const colon = text.lastIndexOf(':');
   const host = text.slice(0, Math.max(colon, 0)).replace(/^\[(.*)\]$/, '$1');
   return { host: host || '127.0.0.1', port: port(text.slice(colon + 1)) };
+}
+
+function hostNames(text: string, earlier: string[] = []): string[] {
+  if (!/^[\w-]+(\.[\w-]+)*$/.test(text))
+    throw new InvalidArgumentError('Give a host name without a scheme or a port, such as muster.example.com.');
+  return [...earlier, text];
+}
+
+function webAddress(text: string): string {
+  // Everyone who opens the page sees the address, so it may hold no password.
+  if (!/^https?:\/\/[^@?#]+$/.test(text) || !URL.canParse(text))
+    throw new InvalidArgumentError(
+      'Give an http or https address without a login or a query, such as http://127.0.0.1:8233.',
+    );
+  return text;
 }

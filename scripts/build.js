@@ -14,7 +14,8 @@ const STAMP = 'dist/.built-from';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
-if (!existsSync('node_modules/typescript')) run('npm', 'ci', '--include=dev', '--ignore-scripts');
+if (!['typescript', 'esbuild', 'preact'].every((name) => existsSync(`node_modules/${name}`)))
+  run('npm', 'ci', '--include=dev', '--ignore-scripts');
 
 await lock();
 const sources = fingerprint();
@@ -22,6 +23,8 @@ if (read(STAMP) !== sources) {
   rmSync(STAMP, { force: true });
   run(process.execPath, 'node_modules/typescript/bin/tsc');
   run(process.execPath, 'dist/workers/build-bundle.js');
+  run(process.execPath, 'node_modules/typescript/bin/tsc', '--project', 'dashboard/page');
+  run(process.execPath, 'scripts/build-page.js', 'dist');
   writeFileSync(STAMP, sources);
 }
 
@@ -39,8 +42,9 @@ function read(file) {
 function fingerprint() {
   const folders = JSON.parse(read('tsconfig.json')).include;
   const files = folders.flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)));
+  const sources = files.filter((name) => /\.(tsx?|css|html|svg|json)$/.test(name)).sort();
   const hash = createHash('sha256');
-  for (const file of ['tsconfig.json', 'package-lock.json', ...files.filter((name) => name.endsWith('.ts')).sort()]) {
+  for (const file of ['tsconfig.json', 'package-lock.json', 'scripts/build-page.js', ...sources]) {
     hash.update(`${file}\0${read(file)}\0`);
   }
   return hash.digest('hex');

@@ -12,7 +12,7 @@ export function demo(flags: DemoFlags): Promise<never> {
   return runService(async ({ interrupted, defer }) => {
     console.log('Starting Temporal, a worker and a simulated OpenStack…');
     const stack = await startDemoStack(flags, defer);
-    console.log(`Follow along in Temporal's UI: ${stack.temporal.uiUrl}`);
+    console.log(`Follow along on the dashboard, ${stack.dashboardUrl}, or in Temporal's UI, ${stack.temporal.uiUrl}`);
 
     const exitCode = await Promise.race([runScenarios(stack), interrupted.then(() => EXIT.interrupted)]);
     if (exitCode !== EXIT.interrupted && process.stdin.isTTY && process.stdout.isTTY) {
@@ -39,10 +39,11 @@ function printCounts(counts: ExpectedCount[]): boolean {
   return counts.every(({ value, expected }) => value === expected);
 }
 
-function printNextSteps({ temporal, logFile }: DemoStack): void {
+function printNextSteps({ temporal, dashboardUrl, logFile }: DemoStack): void {
   // `npm start` runs this in a checkout, where the command is not on PATH.
   const muster = process.env.npm_lifecycle_event ? 'npx muster' : 'muster';
   printHeading('It is all still running. Ctrl-C stops it and throws it away.');
+  console.log(`  Dashboard      ${dashboardUrl}`);
   console.log(`  Temporal's UI  ${temporal.uiUrl}\n  Worker's log   ${logFile}\nIn another terminal:`);
   console.log(`  ${exportLine(temporal.address)}`);
   for (const command of ['get', 'lease mine --pool jobs', 'explain server/web', 'scale pool/ci 20'])

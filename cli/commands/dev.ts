@@ -4,13 +4,15 @@ import { StartupError, startWorker } from '../../workers/index.js';
 import { lockDataDir, defaultDataDir } from '../service/data-dir.js';
 import type { DevFlags } from '../service/flags.js';
 import { runService } from '../service/lifetime.js';
+import { serveDashboard } from '../service/local-dashboard.js';
 import { exportLine, onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';
 import { formatLogLine } from '../service/readable-log.js';
 
 /** Long enough to watch, short enough not to wait for. */
 const SIMULATED_BOOT_MS = 2000;
 
-export function dev({ simulate = false, dataDir, port, uiPort, ...workerFlags }: DevFlags): Promise<never> {
+export function dev(flags: DevFlags): Promise<never> {
+  const { simulate = false, dataDir, port, uiPort, dashboardPort, ...workerFlags } = flags;
   return runService(async ({ interrupted, defer }) => {
     const folder = resolve(dataDir ?? defaultDataDir(simulate));
     defer(await lockDataDir(folder));
@@ -22,6 +24,7 @@ export function dev({ simulate = false, dataDir, port, uiPort, ...workerFlags }:
       onProgress: console.error,
     });
     defer(() => temporal.stop());
+    const dashboardUrl = await serveDashboard(temporal, dashboardPort, defer);
 
     const stateFile = join(folder, 'simulator.json');
     const cloud = simulate ? await startSimulatedCloud(folder, { stateFile, bootMs: SIMULATED_BOOT_MS }) : undefined;
@@ -32,7 +35,7 @@ export function dev({ simulate = false, dataDir, port, uiPort, ...workerFlags }:
       env: onLocalTemporal(cloud?.env ?? process.env, temporal.address, folder),
       logTo: { write: (line) => process.stderr.write(process.stderr.isTTY ? formatLogLine(line) : line) },
     });
-    console.log(banner(temporal, folder, simulate));
+    console.log(banner(temporal, dashboardUrl, folder, simulate));
 
     const temporalDied = temporal.ended.then((output) => {
       throw new StartupError(`Temporal ended. Run "muster dev" again to carry on.\n${output}`.trim());
@@ -42,12 +45,13 @@ export function dev({ simulate = false, dataDir, port, uiPort, ...workerFlags }:
   });
 }
 
-function banner(temporal: DevServer, folder: string, simulate: boolean): string {
+function banner(temporal: DevServer, dashboardUrl: string, folder: string, simulate: boolean): string {
   const clouds = simulate
     ? 'sim, and sim-admin for Ironic (image lab-image, flavor tiny, network lab-net)'
     : 'those in your clouds.yaml';
   return [
     'Muster is running. Ctrl-C stops it, and the next run carries on from there.',
+    `  Dashboard ${dashboardUrl}`,
     `  Temporal  ${temporal.address}`,
     `  UI        ${temporal.uiUrl}`,
     `  Clouds    ${clouds}`,

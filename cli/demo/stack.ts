@@ -9,6 +9,7 @@ import { startDevServer, type DevServer } from '../../dev-server/index.js';
 import type { Simulator } from '../../simulator/index.js';
 import type { DemoFlags } from '../service/flags.js';
 import type { Lifetime } from '../service/lifetime.js';
+import { serveDashboard } from '../service/local-dashboard.js';
 import { onLocalTemporal, startSimulatedCloud } from '../service/local-stack.js';
 import { spawnWorker, type WorkerProcess } from './worker-process.js';
 
@@ -19,6 +20,7 @@ export interface DemoStack {
   muster: Muster;
   simulator: Simulator;
   temporal: DevServer;
+  dashboardUrl: string;
   /** The one that started last. */
   readonly worker: WorkerProcess;
   logFile: string;
@@ -35,6 +37,7 @@ export async function startDemoStack(flags: DemoFlags, defer: Lifetime['defer'])
     onProgress: console.error,
   });
   defer(() => temporal.stop('SIGKILL'));
+  const dashboardUrl = await serveDashboard(temporal, flags.dashboardPort, defer);
 
   const { simulator, env } = await startSimulatedCloud(folder, { bootMs: BOOT_MS });
   defer(() => simulator.close());
@@ -55,6 +58,7 @@ export async function startDemoStack(flags: DemoFlags, defer: Lifetime['defer'])
     muster,
     simulator,
     temporal,
+    dashboardUrl,
     worker,
     logFile,
     startWorker: async (): Promise<WorkerProcess> => (stack.worker = await spawn()),

@@ -9,6 +9,7 @@ describe('muster demo', () => {
     const { code, stdout, stderr } = await startCli(['demo', ...ports], { env }).ended;
 
     assert.equal(code, 0, stdout + stderr);
+    assert.match(stdout, /on the dashboard, http:\/\/127\.0\.0\.1:\d+/);
     assert.match(stdout, /ImageNotFound.*BuildFailed.*Ready .*Ironic node.*kill -9.*12 of 12 ready/s);
     assert.match(stdout, /waits: pool\/jobs: .*runner-image.*runs on jobs-.*kill -9.*runs on jobs-/s);
     assert.match(stdout, /jobs served +10\n +machines built +10\n +machines shared +0\n +cores still reserved +0\n/);

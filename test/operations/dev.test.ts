@@ -3,7 +3,9 @@ import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
+import { DASHBOARD_PORT } from '../../cli/service/flags.js';
 import { freePort, isPortFree } from '../../common/ports.js';
+import type { Snapshot } from '../../dashboard/snapshot.js';
 import { eventually } from '../support/eventually.js';
 import { closeAfterTest } from '../support/muster-hooks.js';
 import { cleanEnv, startCli } from '../support/muster-process.js';
@@ -23,11 +25,20 @@ describe('muster dev', () => {
       return JSON.parse(stdout);
     };
 
+    // If this fails, another program has the dashboard's default port, which is as good.
+    const squatter = createServer()
+      .on('error', () => undefined)
+      .listen(DASHBOARD_PORT, '127.0.0.1');
+    closeAfterTest({ close: async () => squatter.close() });
+
     const first = startDev(folder, port, uiPort);
-    await first.printed(/Muster is running/);
+    const [, dashboard] = await first.printed(/Muster is running.*\n +Dashboard (\S+)\n/);
     assert.equal((await get(uiPort, '/')).status, 200);
     await muster(['apply', '-f', '-'], JSON.stringify(serverSpec('web', { cloud: 'sim' })));
     const { serverId } = await muster(['get', 'server/web']);
+    const { resources, workflowsUrl } = (await (await fetch(`${dashboard}/api/fleet`)).json()) as Snapshot;
+    assert.equal(resources?.[0]?.ref, 'server/web');
+    assert.equal(workflowsUrl, `http://127.0.0.1:${uiPort}/namespaces/default/workflows/`);
 
     const intruder = await startDev(folder, await freePort(), await freePort()).ended;
     assert.equal(intruder.code, 1);

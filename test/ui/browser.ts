@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { chromium } from 'playwright-core';
+import { type Browser, chromium } from 'playwright-core';
 import { closeAfterTest } from '../support/muster-hooks.js';
 
 const PROGRAMS = ['chromium', 'chromium-browser', 'google-chrome'];
@@ -22,10 +22,16 @@ function findChromium() {
   return found;
 }
 
+/** Closed after the test or, if launched in a `before` hook, after the file. */
+export async function launchBrowser() {
+  return closeAfterTest(await chromium.launch({ executablePath: findChromium(), args: FLAGS }));
+}
+
 /** A headless page that can load nothing from outside `origin`. It is closed after the test. */
-export async function openPage(origin: string) {
-  const browser = closeAfterTest(await chromium.launch({ executablePath: findChromium(), args: FLAGS }));
+export async function openPage(origin: string, shared?: Browser) {
+  const browser = shared ?? (await launchBrowser());
   const page = await browser.newPage({ viewport: { width: 1560, height: 800 }, timezoneId: 'UTC', locale: 'en-US' });
+  closeAfterTest(page);
   page.setDefaultTimeout(90_000);
   await page.route(
     (url) => url.origin !== origin,
