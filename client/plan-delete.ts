@@ -22,6 +22,7 @@ export interface DeleteOptions {
   force?: boolean;
 }
 
+type ReadLive = (target: Target) => Promise<[Spec, Status] | undefined>;
 type Outlook = Destruction & Pick<Deletion, 'notes'>;
 
 /** A delete does not undeploy a node in these states. A node in any other may be deployed by the time that it goes. */
@@ -29,10 +30,16 @@ const NOT_DEPLOYED = [...UNUSED_STATES, 'verifying', 'inspecting', 'inspect wait
 const NO_SPEC = 'No worker answered, so its spec could not be read.';
 
 export function planDeletes(temporal: Temporal, targets: Target[], options: DeleteOptions): Promise<Deletion[]> {
-  return temporal.limit.map(targets, (target) => planDelete(temporal, target, options));
+  const readLive = liveReader(temporal);
+  return temporal.limit.map(targets, (target) => planDelete(temporal, readLive, target, options));
 }
 
-async function planDelete(temporal: Temporal, target: Target, options: DeleteOptions): Promise<Deletion> {
+async function planDelete(
+  temporal: Temporal,
+  readLive: ReadLive,
+  target: Target,
+  options: DeleteOptions,
+): Promise<Deletion> {
   const { ref, kind } = target;
   const run = await findRun(temporal, ref);
   if (run && kind === 'Lease') return { ref, action: 'delete', notes: ['It would be released.'] };
@@ -42,14 +49,14 @@ async function planDelete(temporal: Temporal, target: Target, options: DeleteOpt
   const refusal = await objectToDelete(temporal, target);
   if (refusal) return { ref, action: 'refused', cloud, notes: [refusal] };
 
-  const [spec, status = recorded] = (await readLive(temporal, target)) ?? [];
+  const [spec, status = recorded] = (await readLive(target)) ?? [];
   const notes = describeLeases(status, options);
   if (options.keep) return { ref, action: 'delete', cloud, notes };
   const outlook =
     kind === 'Host'
       ? await outlookOfHost(temporal, status, spec as HostSpec | undefined)
       : kind === 'Pool'
-        ? await outlookOfPool(temporal, status, spec)
+        ? await outlookOfPool(temporal, readLive, status, spec)
         : outlookOfServer(status, run, spec);
   return { ref, action: 'delete', cloud, ...outlook, notes: [...outlook.notes, ...notes] };
 }
@@ -60,15 +67,20 @@ function describeAbsence(run: RunInfo | undefined): string {
     : 'It does not exist.';
 }
 
-async function readLive(temporal: Temporal, target: Target): Promise<[Spec, Status] | undefined> {
-  if (!(await temporal.hasWorker(target.taskQueue))) return undefined;
-  try {
-    return await Promise.all([readSpec(temporal, target), queryStatus(temporal, target)]);
-  } catch (error) {
-    // A workflow that cannot answer is one that people need to delete.
-    if (hasCode(error, 'NoWorker', 'TemporalError')) return undefined;
-    throw error;
-  }
+/** A worker that has died stays listed for a while, and is waited for only once. */
+function liveReader(temporal: Temporal): ReadLive {
+  let workerAnswers = true;
+  return async (target) => {
+    if (!workerAnswers || !(await temporal.hasWorker(target.taskQueue))) return undefined;
+    try {
+      return await Promise.all([readSpec(temporal, target), queryStatus(temporal, target)]);
+    } catch (error) {
+      if (hasCode(error, 'NoWorker')) workerAnswers = false;
+      // People need to delete a workflow that cannot answer, too.
+      else if (!hasCode(error, 'TemporalError')) throw error;
+      return undefined;
+    }
+  };
 }
 
 function describeLeases({ replicas, lease }: Status, { keep, force }: DeleteOptions): string[] {
@@ -87,7 +99,12 @@ function outlookOfServer(status: Status, run: RunInfo, spec: Spec | undefined): 
   return { ...joinDestructions(serverId || parts.length > 0 ? [destruction] : []), notes: doubtOfVolumes(parts, spec) };
 }
 
-async function outlookOfPool(temporal: Temporal, { name, replicas }: Status, spec: Spec | undefined): Promise<Outlook> {
+async function outlookOfPool(
+  temporal: Temporal,
+  readLive: ReadLive,
+  { name, replicas }: Status,
+  spec: Spec | undefined,
+): Promise<Outlook> {
   const isMember = `${SEARCH_ATTRIBUTES.pool.name} = ${quoted(name)} AND WorkflowType = ${quoted(WORKFLOWS.Server.type)}`;
   const runs = await findRuns(temporal, `${isMember} AND ExecutionStatus = 'Running'`).catch((error: unknown) => {
     // A delete does not need Temporal's index.
@@ -102,7 +119,7 @@ async function outlookOfPool(temporal: Temporal, { name, replicas }: Status, spe
       const target = targetOf(listed.workflowId);
       const run = (await findRun(temporal, target.ref)) ?? listed;
       const recorded = recordedStatus(target, run);
-      const live = spec && !recorded.serverId ? await readLive(temporal, target) : undefined;
+      const live = spec && !recorded.serverId ? await readLive(target) : undefined;
       return { ...(live?.[1] ?? recorded), owns: (run.memo as Memo | undefined)?.owns };
     }),
   );

@@ -50,7 +50,7 @@ export function requirePrunable(specs: readonly Spec[], text: string | undefined
 export function warnOfUnselected(specs: readonly Spec[], text: string): Map<string, string> {
   const selector = requireSelector(text);
   const refs = specs.filter(({ labels }) => !isSelected(selector, labels)).map(refOf);
-  const warning = `does not match ${text}. It is applied, but would not be pruned once its spec is gone.`;
+  const warning = `does not match ${text}, so it would not be pruned once its spec is gone.`;
   return new Map(refs.map((ref) => [ref, `${ref} ${warning}`]));
 }
 
@@ -77,14 +77,19 @@ export async function withPrune(
     const warning = warnings.get(item.ref);
     return warning ? { ...item, warnings: [...(item.warnings ?? []), warning] } : item;
   });
-  // An import is refused only after the apply has been accepted.
-  const stopsPrune = items.some(({ action, problem }) => action === 'refused' && !problem);
-  const prune = (await planPrune(temporal, specs, selector)).map((deletion): Deletion => {
-    const { ref, action, cloud } = deletion;
-    if (!stopsPrune || action !== 'delete') return deletion;
-    return { ref, action: 'refused', cloud, notes: ['Nothing is pruned while a spec is refused.'] };
-  });
+  const prune = unlessRefused(plan, await planPrune(temporal, specs, selector));
   return { ok: plan.ok && prune.every(({ action }) => action !== 'refused'), items, prune };
+}
+
+/** Calls off every deletion if the plan refuses a spec. */
+export function unlessRefused({ items }: PlanReport, deletions: Deletion[]): Deletion[] {
+  if (items.every(({ action }) => action !== 'refused')) return deletions;
+  return deletions.map((deletion) => {
+    const { ref, action, cloud } = deletion;
+    return action === 'delete'
+      ? { ref, action: 'refused', cloud, notes: [`${ref} is not pruned while a spec is refused.`] }
+      : deletion;
+  });
 }
 
 export async function prune(temporal: Temporal, specs: Spec[], options: PruneOptions): Promise<Pruned[]> {

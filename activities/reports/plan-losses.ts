@@ -1,5 +1,4 @@
 // For `muster plan`: which servers an apply would take away, and which of their disks and addresses with them.
-import { WorkflowNotFoundError } from '@temporalio/client';
 import type { Consent } from '../../model/consent.js';
 import { deletableVolumesOf } from '../../model/parts.js';
 import { parseRef, refOf } from '../../model/ref.js';
@@ -67,9 +66,9 @@ async function readRecord({ client }: ActivityContext, ref: string): Promise<Ser
   const { listing, owns } = run.memo;
   try {
     return { ...(listing?.serverId ? listing : await client.workflow.getHandle(ref).query(statusQuery)), owns };
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return {};
-    throw error;
+  } catch {
+    // One member that cannot answer must not cost the whole plan.
+    return { serverId: owns?.ids.server ?? undefined, volumeId: owns?.ids.volume ?? undefined, owns };
   }
 }
 

@@ -9,7 +9,7 @@ import {
   type PruneOptions,
   type Status,
 } from '../../client/index.js';
-import { requirePrunable, warnOfUnselected } from '../../client/prune.js';
+import { requirePrunable, unlessRefused, warnOfUnselected } from '../../client/prune.js';
 import { refOf } from '../../model/ref.js';
 import { nameSome } from '../../model/text.js';
 import { confirmDeletions } from '../confirm-deletions.js';
@@ -88,10 +88,14 @@ async function agreeToPrune(
   muster: Muster,
   specs: AnySpec[],
   selector: string,
-  { yes }: { yes?: boolean },
+  { yes, replace, adopt }: Consent & { yes?: boolean },
 ): Promise<(PruneOptions & { refused: Pruned[] }) | false> {
   for (const warning of warnOfUnselected(specs, selector).values()) printNotice(`Warning: ${warning}`);
-  const deletions = await muster.planPrune(specs, { selector });
+  let deletions = await muster.planPrune(specs, { selector });
+  // An import is refused only after its apply has been accepted, which is too late for the prune.
+  const imports = specs.filter(isImport);
+  if (deletions.length > 0 && imports.length > 0)
+    deletions = unlessRefused(await muster.plan(imports, { replace, adopt }), deletions);
   const going = deletions.flatMap(({ ref, action }) => (action === 'delete' ? ref : []));
   if (going.length > 0 && !yes) {
     if (!(await confirmDeletions(deletions, 'to prune', `Apply the specs, and delete ${nameSome(going)}?`)))
@@ -130,9 +134,13 @@ async function follow(
   }
 }
 
+function isImport(spec: AnySpec): boolean {
+  return spec.kind === 'Server' && spec.existing !== undefined;
+}
+
 /** Nobody waits to see these blocked. */
 function warnOfImports(specs: AnySpec[], applied: Applied[]): void {
-  const imports = new Set(specs.filter((spec) => spec.kind === 'Server' && spec.existing).map(refOf));
+  const imports = new Set(specs.filter(isImport).map(refOf));
   const refs = applied.flatMap(({ ref, outcome }) => (outcome === 'created' && imports.has(ref) ? ref : []));
   if (refs.length > 0) printNotice(`Without --adopt, nothing is imported for ${nameSome(refs)}. See muster get.`);
 }

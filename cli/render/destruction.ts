@@ -24,7 +24,7 @@ export function renderDeletions(deletions: Deletion[], fate: string, colors: Col
     const what = `${colors.red(fate)}${count ? `, with ${count} member${count > 1 ? 's' : ''}` : ''}`;
     const heading = {
       delete: cloud ? `${what}, in cloud ${cloud}` : what,
-      refused: colors.red('refused'),
+      refused: `${fate}, but ${colors.red('refused')}`,
       none: 'skipped',
     }[action];
     return [`${colors.bold(ref)}  ${heading}`, ...indent([...renderDestruction(deletion, colors), ...notes])];
