@@ -24,6 +24,21 @@ export function selectorOption(description: string): Option {
   });
 }
 
+export function resourceName(text: string): string {
+  if (NAME_PATTERN.test(text)) return text;
+  throw new InvalidArgumentError('Give a name alone, such as ci: lower-case letters, digits and hyphens.');
+}
+
+/** Takes `ci` and `pool/ci`, and gives the name. */
+export function poolName(text: string): string {
+  return resourceName(text.replace(/^pool\//, ''));
+}
+
+export function tcpPort(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('Give a port from 1 to 65535.');
+}
+
 export function leaseReference(text: string): string {
   if (parseRef(text)?.kind === 'Lease') return text;
   throw new InvalidArgumentError(`Write lease/${NAME_PATTERN.test(text) ? text : 'NAME'}, in lower case.`);

@@ -7,7 +7,7 @@ import { quoted, SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { WORKFLOWS } from '../protocol/workflows.js';
 import { hasCode, MusterError } from './errors.js';
 import { targetOf } from './refs.js';
-import { describeRun, findRun, listingIn, queryStatus, recordedStatus, type RunInfo } from './status.js';
+import { findRun, lacksListing, listingIn, queryStatus, recordedStatus, type RunInfo } from './status.js';
 import type { Temporal } from './temporal.js';
 
 export interface ListOptions {
@@ -32,6 +32,12 @@ export interface Listed extends Omit<Status, 'phase'> {
   live: boolean;
 }
 
+/** A resource as Temporal has it on record. */
+export interface Recorded {
+  listed: Listed;
+  run: RunInfo;
+}
+
 /** Each query may make a worker replay a history, so the rest of a huge list shows only what Temporal has on record. */
 const MAX_QUERIED = 200;
 const LIST_DEADLINE_MS = 60_000;
@@ -49,30 +55,37 @@ export function findRuns(temporal: Temporal, query: string): Promise<RunInfo[]> 
 }
 
 export async function listResources(temporal: Temporal, options: ListOptions): Promise<Listed[]> {
-  const { cloud, queryMembers = true } = options;
+  const recorded = await listRecorded(temporal, options);
+  return inOrder(await addLiveStatus(temporal, recorded, options.queryMembers ?? true));
+}
+
+/** Asks no workflow. `findMissed` is called after the list, for references that the list may have passed over. */
+export async function listRecorded(
+  temporal: Temporal,
+  options: ListOptions,
+  findMissed?: () => Promise<RunInfo[]>,
+): Promise<Recorded[]> {
+  const { cloud } = options;
   const selector = options.selector === undefined ? [] : requireSelector(options.selector);
-  const runs = (await findRuns(temporal, queryFor(options))).filter(
+  const found = await findRuns(temporal, `${scopeOf(options)} AND ExecutionStatus IN ('Running', 'Terminated')`);
+  const runs = [...found, ...((await findMissed?.()) ?? [])].filter(
     (run) => cloud === undefined || run.typedSearchAttributes.get(SEARCH_ATTRIBUTES.cloud) === cloud,
   );
-  const open = new Map(runs.filter((run) => !run.closeTime).map((run) => [run.workflowId, run]));
+  // The index may show two runs of one workflow as open for a moment, and lists the newer first.
+  const open = new Map(runs.toReversed().flatMap((run) => (run.closeTime ? [] : [[run.workflowId, run] as const])));
   const ended = new Set(runs.map((run) => run.workflowId).filter((ref) => !open.has(ref)));
   // A terminated run matters only if no later run has replaced it: its servers are then left with no owner.
-  const latest = await temporal.limit.map(ended, (ref) => describeRun(temporal, ref));
-  const terminated = latest.filter((run) => run.status.name === 'TERMINATED');
-  const pools = await poolListings(temporal, [...open.values(), ...terminated]);
-  const selected = (all: RunInfo[]): Listed[] =>
-    all.map((run) => listedAsRecorded(run, pools)).filter(({ labels }) => isSelected(selector, labels));
-  const listed = [
-    ...(await addLiveStatus(temporal, selected([...open.values()]), queryMembers)),
-    ...selected(terminated).map((each): Listed => ({
-      ...each,
-      phase: 'Terminated',
-      reason: undefined,
-      problem: undefined,
-    })),
-  ];
+  const latest = (await temporal.limit.map(ended, (ref) => findRun(temporal, ref))).flatMap((run) => run ?? []);
+  const present = [...open.values(), ...latest.filter((run) => isPresent(run) && isInScope(run, options))];
+  const pools = await poolListings(temporal, present);
+  return present
+    .map((run) => ({ run, listed: listedAsRecorded(run, pools) }))
+    .filter(({ listed }) => isSelected(selector, listed.labels));
+}
+
+export function inOrder<T extends { ref: string }>(entries: T[]): T[] {
   const collator = new Intl.Collator('en', { numeric: true });
-  return listed.sort((a, b) => collator.compare(a.ref, b.ref));
+  return entries.sort((a, b) => collator.compare(a.ref, b.ref));
 }
 
 /** The references of all open resources, members and leases too. */
@@ -82,12 +95,12 @@ export async function openRefs(temporal: Temporal): Promise<string[]> {
   return [...new Set(runs.map(({ workflowId }) => workflowId))];
 }
 
-function queryFor({ kind, cloud, pool, members }: ListOptions): string {
+/** The part of a list's query that says which resources are meant, in whatever state. */
+export function scopeOf({ kind, cloud, pool, members }: ListOptions): string {
   const types = (kind ? [kind] : KINDS).map((each) => quoted(WORKFLOWS[each].type));
   const isPool = `WorkflowType = ${quoted(WORKFLOWS.Pool.type)}`;
   return [
     `WorkflowType IN (${types.join(', ')})`,
-    `ExecutionStatus IN ('Running', 'Terminated')`,
     // On SQLite, Temporal matches nothing to a value that needs escaping, so such a name is compared afterwards.
     cloud !== undefined && /^[\w.@ -]+$/.test(cloud) && `${SEARCH_ATTRIBUTES.cloud.name} = ${quoted(cloud)}`,
     pool !== undefined && `${POOL} = ${quoted(pool)} AND WorkflowType = ${quoted(WORKFLOWS.Server.type)}`,
@@ -95,6 +108,17 @@ function queryFor({ kind, cloud, pool, members }: ListOptions): string {
   ]
     .filter(Boolean)
     .join(' AND ');
+}
+
+function isPresent({ status }: RunInfo): boolean {
+  return status.name === 'RUNNING' || status.name === 'TERMINATED';
+}
+
+/** A later run of the same name may be in another cloud or pool than the run that the query matched. */
+function isInScope({ type, typedSearchAttributes }: RunInfo, { cloud, pool, members }: ListOptions): boolean {
+  if (cloud !== undefined && typedSearchAttributes.get(SEARCH_ATTRIBUTES.cloud) !== cloud) return false;
+  const memberOf = type === WORKFLOWS.Server.type ? typedSearchAttributes.get(SEARCH_ATTRIBUTES.pool) : undefined;
+  return memberOf === pool || (pool === undefined && members === true);
 }
 
 export function requireSelector(text: string): Selector {
@@ -114,44 +138,36 @@ async function poolListings(temporal: Temporal, runs: RunInfo[]): Promise<Map<st
 
 function listedAsRecorded(run: RunInfo, pools: Map<string, Listing | undefined>): Listed {
   const reason = run.typedSearchAttributes.get(SEARCH_ATTRIBUTES.reason) as Reason | undefined;
-  const listed = { ...recordedStatus(targetOf(run.workflowId), run), reason, live: false };
+  const listed: Listed = { ...recordedStatus(targetOf(run.workflowId), run), reason, live: false };
   const [pool, build] = [listed.pool === undefined ? undefined : pools.get(listed.pool), listingIn(run)?.build];
-  if (!pool) return listed;
-  const isOutdated = build && pool.build && isOutdatedBuild(build, pool.build);
-  return { ...listed, ...(pool.labels && { labels: pool.labels }), ...(isOutdated && { outdated: true }) };
+  if (pool?.labels) listed.labels = pool.labels;
+  if (build && pool?.build && isOutdatedBuild(build, pool.build)) listed.outdated = true;
+  if (!run.closeTime) return listed;
+  // Nothing has watched the server since, so its addresses may be another's by now.
+  const { addresses: _addresses, keptUntil: _keptUntil, deleting: _deleting, problem: _problem, ...lasting } = listed;
+  return { ...lasting, phase: 'Terminated', reason: undefined };
 }
 
-async function addLiveStatus(temporal: Temporal, entries: Listed[], queryMembers: boolean): Promise<Listed[]> {
-  const priority = ({ kind, reason, pool }: Listed): number =>
-    pool && !queryMembers ? -1 : kind === 'Pool' ? 2 : reason ? 1 : 0;
+async function addLiveStatus(temporal: Temporal, recorded: Recorded[], queryMembers: boolean): Promise<Listed[]> {
+  const priority = ({ listed: { kind, reason } }: Recorded): number => (kind === 'Pool' ? 2 : reason ? 1 : 0);
+  const asked = recorded
+    .filter(({ listed, run }) => !run.closeTime && (queryMembers || listed.pool === undefined))
+    .sort((a, b) => priority(b) - priority(a))
+    .filter(({ run }, index) => index < MAX_QUERIED || lacksListing(run));
+  const live = new Map<string, Listed>();
   let workerAnswers = true;
-  return temporal.limit.map(
-    entries.sort((a, b) => priority(b) - priority(a)),
-    async (entry, index) => {
-      const target = targetOf(entry.ref);
-      if (
-        priority(entry) < 0 ||
-        index >= MAX_QUERIED ||
-        !workerAnswers ||
-        !(await temporal.hasWorker(target.taskQueue))
-      )
-        return entry;
-      try {
-        const status = await queryStatus(temporal, target);
-        const { labels, outdated } = entry;
-        return {
-          ...(labels && entry.pool && { labels }),
-          ...(outdated && { outdated }),
-          ...status,
-          reason: status.problem?.reason,
-          live: true,
-        };
-      } catch (error) {
-        if (hasCode(error, 'NoWorker')) workerAnswers = false;
-        // One workflow that cannot answer must not hide the others.
-        else if (!hasCode(error, 'TemporalError', 'NotFound')) throw error;
-        return entry;
-      }
-    },
-  );
+  await temporal.limit.map(asked, async ({ listed: { ref, labels, pool, outdated } }) => {
+    const target = targetOf(ref);
+    if (!workerAnswers || !(await temporal.hasWorker(target.taskQueue))) return;
+    try {
+      const status = await queryStatus(temporal, target);
+      const ofPool = { ...(labels && pool && { labels }), ...(outdated && { outdated }) };
+      live.set(ref, { ...status, ...ofPool, reason: status.problem?.reason, live: true });
+    } catch (error) {
+      if (hasCode(error, 'NoWorker')) workerAnswers = false;
+      // One workflow that cannot answer must not hide the others.
+      else if (!hasCode(error, 'TemporalError', 'NotFound')) throw error;
+    }
+  });
+  return recorded.map(({ listed }) => live.get(listed.ref) ?? listed);
 }

@@ -1,8 +1,8 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
-import type { Kind } from '../model/ref.js';
+import { poolRef, type Kind } from '../model/ref.js';
 import type { AnyStatus, Explanation, Phase, Status } from '../model/status.js';
 import type { Listing } from '../protocol/listing.js';
-import type { Memo } from '../protocol/memo.js';
+import type { Memo, ServerMemo } from '../protocol/memo.js';
 import { explainQuery, statusQuery } from '../protocol/messages.js';
 import { SEARCH_ATTRIBUTES } from '../protocol/search-attributes.js';
 import { hasCode, MusterError } from './errors.js';
@@ -35,6 +35,17 @@ export async function isOpen(temporal: Temporal, ref: string): Promise<boolean> 
 /** Absent for a workflow that no worker of this release has run yet. */
 export function listingIn(run: RunInfo | undefined): Listing | undefined {
   return (run?.memo as Memo | undefined)?.listing;
+}
+
+/** What the workflow believes of its server. Every release writes this. */
+export function ownedIn(run: RunInfo): ServerMemo | undefined {
+  return (run.memo as Memo | undefined)?.owns;
+}
+
+/** True for a built server that its listing does not describe, as only a worker of the first release has run it. */
+export function lacksListing(run: RunInfo): boolean {
+  const [serverId, listing] = [ownedIn(run)?.ids.server, listingIn(run)];
+  return Boolean(serverId) && (listing?.serverId !== serverId || listing?.addresses === undefined);
 }
 
 /** As much of a status as Temporal can tell without a worker. */
@@ -94,7 +105,11 @@ export async function statusOfRun(temporal: Temporal, target: Target, run: RunIn
 }
 
 export async function readStatus(temporal: Temporal, target: Target): Promise<AnyStatus> {
-  return statusOfRun(temporal, target, await describeRun(temporal, target.ref));
+  const status = await statusOfRun(temporal, target, await describeRun(temporal, target.ref));
+  if (status.kind !== 'Server' || status.pool === undefined) return status;
+  // Only the pool keeps the labels, so that a change of them is no work for its members.
+  const labels = listingIn(await findRun(temporal, poolRef(status.pool)))?.labels;
+  return labels ? { ...status, labels } : status;
 }
 
 export async function readExplanation(temporal: Temporal, target: Target): Promise<Explanation> {

@@ -1,8 +1,14 @@
+import pLimit from 'p-limit';
+import { hasCode } from '../../client/errors.js';
+import { MusterError, type DoctorReport, type Muster } from '../../client/index.js';
 import { EXIT } from '../failure.js';
 import { renderImport } from '../render/import.js';
 import { renderDoctor, renderOrphans, renderQuota } from '../render/reports.js';
-import { printNotice, printResult } from '../render/terminal.js';
+import { indent } from '../render/table.js';
+import { colorsFor, printNotice, printResult } from '../render/terminal.js';
 import { withMuster } from '../session.js';
+
+const CLOUDS_AT_ONCE = 8;
 
 export function quota(cloud: string, flags: { json?: boolean }): Promise<void> {
   return withMuster(async (muster) => printResult(flags, await muster.quota(cloud), renderQuota));
@@ -28,10 +34,36 @@ export function importServers(cloud: string, servers: string[], flags: { json?: 
   });
 }
 
-export function doctor(cloud: string, flags: { json?: boolean }): Promise<void> {
+export function doctor(cloud: string | undefined, flags: { json?: boolean }): Promise<void> {
   return withMuster(async (muster) => {
+    if (cloud === undefined) return doctorAll(muster, flags);
     const report = await muster.doctor(cloud);
     printResult(flags, report, renderDoctor);
     if (!report.ok) process.exitCode = EXIT.failed;
   });
+}
+
+async function doctorAll(muster: Muster, flags: { json?: boolean }): Promise<void> {
+  const clouds = await muster.clouds();
+  if (clouds.length === 0) {
+    const nextStep = "Add a cloud to the worker's clouds.yaml, or give the worker OS_CLIENT_CONFIG_FILE.";
+    throw new MusterError('CloudError', 'The worker is configured for no cloud.', nextStep);
+  }
+  const reports = await pLimit(CLOUDS_AT_ONCE).map(clouds, (cloud) => doctorOfOne(muster, cloud));
+  const { bold } = colorsFor(process.stdout);
+  printResult(flags, reports, (all) =>
+    all.flatMap((report) => ['', bold(report.cloud), ...indent(renderDoctor(report))]).slice(1),
+  );
+  if (!reports.every(({ ok }) => ok)) process.exitCode = EXIT.failed;
+}
+
+/** A cloud that gives no report must not hide the reports of the others. */
+async function doctorOfOne(muster: Muster, cloud: string): Promise<DoctorReport> {
+  try {
+    return await muster.doctor(cloud);
+  } catch (error) {
+    if (!hasCode(error, 'CloudError', 'Timeout')) throw error;
+    const check = { name: 'report', outcome: 'failed', detail: error.message, remedy: error.nextStep } as const;
+    return { cloud, ok: false, checks: [check] };
+  }
 }

@@ -1,4 +1,4 @@
-import type { Drift, Listed, Problem, ReplicaCounts } from '../../client/index.js';
+import type { Drift, Labels, Listed, Problem, ReplicaCounts } from '../../client/index.js';
 import { formatDuration } from '../../model/duration.js';
 import { describePools } from '../../model/lease.js';
 import type { AnyStatus, LeaseStatus } from '../../model/status.js';
@@ -53,12 +53,34 @@ export function detailOf(status: StatusOrListed): string {
     .join(', ');
 }
 
+/** The same for a list, which has every address in every phase. */
+export function listedDetailOf(listed: Listed | LeaseStatus): string {
+  if (listed.kind === 'Lease' || listed.phase === 'Terminated') return detailOf(listed);
+  const { phase, addresses = [], keptUntil } = listed;
+  const unlessReady = phase === 'Ready' ? [] : addresses.map(({ address }) => address);
+  return [
+    listed.outdated && 'outdated',
+    ...unlessReady,
+    keptUntil ? `failed server is deleted ${fromNow(keptUntil)}` : detailOf(listed),
+    listed.protected && !listed.pool && 'protected',
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
 function detailOfLease({ ended, machines, count, pools, expiresAt }: LeaseStatus): string {
   if (ended) return ended;
   if (machines.length === 0) return `for ${count} of ${describePools(pools)}`;
   const names =
     machines.length > NAMES_SHOWN ? `${machines.length} machines` : machines.map(({ name }) => name).join(', ');
   return `${names}; ${expiresAt ? `expires ${fromNow(expiresAt)}` : 'never expires'}`;
+}
+
+export function describeLabels(labels: Labels = {}): string {
+  return Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .sort()
+    .join(',');
 }
 
 export function describeDrift({ key, wanted, found }: Drift): string {
@@ -71,6 +93,11 @@ export function describeProblem({ reason, message, fault }: Problem): string {
 
 export function ago(time: string): string {
   return `${wholeSeconds(Date.now() - Date.parse(time))} ago`;
+}
+
+/** In its largest unit alone, such as `3d`. */
+export function ageOf(time: string): string {
+  return /^\d+[dhms]/.exec(wholeSeconds(Date.now() - Date.parse(time)))?.[0] ?? '';
 }
 
 export function fromNow(time: string): string {

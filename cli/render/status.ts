@@ -1,24 +1,29 @@
-import type { Explanation, LeaseExplanation, LeaseStatus, Listed } from '../../client/index.js';
+import type { Explanation, LeaseExplanation, LeaseStatus } from '../../client/index.js';
 import { describePools } from '../../model/lease.js';
-import type { AnyStatus } from '../../model/status.js';
-import { ago, describeDrift, describeReplicas, detailOf, fromNow, phaseOf } from './phrases.js';
+import type { AnyStatus, ConsoleLog, StoryEntry } from '../../model/status.js';
+import { ago, describeDrift, describeLabels, describeReplicas, detailOf, fromNow, phaseOf } from './phrases.js';
 import { indent, table } from './table.js';
 import { colorsFor } from './terminal.js';
 
 const colors = colorsFor(process.stdout);
 
 export function renderStatus(status: AnyStatus): string[] {
-  const { problem, replicas, addresses = [], drift = [], parts = [], warnings = [] } = status;
+  const { problem, replicas, createdAt, keptUntil, addresses = [], drift = [], parts = [], warnings = [] } = status;
   const failures = Object.entries(status.failures).map(([reason, count]) => `${reason} ${count}`);
   const facts: [string, string | undefined][] = [
     ['Cloud', status.cloud],
     ['Pool', status.pool && `pool/${status.pool}`],
+    ['Labels', describeLabels(status.labels)],
+    ['Protected', status.protected && (status.pool ? 'yes, by its pool' : 'yes')],
+    ['Created', createdAt && `${toTheSecond(createdAt)} (${ago(createdAt)})`],
     ['Replicas', replicas && describeReplicas(replicas, status.waitingLeases)],
     ['Held by', status.lease],
     ...(status.kind === 'Lease' ? leaseFacts(status) : []),
     ['Step', status.step],
     ['Server', status.serverId],
     ...addresses.map(({ address, network, type }): [string, string] => ['Address', `${address} (${network}, ${type})`]),
+    ['Image', status.image],
+    ['Flavor', status.flavor],
     ['Zone', status.zone],
     ['Volume', status.volumeId],
     ...parts.map(({ kind, name, id, named }): [string, string] => [
@@ -34,6 +39,7 @@ export function renderStatus(status: AnyStatus): string[] {
     ['Fault', problem?.fault],
     ['Request', problem?.requestId],
     ['Since', problem && `${problem.since} (${ago(problem.since)})`],
+    ['Kept until', keptUntil && `${toTheSecond(keptUntil)} (${fromNow(keptUntil)}); then the failed server is deleted`],
     ['Next try', problem?.nextAttemptAt && fromNow(problem.nextAttemptAt)],
     ['Remedy', problem?.remedy],
   ];
@@ -54,24 +60,31 @@ function leaseFacts({ uid, count, pools, machines, expiresAt, ended }: LeaseStat
   ];
 }
 
-export function renderList(listed: (Listed | LeaseStatus)[]): string[] {
-  if (listed.length === 0) return [];
-  const rows = listed.map((each) => [
-    each.ref,
-    each.cloud || '-',
-    phaseOf(each, colors),
-    (each.kind === 'Lease' ? each.problem?.reason : each.reason) ?? '-',
-    detailOf(each),
-  ]);
-  return table([['REF', 'CLOUD', 'PHASE', 'REASON', 'DETAIL'].map(colors.dim), ...rows]);
+export function renderExplanation({ status, story, console }: Explanation | LeaseExplanation): string[] {
+  const rows = story.map((entry) => [colors.dim(toTheSecond(entry.at)), describeEntry(entry)]);
+  return [...renderStatus(status), '', ...table(rows), ...(console ? ['', ...renderSavedConsole(console)] : [])];
 }
 
-export function renderExplanation({ status, story }: Explanation | LeaseExplanation): string[] {
-  const rows = story.map(({ at, text, reason }) => [
-    colors.dim(at.replace(/\.\d+Z$/, 'Z')),
-    reason && !text.includes(reason) ? `${colors.red(reason)}: ${text}` : text,
-  ]);
-  return [...renderStatus(status), '', ...table(rows)];
+function describeEntry({ text, reason, by, revision, changed = [] }: StoryEntry): string {
+  const asked = [
+    revision !== undefined && `revision ${revision}`,
+    changed.length > 0 && `changed ${changed.join(', ')}`,
+    by && `by ${by}`,
+  ].filter(Boolean);
+  const told = reason && !text.includes(reason) ? `${colors.red(reason)}: ${text}` : text;
+  return asked.length > 0 ? `${told} ${colors.dim(`(${asked.join('; ')})`)}` : told;
+}
+
+function renderSavedConsole({ ref, serverId, at, lines }: ConsoleLog): string[] {
+  const heading = `The console of ${ref} (${serverId}) when it failed, at ${toTheSecond(at)}`;
+  // The bar keeps a machine's own words from passing for Muster's.
+  return lines.length > 0
+    ? [`${heading}:`, ...lines.map((line) => `  | ${line}`.trimEnd())]
+    : [`${heading}, was empty.`];
+}
+
+function toTheSecond(time: string): string {
+  return time.replace(/\.\d+Z$/, 'Z');
 }
 
 /** What a command did to each resource, and the resource's status afterwards. */

@@ -16,3 +16,26 @@ export function table(rows: string[][]): string[] {
 export function indent(lines: string[]): string[] {
   return lines.map((line) => `  ${line}`);
 }
+
+/** Cuts text that takes more than `width` columns, and marks the cut. */
+export function truncate(text: string, width: number): string {
+  if (stringWidth(text) <= width) return text;
+  let kept = '';
+  for (const character of text) {
+    if (stringWidth(kept + character) >= width) break;
+    kept += character;
+  }
+  return `${kept}…`;
+}
+
+/** Breaks text at spaces. A word that is too long, such as an address, stays whole. */
+export function wrap(text: string, width: number): string[] {
+  if (stringWidth(text) <= width) return [text];
+  const lines: string[] = [];
+  for (const word of text.split(' ')) {
+    const line = lines.pop();
+    if (line === undefined) lines.push(word);
+    else lines.push(...(stringWidth(`${line} ${word}`) <= width ? [`${line} ${word}`] : [line, word]));
+  }
+  return lines;
+}

@@ -1,15 +1,16 @@
 import type { Listed, Status } from '../../client/index.js';
 import { ChangeLog, describeOutage } from './change-log.js';
+import { renderList, widthFor } from './list.js';
 import type { Display } from './progress.js';
 import { openScreen } from './screen.js';
-import { renderList, renderStatus } from './status.js';
+import { renderStatus } from './status.js';
 import { canRedraw, printNotice, sanitized, toJson } from './terminal.js';
 
 type Watched = Status | Listed[];
 
 /** What `get --watch` prints on standard output. */
-export function startWatchDisplay({ json }: { json?: boolean }): Display<Watched> {
-  if (!json && canRedraw(process.stdout)) return redrawn();
+export function startWatchDisplay({ json, wide }: { json?: boolean; wide?: boolean }): Display<Watched> {
+  if (!json && canRedraw(process.stdout)) return redrawn({ wide });
   const log = new ChangeLog(process.stdout);
   let present: (Status | Listed)[] = [];
   return {
@@ -26,12 +27,12 @@ export function startWatchDisplay({ json }: { json?: boolean }): Display<Watched
   };
 }
 
-function redrawn(): Display<Watched> {
+function redrawn(flags: { wide?: boolean }): Display<Watched> {
   let latest: Watched | undefined;
   let outage: string[] = [];
   const render = (value: Watched): string[] => {
     if (!Array.isArray(value)) return renderStatus(value);
-    return value.length > 0 ? renderList(value) : ['Nothing to list yet.'];
+    return value.length > 0 ? renderList(value, widthFor(flags)) : ['Nothing to list yet.'];
   };
   const screen = openScreen(process.stdout, () => [...outage, ...(latest ? render(latest) : [])]);
   return {
