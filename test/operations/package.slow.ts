@@ -70,11 +70,14 @@ for (const [how, source] of Object.entries({ 'the packed file': packedFile, 'a g
       });
     });
 
-    it('runs the demo', async () => {
-      assert.match(await succeed(muster, ['demo', ...(await ports())], { cwd }), /servers created +12\n/);
-    });
+    // npm packs a git URL in the same way, and the next test runs the worker that it built.
+    if (source === packedFile) {
+      it('runs the demo', async () => {
+        assert.match(await succeed(muster, ['demo', ...(await ports())], { cwd }), /servers created +12\n/);
+      });
+    }
 
-    it('gives a TypeScript project its types, and runs the SDK example', async () => {
+    it('gives a TypeScript project its types, runs the SDK example, and serves the dashboard', async () => {
       await writeFile(join(cwd, 'importer.ts'), IMPORTER);
       await cp(join(ROOT, 'examples/sdk.ts'), join(cwd, 'example.ts'));
       const options = ['--strict', '--module', 'nodenext', '--types', 'node', '--skipLibCheck'];
@@ -84,6 +87,11 @@ for (const [how, source] of Object.entries({ 'the packed file': packedFile, 'a g
       const [, address] = await dev.printed(/TEMPORAL_ADDRESS=(\S+)\n/);
       const env = { ...cleanEnv(), TEMPORAL_ADDRESS: address };
       assert.match(await succeed('node', ['example.js'], { cwd, env }), /Ready: 5 of 5.*All workers are gone/s);
+
+      const [, dashboard] = await dev.printed(/Dashboard +(\S+)\n/);
+      const page = await (await fetch(dashboard!)).text();
+      const script = await fetch(new URL(/<script[^>]* src="([^"]+)"/.exec(page)![1]!, dashboard));
+      assert.deepEqual([script.status, /javascript/.test(script.headers.get('content-type')!)], [200, true]);
     });
 
     // tsx turns every dependency into CommonJS too, so it fails on one that may only be imported.
