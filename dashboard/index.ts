@@ -3,12 +3,12 @@ import { createServer, type Server } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
 import type { Client } from '@temporalio/client';
 import { Muster } from '../client/index.js';
+import { Temporal } from '../client/temporal.js';
 import { messageOf } from '../common/errors.js';
 import { LOOPBACK } from '../common/ports.js';
 import { StartupError } from '../common/startup-error.js';
 import { loadAssets } from './assets.js';
 import { Poller } from './poller.js';
-import { Records } from './records.js';
 import { answer, type Site } from './routes.js';
 import { Stories } from './stories.js';
 
@@ -35,11 +35,11 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
   const { namespace } = client.options;
   const workflowsUrl =
     temporalUiUrl && `${temporalUiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/`;
-  const [muster, records] = [new Muster(client), new Records(client)];
+  const [muster, temporal] = [new Muster(client), new Temporal(client)];
   const site: Site = {
     allowedNames: [host, ...allowedHosts].map((name) => name.toLowerCase()),
     assets: await loadAssets(),
-    poller: new Poller(muster, records, { namespace, workflowsUrl }),
+    poller: new Poller(muster, temporal, { namespace, workflowsUrl }),
     stories: new Stories(muster),
   };
   const server = createServer((request, response) => {
@@ -49,7 +49,7 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
     async close() {
-      records.close();
+      temporal.close();
       await muster.close();
       const closed = once(server.close(), 'close');
       server.closeAllConnections();

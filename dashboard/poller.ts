@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode } from '../client/errors.js';
 import type { LeaseStatus, Listed, Muster } from '../client/index.js';
+import type { Temporal } from '../client/temporal.js';
 import { bodyOf, type Body } from './body.js';
 import { LiveStatuses } from './live-statuses.js';
 import { Quotas } from './quotas.js';
-import type { Records } from './records.js';
+import { readRecords } from './records.js';
 import { showFailure, showResource, toJson } from './shown.js';
 import type { Snapshot } from './snapshot.js';
 
@@ -31,7 +32,7 @@ export class Poller {
 
   constructor(
     private readonly muster: Muster,
-    private readonly records: Records,
+    private readonly temporal: Temporal,
     private readonly settings: Settings,
   ) {
     this.#live = new LiveStatuses(muster);
@@ -57,7 +58,7 @@ export class Poller {
   async #keepPolling(first: Promise<number>): Promise<void> {
     for (let round = first; ; round = this.#round()) {
       await sleep(await round, undefined, { ref: false });
-      if (this.records.closed || Date.now() - this.#askedAtMs > IDLE_AFTER_MS) break;
+      if (this.temporal.closed || Date.now() - this.#askedAtMs > IDLE_AFTER_MS) break;
     }
     this.#firstRound = undefined;
   }
@@ -67,7 +68,7 @@ export class Poller {
     const beganAtMs = Date.now();
     const answers = this.#live.refresh();
     try {
-      const [listed, leases] = await Promise.all([this.records.list(), this.muster.leases()]);
+      const [listed, leases] = await Promise.all([readRecords(this.temporal), this.muster.leases()]);
       const tookMs = Date.now() - beganAtMs;
       await Promise.race([answers, sleep(WORKER_GRACE_MS)]);
       this.#show(listed, leases);

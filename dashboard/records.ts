@@ -1,14 +1,8 @@
 import type { Listed } from '../client/index.js';
-import { listResources } from '../client/list.js';
-import { Temporal } from '../client/temporal.js';
+import { inOrder, listRecorded } from '../client/list.js';
+import type { Temporal } from '../client/temporal.js';
 
-/** Lists from Temporal's records alone. A list that asks a worker waits 15 s for one that has just died. */
-export class Records extends Temporal {
-  override hasWorker(): Promise<boolean> {
-    return Promise.resolve(false);
-  }
-
-  list(): Promise<Listed[]> {
-    return listResources(this, { members: true, queryMembers: false });
-  }
+/** Every resource and member, from memos alone. `muster.list` would wait 15 s for a worker that has just died. */
+export async function readRecords(temporal: Temporal): Promise<Listed[]> {
+  return inOrder((await listRecorded(temporal, { members: true })).map(({ listed }) => listed));
 }

@@ -38,8 +38,15 @@ async function openTab(browser: Browser, url: string) {
   const page = await openPage(url, browser);
   const beganAtMs = performance.now();
   await page.goto(url, { waitUntil: 'commit' });
-  await page.locator(`.members > :nth-child(${SIZE})`).waitFor();
-  await page.evaluate('new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))');
+  // In the page, as Playwright's own waits look only twice a second.
+  await page.evaluate(`(async () => {
+    const deadline = Date.now() + 90_000;
+    while (document.querySelector('.members')?.childElementCount !== ${SIZE}) {
+      if (Date.now() > deadline) throw new Error('The page never showed every member');
+      await new Promise((next) => setTimeout(next, 20));
+    }
+    await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+  })()`);
   return { page, tookMs: performance.now() - beganAtMs };
 }
 

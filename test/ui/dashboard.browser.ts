@@ -71,8 +71,8 @@ describe('The dashboard', () => {
 
     const cores = section(page, 'Quota').getByRole('row', { name: /^Cores/ });
     await cores.waitFor();
-    const [used, reserved, free] = (await cores.locator('td:not(.meter)').allInnerTexts()).map(Number);
-    assert.equal(used! + reserved! + free!, 8);
+    const [used, reserved, free] = await cores.locator('td:not(.meter)').allInnerTexts();
+    assert.equal(free, `${8 - Number(used) - Number(reserved) || 'none'}`);
     await picture(page, 'well');
   });
 
