@@ -23,7 +23,10 @@ export function diffSpecs(from: Spec, to: Spec): SpecChange[] {
 
 function diffValues(key: string, from: unknown, to: unknown): SpecChange[] {
   if (isEqual(from, to)) return [];
-  if (USER_DATA_KEYS.includes(key)) return [{ key, from: sizeOf(from), to: sizeOf(to) }];
+  if (USER_DATA_KEYS.includes(key)) {
+    const [former, latter] = [sizeOf(from), sizeOf(to)];
+    return [{ key, from: former, to: latter === former ? '(as long, but changed)' : latter }];
+  }
   const [before, after] = [from ?? {}, to ?? {}];
   if (!isMapping(before) || !isMapping(after)) return [{ key, from, to }];
   const names = [...new Set([...Object.keys(before), ...Object.keys(after)])];
@@ -43,7 +46,7 @@ function sizeOf(userData: unknown): string | undefined {
   if (userData === undefined) return undefined;
   if (isMapping(userData) && 'secret' in userData) return `(secret ${String(userData.secret)})`;
   const text = isMapping(userData) ? Object.values(userData).join('') : (userData as string);
-  return `(${text.length} characters)`;
+  return `(${text.length} character${text.length === 1 ? '' : 's'})`;
 }
 
 /** Labels and `protect` say nothing of a machine, so they can change even while the machine is outdated. */

@@ -33,6 +33,8 @@ describe('the difference of two specs', () => {
       { key: 'server.userData', from: '(3 characters)', to: '(5 characters)' },
       { key: 'labels.env', from: undefined, to: 'dev' },
     ]);
+    const edited = serverSpec('a', { ...from.server, userData: 'two' });
+    assert.equal(diffSpecs(from, edited)[0]!.to, '(as long, but changed)');
   });
 });
 
