@@ -84,7 +84,7 @@ describe('The dashboard', () => {
       createOf('db'),
       fault.answer(400, { badRequest: { code: 400, message: hostile } }),
     );
-    await t.muster.apply(serverSpec('db'));
+    await t.muster.apply(serverSpec('db', {}, { backoff: { initial: '30m', max: '30m' } }));
 
     await heading(page, '1 problem').waitFor();
     const { problem } = await t.until('server/db', 'Blocked');

@@ -1,4 +1,4 @@
-// Run by `npm run test:ui`. With MUSTER_SCREENSHOT=docs/images/temporal-ui.png it also renews the README's picture.
+// Run by `npm run test:ui`. With MUSTER_SCREENSHOT=docs/images/temporal-ui.png it also renews that picture.
 import assert from 'node:assert/strict';
 import { startMuster } from '../support/muster.js';
 import { readyServer, untilProblem } from '../support/server-checks.js';
