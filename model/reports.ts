@@ -105,7 +105,7 @@ export interface Deletion extends Destruction {
   notes: string[];
 }
 
-export interface PlanItem extends Destruction {
+export interface PlanItem {
   ref: string;
   action: 'create' | 'update' | 'replace' | 'none' | 'refused';
   /** Machines that would be made, built again and removed. */
@@ -114,6 +114,11 @@ export interface PlanItem extends Destruction {
   delete: number;
   /** Against the spec that was last applied. Empty for a new resource, and absent if the worker is of an earlier release. */
   changes?: PlanChange[];
+  /** What the apply would destroy, as in `Destruction`. */
+  going?: GoingMachine[];
+  goingUnlisted?: number;
+  lost?: DiskOrAddress[];
+  kept?: DiskOrAddress[];
   /** The host was or would be adopted as it runs, so a delete does not erase it. */
   adoptOnly?: true;
   /** The server that the spec's `existing` names would be imported. */

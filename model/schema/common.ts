@@ -73,15 +73,13 @@ export const retryPolicy = {
 
 const MAX_LABELS = 32;
 
-/** The keys that every kind has, and that never reach the cloud. */
-export const fleetKeys = {
-  labels: z
-    .record(
-      z.string().regex(LABEL_KEY_PATTERN, 'must be up to 63 letters and digits, with . _ - / allowed inside'),
-      z.string().regex(LABEL_VALUE_PATTERN, 'must be up to 63 letters and digits, with . _ - allowed inside'),
-    )
-    .refine((labels) => Object.keys(labels).length <= MAX_LABELS, `must have at most ${MAX_LABELS} items`)
-    .optional()
-    .describe("For choosing resources with -l. A pool's members have its labels."),
-  protect: z.boolean().optional().describe('Refuses a delete, a prune, a replacement and scaling to zero.'),
-};
+export const labels = z
+  .record(
+    z.string().regex(LABEL_KEY_PATTERN, 'must be up to 63 letters and digits, with . _ - / allowed inside'),
+    z.string().regex(LABEL_VALUE_PATTERN, 'must be up to 63 letters and digits, with . _ - allowed inside'),
+  )
+  .refine((pairs) => Object.keys(pairs).length <= MAX_LABELS, `must have at most ${MAX_LABELS} items`)
+  .optional()
+  .describe("For choosing resources with -l. A pool's members have its labels.");
+
+export const protect = z.boolean().optional().describe('Refuses a delete, a prune, a replacement and scaling to zero.');

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Scaling } from '../scaling.js';
-import { cloud, count, duration, fleetKeys, name, positive } from './common.js';
+import { cloud, count, duration, labels, name, positive, protect } from './common.js';
 import { plainTemplate, server, serverPolicy, type ServerTemplate } from './server.js';
 
 export const MAX_REPLICAS = 10_000;
@@ -46,7 +46,8 @@ export const poolSpec = z.strictObject({
   kind: z.literal('Pool'),
   name: name.max(MAX_POOL_NAME, `must be at most ${MAX_POOL_NAME} characters, to leave room for members' numbers`),
   cloud,
-  ...fleetKeys,
+  labels,
+  protect,
   replicas,
   server: plainTemplate,
   policy: poolPolicy.optional(),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { cloud, cloudName, duration, fleetKeys, name, positive, retryPolicy } from './common.js';
+import { cloud, cloudName, duration, labels, name, positive, protect, retryPolicy } from './common.js';
 import {
   floatingIp,
   networkEntry,
@@ -116,7 +116,8 @@ export const serverSpec = z.strictObject({
   kind: z.literal('Server'),
   name,
   cloud,
-  ...fleetKeys,
+  labels,
+  protect,
   server: serverTemplate,
   policy: z.strictObject(serverPolicy).optional(),
 });
