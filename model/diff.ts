@@ -30,9 +30,11 @@ function diffValues(key: string, from: unknown, to: unknown): SpecChange[] {
   const [before, after] = [from ?? {}, to ?? {}];
   if (!isMapping(before) || !isMapping(after)) return [{ key, from, to }];
   const names = [...new Set([...Object.keys(before), ...Object.keys(after)])];
-  return names.flatMap((name) =>
+  const inner = names.flatMap((name) =>
     diffValues(key ? `${key}.${name}` : name, valueAt(before, name), valueAt(after, name)),
   );
+  // An empty map can mean something, as that of a registry without options.
+  return inner.length > 0 ? inner : [{ key, from, to }];
 }
 
 function isEqual(a: unknown, b: unknown): boolean {
@@ -51,5 +53,6 @@ function sizeOf(userData: unknown): string | undefined {
 
 /** Labels and `protect` say nothing of a machine, so they can change even while the machine is outdated. */
 export function differsOnlyInFleetKeys(from: Spec, to: Spec): boolean {
-  return diffSpecs(from, to).every(({ key }) => key === 'protect' || key.startsWith('labels.'));
+  const without = { labels: undefined, protect: undefined };
+  return isEqual({ ...from, ...without }, { ...to, ...without });
 }

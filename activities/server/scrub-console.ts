@@ -8,11 +8,13 @@ const LONGEST_LINE = 300;
 const SHORTEST_SECRET_LINE = 12;
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(-----END [A-Z ]*PRIVATE KEY-----|$)/g;
+/** cloud-init prints `USER:PASSWORD` lines below this, when it has made up passwords. */
+const RANDOM_PASSWORDS = /(Set the following 'random' passwords *\n+)(?:\S+:\S+ *\n+)*(?:\S+:\S+ *$)?/g;
 /** Each keeps its first group, and loses the rest. */
 const SECRET_SHAPES = [
-  /((?:pass(?:word|wd|phrase)?|secret|token|credentials?|[_-]key)["']? ?[=:] ?)(?:"[^"]*"|'[^']*'|\S+)/gi,
-  /(--[\w-]{0,40}(?:password|secret|token|key) )\S+/gi,
   /(\b(?:Bearer|Basic) )[\w.~+/=-]{12,}/g,
+  /((?:pass(?:word|wd|phrase)?|secret|token|credentials?|(?:api|access|private|[_-])key)["']? {0,40}[=:] {0,40})(?:"[^"]*"|'[^']*'|\S+)/gi,
+  /(--[\w-]{0,40}(?:password|secret|token|key) )\S+/gi,
   /(:\/\/[^/@:\s]*:)[^/@\s]+(?=@)/g,
   // A Kubernetes bootstrap token, and a JSON Web Token.
   /()\b[a-z0-9]{6}\.[a-z0-9]{16}\b/g,
@@ -30,7 +32,10 @@ export function scrubConsole(
   const plain = output.split('\n').map((line) => withoutControls(stripVTControlCharacters(line).replaceAll('\t', ' ')));
   const secretLines = secrets.flatMap((secret) => secret.split('\n').map((line) => line.trim()));
   const known = [...secrets, ...secretLines.filter((line) => line.length >= SHORTEST_SECRET_LINE)];
-  const text = redact(plain.join('\n').replace(PRIVATE_KEY, '***'), known).trimEnd();
+  const text = redact(
+    plain.join('\n').replace(PRIVATE_KEY, '***').replace(RANDOM_PASSWORDS, '$1***\n'),
+    known,
+  ).trimEnd();
   return (text === '' ? [] : text.split('\n')).map((line) => {
     // Cut twice: early so that the search is quick, and last so that no half of a secret is left.
     const shaped = SECRET_SHAPES.reduce(

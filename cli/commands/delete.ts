@@ -33,11 +33,14 @@ export async function remove(named: string[], flags: DeleteFlags): Promise<void>
   const isSingle = named.length === 1 && !file;
 
   await withMuster(async (muster) => {
-    const refs = isSingle && flags.yes ? named : await chooseAndConfirm(muster, named, specs, flags);
-    if (!refs) return;
+    const chosen =
+      isSingle && flags.yes ? { refs: named, gone: [] } : await chooseAndConfirm(muster, named, specs, flags);
+    if (!chosen) return;
+    const { refs, gone } = chosen;
     for (const ref of refs) await muster.delete(ref, { keep, force: force && isPool(ref) });
     const printOutcomes = (statuses?: Map<string, Status>): void => {
-      const requests = refs.map((ref) => ({ ref, requested: keep ? 'keep' : 'delete', status: statuses?.get(ref) }));
+      const all = [...refs.map((ref) => ({ ref, status: statuses?.get(ref) })), ...gone];
+      const requests = all.map(({ ref, status }) => ({ ref, requested: keep ? 'keep' : 'delete', status }));
       printResult(flags, isSingle ? (requests[0] ?? []) : requests, (result) =>
         renderOutcomes(
           [result].flat().map(({ ref, requested, status }) => ({
@@ -65,20 +68,27 @@ function requireOneSource(named: string[], { file, selector }: DeleteFlags): voi
   requireNarrowSelector(selector);
 }
 
-/** Gives the references to delete, or undefined if the person says no. One refusal stops all of them. */
+interface Chosen {
+  refs: string[];
+  /** Named, and deleted before. No delete is sent for these, as a pool may fill a slot again during the question. */
+  gone: { ref: string; status: Status }[];
+}
+
+/** Gives undefined if the person says no. One refusal stops all of them. */
 async function chooseAndConfirm(
   muster: Muster,
   named: string[],
   specs: AnySpec[],
   { selector, keep, force, yes }: DeleteFlags,
-): Promise<string[] | undefined> {
+): Promise<Chosen | undefined> {
   const what = selector === undefined ? [...named, ...specs.map(refOf)] : { selector };
   const deletions = await muster.planDelete(what, { keep, force });
   const refusals = deletions.flatMap((deletion) => refusalOf(deletion, specs) ?? []);
   if (refusals.length > 0) throw new MusterError('Refused', refusals.join('\n'), 'Nothing was deleted.');
+  const gone: Chosen['gone'] = [];
   for (const { ref, notes } of deletions.filter(({ action }) => action === 'none')) {
     // This throws for a name that may be mistyped, and passes one that was deleted before.
-    if (named.includes(ref)) await muster.get(ref);
+    if (named.includes(ref)) gone.push({ ref, status: await muster.get(ref) });
     else printNotice(`Skipping ${ref}. ${notes.join(' ')}`);
   }
   if (deletions.length === 0) printNotice(`Nothing matches ${selector}.`);
@@ -89,7 +99,7 @@ async function chooseAndConfirm(
     ? ['to give up', `Give up ${subject}, leaving everything in the cloud?`]
     : ['to delete', `Delete ${subject}?`];
   if (going.length > 0 && !yes && !(await confirmDeletions(going, fate, question))) return undefined;
-  return deletions.filter(({ ref, action }) => action === 'delete' || named.includes(ref)).map(({ ref }) => ref);
+  return { refs: going.map(({ ref }) => ref), gone };
 }
 
 /** A file for another cloud may well use the same names. */

@@ -1,4 +1,4 @@
-import { MusterError, type Status } from '../../client/index.js';
+import { MusterError, type PlanItem, type Status } from '../../client/index.js';
 import { chooseRollback } from '../../client/revisions.js';
 import { confirm, requireTerminalOrYes } from '../confirm.js';
 import { EXIT } from '../failure.js';
@@ -35,8 +35,7 @@ export function rollback(ref: string, flags: RollbackFlags): Promise<void> {
       const [item] = report.items;
       if (item?.action === 'refused') throw new MusterError('Refused', item.notes.join(' '), '');
       for (const line of renderPlan(sanitized(report))) printNotice(line);
-      // A plan with a problem may not have got as far as counting.
-      if (!item || item.problem || item.replace + item.delete > 0) {
+      if (!item || mayDestroy(item)) {
         requireTerminalOrYes(flags, `roll ${ref} back`);
         if (!(await confirm(`Roll ${ref} back to revision ${to}, destroying what the plan says?`))) {
           process.exitCode = EXIT.failed;
@@ -52,4 +51,10 @@ export function rollback(ref: string, flags: RollbackFlags): Promise<void> {
       printOutcome(statuses.get(ref)),
     );
   });
+}
+
+/** A plan with a problem may not have got as far as counting, and no plan counts the members that `maxAge` will replace. */
+function mayDestroy({ problem, replace, delete: deleted, lost = [], changes = [] }: PlanItem): boolean {
+  const limitsAge = changes.some(({ key, to }) => key === 'policy.maxAge' && to !== undefined);
+  return problem !== undefined || replace + deleted + lost.length > 0 || limitsAge;
 }

@@ -1,5 +1,6 @@
 import type { LogsOptions, Muster, ServerRequested, Status } from '../../client/index.js';
 import { hasCode, MusterError } from '../../client/errors.js';
+import { protectionRefusal } from '../../model/protection.js';
 import { poolRef } from '../../model/ref.js';
 import { confirm, requireTerminalOrYes } from '../confirm.js';
 import { EXIT } from '../failure.js';
@@ -31,8 +32,11 @@ export async function replace(ref: string, flags: WaitFlags & { serverId?: strin
     const status = await muster.get(ref);
     // What was asked about is what is replaced, even if the answer takes long.
     const serverId = flags.serverId ?? status.serverId;
-    const isRefusedAnyway = serverId === undefined || status.protected;
-    if (!flags.yes && !isRefusedAnyway && !(await confirm(printable(questionFor(status, serverId))))) {
+    if (status.protected) throw new MusterError('Refused', protectionRefusal(ref, 'a replacement', status.pool), '');
+    if (status.kind === 'Server' && serverId === undefined)
+      throw new MusterError('Refused', `${ref} has no server to replace.`, `See muster get ${ref}.`);
+    // Without an id, a pool or a host is refused.
+    if (!flags.yes && serverId !== undefined && !(await confirm(printable(questionFor(status, serverId))))) {
       process.exitCode = EXIT.failed;
       return printNotice('Nothing was changed.');
     }
@@ -46,9 +50,16 @@ export async function replace(ref: string, flags: WaitFlags & { serverId?: strin
       );
     if (flags.detach) return printOutcome();
     if (followed !== requested.ref) await untilGone(muster, requested, followed, flags.timeout);
+    let last: Status | undefined;
     await followAll(muster, [followed], { goal: 'ready', timeout: flags.timeout }, (statuses) =>
-      printOutcome(statuses.get(followed)),
+      printOutcome((last = statuses.get(followed))),
     );
+    if (last?.serverId === requested.serverId)
+      throw new MusterError(
+        'Failed',
+        `The replacement of ${ref} was called off.`,
+        `See why with muster explain ${ref}.`,
+      );
   });
 }
 

@@ -1,17 +1,19 @@
 // `protect: true`, by every route.
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { eventually } from '../support/eventually.js';
 import { hostSpec } from '../support/ironic.js';
 import type { TestMuster } from '../support/muster.js';
 import { deleteToNothing, idsByName, LONG, untilMembersReady } from '../support/pools.js';
 import { poolSpec, scalingPoolSpec, serverSpec } from '../support/specs.js';
 import { applyUntilReady, shareMuster } from '../support/suite.js';
+import { NO_PROXY, startWebhook } from '../support/webhook.js';
 
 const REFUSED = { code: 'Refused', message: /protected.*first apply its spec without protect/ };
 
 describe('protect: true', () => {
   let t: TestMuster;
-  shareMuster((started) => (t = started));
+  shareMuster((started) => (t = started), { workerOptions: { env: NO_PROXY } });
 
   const handle = (ref: string) => t.temporal.workflow.getHandle(ref);
   const untilTold = (ref: string, text: RegExp, times = 1) =>
@@ -106,6 +108,37 @@ describe('protect: true', () => {
     await untilMembersReady(t, ref, 1);
     await t.muster.rollback(ref, { to: 1 });
     assert.equal((await t.muster.spec(ref)).protect, true);
+    await t.muster.apply(open);
+    await deleteToNothing(t, ref);
+  });
+
+  it('calls off a replacement that drains, and holds through a reset that repeats a delete', async () => {
+    const answers = { ready: 200, remove: 425 };
+    const hook = await startWebhook(answers);
+    const open = serverSpec('db', { register: hook.plain });
+    const { ref, serverId } = await applyUntilReady(t, open);
+    const { runId } = await handle(ref).describe();
+    await t.muster.replace(ref);
+    await t.until(ref, ({ step }) => hook.of('remove').length > 0 && /wait/i.test(step ?? ''));
+    await t.muster.apply({ ...open, protect: true });
+    answers.remove = 200;
+    assert.equal((await t.until(ref, 'Ready')).serverId, serverId);
+
+    await t.muster.apply(open);
+    await t.muster.refresh(ref);
+    await eventually(async () => (await handle(ref).describe()).runId !== runId);
+    await t.until(ref, 'Ready');
+    const { eventId } = (await handle(ref).fetchHistory()).events!.findLast(
+      (it) => it.workflowTaskCompletedEventAttributes,
+    )!;
+    await t.muster.apply({ ...open, protect: true });
+    await handle(ref).signal('delete');
+    await untilTold(ref, /^Refused a delete/);
+    const workflowExecution = { workflowId: ref };
+    const reset = { workflowExecution, workflowTaskFinishEventId: eventId, reason: 'test', requestId: randomUUID() };
+    await t.temporal.workflowService.resetWorkflowExecution({ namespace: t.namespace, ...reset });
+    await t.until(ref, (status) => status.protected && status.phase === 'Ready');
+    assert.deepEqual(await idsByName(t), { db: serverId });
     await t.muster.apply(open);
     await deleteToNothing(t, ref);
   });

@@ -82,6 +82,18 @@ describe('the upkeep of servers and pools', () => {
     await deleteToNothing(t, ref);
   });
 
+  it('calls off a replacement whose image is gone, and does not make it later', async () => {
+    const image = t.cloud.unique('base');
+    const imageId = await t.cloud.addImage(image);
+    const { ref, serverId } = await applyUntilReady(t, serverSpec('web', { image }));
+    await t.cloud.deleteImage(imageId);
+    await t.muster.replace(ref);
+    await eventually(async () => (await storyOf(ref)).some(({ text }) => text.includes('replacement is called off')));
+    await t.cloud.addImage(image);
+    assert.equal((await t.until(ref, 'Ready')).serverId, serverId);
+    await deleteToNothing(t, ref);
+  });
+
   it("replaces a member before removing it, and the pool's story tells of members that went", async () => {
     const { ref } = await applyUntilReady(t, poolSpec('web', 2));
     const before = await idsByName(t);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { scrubConsole } from '../../activities/server/scrub-console.js';
-import { diffSpecs } from '../../model/diff.js';
+import { differsOnlyInFleetKeys, diffSpecs } from '../../model/diff.js';
 import { isSelected, parseSelector } from '../../model/labels.js';
 import { scalesToZero } from '../../model/protection.js';
 import { Revisions } from '../../workflows/runtime/revisions.js';
@@ -35,6 +35,16 @@ describe('the difference of two specs', () => {
     ]);
     const edited = serverSpec('a', { ...from.server, userData: 'two' });
     assert.equal(diffSpecs(from, edited)[0]!.to, '(as long, but changed)');
+  });
+});
+
+describe('a map that is added empty', () => {
+  it('is a change', () => {
+    const [from, to] = [serverSpec('a'), serverSpec('a', { register: { custom: { dns: {} } } })];
+    assert.deepEqual(diffSpecs(from, to), [{ key: 'server.register.custom.dns', from: undefined, to: {} }]);
+    assert.ok(
+      !differsOnlyInFleetKeys(from, to) && differsOnlyInFleetKeys(from, { ...from, labels: {}, protect: true }),
+    );
   });
 });
 
@@ -74,6 +84,8 @@ describe('a console', () => {
       '{"api_key": "abc"}': '{"api_key": ***}',
       'git clone https://bot:hunter2@git.test/x': 'git clone https://bot:***@git.test/x',
       '> Authorization: Bearer 0123456789abcdef': '> Authorization: Bearer ***',
+      'token  = x, apiKey=y': 'token  = *** apiKey=***',
+      'token: Bearer 0123456789abcdef': 'token: *** ***',
       'cloud-init: failed to run module scripts-user': 'cloud-init: failed to run module scripts-user',
     };
     assert.deepEqual(scrub(Object.keys(lines).join('\r\n')), Object.values(lines));
@@ -82,6 +94,11 @@ describe('a console', () => {
       '***',
       'b',
     ]);
+  });
+
+  it('loses the passwords that cloud-init makes up', () => {
+    const heading = "Set the following 'random' passwords";
+    assert.deepEqual(scrub(`${heading}\nroot:Zk3pQ9\nubuntu:x8Wq2m\n\nnext line`), [heading, '***', 'next line']);
   });
 
   it("loses each line of a secret file, and a registry's values that no worker knows", () => {

@@ -107,7 +107,7 @@ export function exceedsCapacity({ members }: LeaseBook, { count, named }: PoolLe
 
 /** The member cannot be leased, and will not make way soon. */
 function takesUpRoom(member: SlottedMember): boolean {
-  if (isLeaving(member)) return member.reason === 'DeleteStuck';
+  if (isLeaving(member)) return member.reason === 'DeleteStuck' || member.keepsFailed === true;
   return !member.lease && !isLeasable(member) && (!member.used || member.paused === true);
 }
 

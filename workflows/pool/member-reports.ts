@@ -16,8 +16,10 @@ import { addMember, noteChange, type PoolContext } from './state.js';
 import { vacate } from './vacancies.js';
 
 /** Updates the pool's record of a member from what the member says of itself. */
-export function applyMemberReport(pool: PoolContext, report: MemberReport): void {
+export function applyMemberReport(pool: PoolContext, sent: MemberReport): void {
   const { data, progress } = pool;
+  // A member hears of its pool's protection a moment late, and may have taken a request meanwhile.
+  const report = pool.intent.isProtected && sent.request?.to === 'replace' ? { ...sent, request: undefined } : sent;
   const { slot, state, problem, failure } = report;
   const template = countedTemplate(pool, report.template);
   const name = memberName(pool.spec.name, slot);

@@ -126,7 +126,7 @@ export const isInFlight = (member: Member): boolean =>
 export const awaitsQuota = ({ state, unreserved }: Member): boolean => state === 'waiting' || unreserved === true;
 /** Nothing keeps the member from being leased, now or once it is built. */
 export const isLeasable = (member: Member): boolean =>
-  !(isLeaving(member) || member.lease || member.used || member.unproven || member.paused) &&
+  !(isLeaving(member) || member.lease || member.used || member.unproven || member.paused || member.askedTo) &&
   member.state !== 'degraded';
 /** The next lease can have the member at once. */
 export const isIdle = (member: Member): boolean => member.state === 'ready' && isLeasable(member);

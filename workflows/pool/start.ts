@@ -59,12 +59,12 @@ export function startPool(spec: PoolSpec, start: Start | undefined): { pool: Poo
   return { pool, controls };
 }
 
-function forceDelete({ data, intent }: PoolContext, controls: PoolControls, by?: string): void {
+function forceDelete({ data }: PoolContext, controls: PoolControls, by?: string): void {
   // A worker of the first release ignores this signal, and a replay of that worker's history must too.
   if (!patchedInFormat2('leases')) return;
-  if (!intent.isProtected) data.revokesLeases = true;
+  if (!controls.askToEnd('delete', by)) return;
+  data.revokesLeases = true;
   noteChange(data);
-  controls.askToEnd('delete', by);
 }
 
 function callOffReplacements(data: PoolData): void {

@@ -44,6 +44,8 @@ export class Controls<S extends Spec, Data extends object> {
   readonly #resource: ResourceContext<S, Data>;
   readonly #hooks: ControlHooks<S>;
   #imageCheck?: Promise<boolean>;
+  /** Applies with `protect` whose spec is being checked. A reset delivers them together with any later delete. */
+  #protectionsComing = 0;
 
   constructor(resource: ResourceContext<S, Data>, hooks: ControlHooks<S>) {
     this.#resource = resource;
@@ -81,7 +83,13 @@ export class Controls<S extends Spec, Data extends object> {
     setHandler(
       messages.applyUpdate,
       async (request) => {
-        await checkSpec(request.spec, resource.spec.kind);
+        const protects = Number(request.spec.protect === true);
+        this.#protectionsComing += protects;
+        try {
+          await checkSpec(request.spec, resource.spec.kind);
+        } finally {
+          this.#protectionsComing -= protects;
+        }
         const imageCheck = request.replace && !resource.intent.ending ? this.#checkImage(request.spec as S) : undefined;
         if (this.earlierChange) await this.earlierChange;
         const outcome = this.apply(request);
@@ -152,7 +160,7 @@ export class Controls<S extends Spec, Data extends object> {
   /** A member that its pool is removing has nothing left to protect, and may be stuck. */
   get #isGuarded(): boolean {
     const { intent } = this.#resource;
-    return intent.isProtected && !intent.ending;
+    return (intent.isProtected || this.#protectionsComing > 0) && !intent.ending;
   }
 
   /** Ends the resource, protected or not. */

@@ -8,6 +8,7 @@ import { briefActivities } from '../runtime/activities.js';
 import { askerOf } from '../runtime/asker.js';
 import { refusal } from '../runtime/check-spec.js';
 import { causeOf } from '../runtime/failures.js';
+import { callOffDrain } from './registries/leaving.js';
 import { ownerOf, type Attempt, type ServerContext } from './state.js';
 
 export function listenForActions(server: ServerContext): void {
@@ -56,6 +57,13 @@ function askToReplace(server: ServerContext, request?: ReplaceRequest): string {
     server.publish();
   }
   return id;
+}
+
+/** For a server that has just been protected. Once its drain is over, there is no way back. */
+export function callOffReplacement(server: ServerContext, attempt: Attempt): void {
+  attempt.isToBeReplaced = undefined;
+  const isThere = attempt.protected && server.data.unhealthy?.cause.reason !== 'ServerGone';
+  if (isThere && attempt.draining) callOffDrain(server, attempt);
 }
 
 function requireServer({ data: { attempt }, intent, ref }: ServerContext): { attempt: Attempt; id: string } {

@@ -20,6 +20,11 @@ export function newAttempt(server: ServerContext): Attempt {
 export function recordFailedAttempt(server: ServerContext, cause: Cause): void {
   const { data, retries } = server;
   const { attempt, member, avoided } = data;
+  if (attempt?.isToBeReplaced && !attempt.needsRollback) {
+    // Otherwise the server would be destroyed whenever the fault passes, perhaps days later.
+    attempt.isToBeReplaced = undefined;
+    server.progress.addEvent('The replacement is called off, as no new server could be built. Ask again later.');
+  }
   if (!attempt || attempt.protected) return retries.recordFailedAttempt(cause, { phase: attempt && 'Degraded' });
   attempt.needsRollback = true;
   noteFailedServer(server, attempt);

@@ -58,9 +58,15 @@ export async function keepFailedServer(server: ServerContext): Promise<void> {
   attempt.keptSinceMs = undefined;
 }
 
-/** A new spec may have mended what failed, unless all that it changes is how long to keep the server. */
+/** A new spec may have mended what failed, unless it changes only keys that no build depends on. */
 export function mayMendFailure(previous: Spec, spec: Spec): boolean {
   const restOf = ({ policy, ...rest }: Spec): string =>
-    canonicalJson({ ...rest, labels: undefined, protect: undefined, policy: { ...policy, keepFailed: undefined } });
+    canonicalJson({
+      ...rest,
+      replicas: undefined,
+      labels: undefined,
+      protect: undefined,
+      policy: { ...policy, keepFailed: undefined },
+    });
   return restOf(previous) !== restOf(spec);
 }

@@ -12,7 +12,7 @@ import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
-import { listenForActions } from './actions.js';
+import { callOffReplacement, listenForActions } from './actions.js';
 import { describeServer } from './describe.js';
 import { mayMendFailure } from './failed-server.js';
 import { comparesWithCloud } from './inspection.js';
@@ -124,7 +124,7 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
     onChanged(previous, consent) {
       const { attempt } = data;
       if (attempt && mayMendFailure(previous, server.spec)) attempt.keptSinceMs = undefined;
-      if (attempt && server.intent.isProtected) attempt.isToBeReplaced = undefined;
+      if (attempt && server.intent.isProtected) callOffReplacement(server, attempt);
       const isInPlace = changesInPlace(previous.server, server.spec.server, consent);
       const wasOutdated = attempt?.template !== templateFingerprint(previous.server);
       if (isInPlace) noteInPlaceChange(server, attempt, previous.server);
