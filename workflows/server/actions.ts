@@ -18,7 +18,7 @@ export function listenForActions(server: ServerContext): void {
   });
   setHandler(replaceUpdate, (request) => askToReplace(server, request), {
     description: 'Delete the server and build another: {serverId?}',
-    validator: (request) => void requireReplaceable(server, request),
+    validator: (request: ReplaceRequest | undefined) => void requireReplaceable(server, request),
   });
 }
 
