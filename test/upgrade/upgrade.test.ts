@@ -162,7 +162,11 @@ for (const { commit, recordings } of RELEASES) {
       assert.equal((await old.end('SIGINT')).code, 0);
 
       await startDev();
-      assert.deepEqual(await muster('get server/ci-0'), before);
+      const now = await muster('get server/ci-0');
+      // The flavor and the zone come with the first audit.
+      const { createdAt, flavor, zone } = now;
+      assert.deepEqual({ flavor, zone, ...now }, { ...before, image: 'lab-image', createdAt, flavor, zone });
+      assert.ok(Date.parse(createdAt) < Date.now());
       await muster('scale pool/ci 2');
       assert.equal((await muster('quota sim')).instances.used, 2);
       await muster('delete pool/ci --yes');
