@@ -1,5 +1,5 @@
 node-option: import=tsx
-require: [test/support/thrift.ts, test/support/muster-hooks.ts]
+require: [test/support/thrift.ts, test/support/long-tests.ts, test/support/muster-hooks.ts]
 # Tests wait for conditions and fail with their own, better message first. This only ends one that hangs.
 timeout: 240s
 slow: 30s

@@ -23,7 +23,7 @@ describe('a worker', () => {
     // SIGSTOP does the same, but cannot be aimed at the instant when workflow code runs.
     const build = await patchedBuild({
       file: BUNDLE,
-      find: /\bsetPaused\(paused\) \{(?=\s+const)/g,
+      find: /\bsetPaused\(paused, by\) \{(?=\s+const)/g,
       replace: '$& Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 6000);',
     });
     const t = await startMuster({ processes: true, workerOptions: { build } });

@@ -45,7 +45,7 @@ for (const { commit, recordings } of RELEASES) {
       const { runs, tasks, differences } = JSON.parse((await promisify(execFile)(process.execPath, args)).stdout);
       assert.deepEqual(differences, []);
       assert.ok(tasks > 10 * runs, `Only ${tasks} tasks of ${runs} runs were compared`);
-    });
+    }).timeout('10m');
 
     it('changes nothing in the cloud, and all work goes on, beside old workers and after them', async () => {
       const t = await startMuster({ workers: 0, quota: { gigabytes: 2 }, workerOptions: { env: NO_PROXY } });
