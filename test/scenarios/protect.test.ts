@@ -127,19 +127,22 @@ describe('protect: true', () => {
     await t.muster.apply(open);
     await t.muster.refresh(ref);
     await eventually(async () => (await handle(ref).describe()).runId !== runId);
-    await t.until(ref, 'Ready');
-    const { eventId } = (await handle(ref).fetchHistory()).events!.findLast(
-      (it) => it.workflowTaskCompletedEventAttributes,
-    )!;
-    await t.muster.apply({ ...open, protect: true });
-    await handle(ref).signal('delete');
-    await untilTold(ref, /^Refused a delete/);
-    const workflowExecution = { workflowId: ref };
-    const reset = { workflowExecution, workflowTaskFinishEventId: eventId, reason: 'test', requestId: randomUUID() };
-    await t.temporal.workflowService.resetWorkflowExecution({ namespace: t.namespace, ...reset });
-    await t.until(ref, (status) => status.protected && status.phase === 'Ready');
-    assert.deepEqual(await idsByName(t), { db: serverId });
-    await t.muster.apply(open);
+    // To the run's first task, and then to a later one.
+    for (const round of [1, 2]) {
+      await t.until(ref, 'Ready');
+      const { eventId } = (await handle(ref).fetchHistory()).events!.findLast(
+        (it) => it.workflowTaskCompletedEventAttributes,
+      )!;
+      await t.muster.apply({ ...open, protect: true });
+      await handle(ref).signal('delete');
+      await untilTold(ref, /^Refused a delete/, round);
+      const workflowExecution = { workflowId: ref };
+      const reset = { workflowExecution, workflowTaskFinishEventId: eventId, reason: 'test', requestId: randomUUID() };
+      await t.temporal.workflowService.resetWorkflowExecution({ namespace: t.namespace, ...reset });
+      await t.until(ref, (status) => status.protected && status.phase === 'Ready');
+      assert.deepEqual(await idsByName(t), { db: serverId });
+      await t.muster.apply(open);
+    }
     await deleteToNothing(t, ref);
   });
 

@@ -61,13 +61,6 @@ export class Controls<S extends Spec, Data extends object> {
     );
     onSignal(messages.resumeSignal, 'Go on after a pause', (by) => this.setPaused(false, by));
     onSignal(messages.retrySignal, 'Try again now, instead of waiting', (by) => this.retry(by));
-    onSignal(messages.deleteSignal, 'Remove all that it owns from the cloud, then end', (by) =>
-      this.askToEnd('delete', by),
-    );
-    onSignal(messages.abandonSignal, 'Give up ownership and end, deleting nothing', (by) => this.askToEnd('keep', by));
-    setHandler(messages.refreshSignal, () => this.#refresh(), {
-      description: 'Go on in a new run, with the same state',
-    });
 
     setHandler(messages.statusQuery, () => resource.status, { description: 'Its phase and problem' });
     setHandler(messages.specQuery, () => resource.spec, { description: 'The spec that was last applied' });
@@ -106,6 +99,15 @@ export class Controls<S extends Spec, Data extends object> {
         },
       },
     );
+
+    // What came before a run's first task is handled in the order of these calls, and a protection must precede a delete.
+    onSignal(messages.deleteSignal, 'Remove all that it owns from the cloud, then end', (by) =>
+      this.askToEnd('delete', by),
+    );
+    onSignal(messages.abandonSignal, 'Give up ownership and end, deleting nothing', (by) => this.askToEnd('keep', by));
+    setHandler(messages.refreshSignal, () => this.#refresh(), {
+      description: 'Go on in a new run, with the same state',
+    });
   }
 
   /** Set while an apply waits for its image. Later changes wait for it too, so that all are taken in order. */
