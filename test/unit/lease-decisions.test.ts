@@ -149,6 +149,25 @@ describe('leases', () => {
   });
 });
 
+describe('a pool that has quota to spare', () => {
+  it('builds each machine once as leases arrive, in whatever order its members report', () => {
+    const events = fc.array(fc.oneof(weighted(20, 'advance', 'deliver', 'pass', 'desk'), weighted(2, 'ask')), {
+      maxLength: 60,
+      size: 'max',
+    });
+    const property = fc.property(fc.integer({ min: 3, max: 8 }), fc.nat(2), events, (max, spare, happenings) => {
+      const world = new World([scalingPoolSpec('ci', { max, spare })], 100, RULES);
+      for (const next of happenings) happen(world, { ...next, pool: 0 });
+      for (let turn = 0; turn < 20; turn++) round(world);
+      // Leases take their ids from the same count as members.
+      const started = world.serial - world.leases.length;
+      const leased = world.holding.reduce((sum, { count }) => sum + count, 0);
+      assert.equal(started, Math.min(max, leased + spare));
+    });
+    fc.assert(property, SEEDED);
+  });
+});
+
 describe('a pool that lacks quota or room', () => {
   function worldOf(spec, quota: number) {
     const world = new World([spec], quota, RULES);

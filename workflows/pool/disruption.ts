@@ -7,7 +7,15 @@
 import { isIllHealth } from '../../model/reasons.js';
 import { hasTimedOut, idleMembers } from './idle.js';
 import { awaitsQuota, isLeaving, isUnsure, pickForRemoval, type SlottedMember } from './members.js';
-import { freeWidth, hasTurnover, leasesAreShort, stepsAside, type Roster, type Situation } from './situation.js';
+import {
+  awaitsLedgerAnswer,
+  freeWidth,
+  hasTurnover,
+  leasesAreShort,
+  stepsAside,
+  type Roster,
+  type Situation,
+} from './situation.js';
 import { someNameIsAway, surplusNames } from './vacancies.js';
 
 export type RemovalReason =
@@ -85,6 +93,7 @@ function usedMembers(situation: Situation, { staying }: Roster): SlottedMember[]
 }
 
 function surplusMembers(situation: Situation, roster: Roster): SlottedMember[] {
+  if (awaitsLedgerAnswer(situation, roster)) return [];
   const { stock, outdated, wanted } = roster;
   // A member that has no server yet might as well wait with the new template, or for what is wanted now.
   const waitingInVain = stock.filter((member) => awaitsQuota(member) && waitsInVain(situation, member));

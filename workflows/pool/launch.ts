@@ -14,7 +14,7 @@ import type { Place } from './demand.js';
 import { expireResolution } from './image.js';
 import { differsFrom, isInFlight, isLeaving, type Member } from './members.js';
 import { buildOf, isOutdatedNow } from './observe.js';
-import { freeWidth, leasesAreShort, type Roster, type Situation } from './situation.js';
+import { awaitsLedgerAnswer, freeWidth, leasesAreShort, type Roster, type Situation } from './situation.js';
 import type { PoolContext, PoolData } from './state.js';
 import { roomFor, shortfall } from './target.js';
 import { countAwaitedSlots, slotsToFill, surplusNames } from './vacancies.js';
@@ -34,6 +34,7 @@ export function launchWidth({ data, retries, policy }: PoolContext): number {
  * the width allow. A member that nobody has named takes a vacancy, or else the lowest free slot.
  */
 export function chooseLaunches(situation: Situation, roster: Roster): Map<number, Purpose | undefined> {
+  if (awaitsLedgerAnswer(situation, roster)) return new Map();
   const { members, scaling, demand } = situation;
   const most = Math.min(roomFor(situation, roster), freeWidth(situation, roster));
   const forLeases = demand?.places.flatMap(({ toStart }) => toStart) ?? [];

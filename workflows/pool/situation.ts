@@ -112,6 +112,17 @@ export function leasesAreShort({ scaling, demand }: Situation): boolean {
   return places.some(({ awaitingQuota, toStart }) => awaitingQuota.length + toStart.length > 0);
 }
 
+/**
+ * A lease lacks members, and the stock has a member that the ledger has yet to answer. That member may have sent its create,
+ * and serves the lease if it has quota. Starting another member, or dismissing this one, could cost a server too many.
+ */
+export function awaitsLedgerAnswer({ scaling, demand }: Situation, { stock }: Roster): boolean {
+  const takesAnyMember = demand?.places.some(({ lease, toStart }) => !lease.named && toStart.length > 0) === true;
+  const isUnanswered = ({ unreserved, state, paused }: Member): boolean =>
+    unreserved === true && state === 'building' && !paused;
+  return scaling !== undefined && takesAnyMember && stock.some(isUnanswered);
+}
+
 /** How many more members may be in flight. The one member of an oversized group may wait for ever, so it does not count. */
 export function freeWidth(situation: Situation, { staying }: Roster): number {
   const oversized = situation.demand?.places.filter(({ lease }) => lease.oversized) ?? [];
