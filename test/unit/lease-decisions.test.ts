@@ -42,6 +42,28 @@ const IDLE_BESIDE_FIXED = [
   ].map(([type, pool, pick]) => ({ type, pool, pick })),
 ];
 
+/** A group lacks its last member, and the lowest free slots are those that a later lease names. */
+const NAMED_BEHIND_GROUP = [
+  [
+    { fixed: false, reuse: false, max: 5, spare: 2 },
+    { fixed: false, reuse: false, max: 3, spare: 0 },
+  ],
+  0,
+  [
+    ['ask', 0, 0],
+    ['ask', 0, 0],
+    ['name', 0, 0],
+    ['ask', 0, 2],
+    ['name', 0, 2],
+    ['ask', 1, 2],
+    ['settle', 0, 1],
+    ['deliver', 0, 0],
+    ['deliver', 0, 0],
+    ['deliver', 0, 0],
+    ['pass', 0, 0],
+  ].map(([type, pool, pick]) => ({ type, pool, pick })),
+];
+
 function specsOf([first, second]) {
   const scaling = ({ max, spare, reuse }, name: string) =>
     scalingPoolSpec(name, { max, spare, idleTimeout: '1s' }, {}, { reuse });
@@ -107,7 +129,7 @@ function checkAnyOrderOfEvents(rules: typeof RULES) {
       assert.deepEqual(data.leases ?? [], []);
     }
   });
-  fc.assert(property, { ...SEEDED, examples: [IDLE_BESIDE_FIXED], endOnFailure: rules !== RULES });
+  fc.assert(property, { ...SEEDED, examples: [IDLE_BESIDE_FIXED, NAMED_BEHIND_GROUP], endOnFailure: rules !== RULES });
 }
 
 const fails = (rules: Partial<typeof RULES>, message: RegExp) =>

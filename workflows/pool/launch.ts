@@ -47,7 +47,9 @@ export function chooseLaunches(situation: Situation, roster: Roster): Map<number
       scaling && roster.staying.length + index >= scaling.min ? { purpose: { need: 'spare' } } : {},
   );
 
-  const excluded = new Set([...forLeases.map(({ slot }) => slot), ...surplus]);
+  // A member in a slot that a later lease names would be kept for that lease, and be of no use to the group ahead of it.
+  const namedBehind = demand?.places.flatMap(({ heldUp, lease }) => (heldUp === 'behind' && lease.named) || []) ?? [];
+  const excluded = new Set([...forLeases.map(({ slot }) => slot), ...namedBehind, ...surplus]);
   const unnamed = forLeases.filter(({ slot }) => slot === undefined).length + stockCount;
   const free =
     most > 0 ? slotsToFill(situation, situation.vacancies ? unnamed : Math.min(most, unnamed), excluded) : [];
