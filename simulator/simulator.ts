@@ -10,6 +10,7 @@ import { gateway } from './http/gateway.js';
 import type { IronicAuth } from './ironic/access.js';
 import { ironicApi } from './ironic/api.js';
 import { failWorkInFlight, nodeJobs } from './ironic/conductor.js';
+import { machineReport, machineWithId, type MachineReport } from './ironic/machines.js';
 import { keystoneApi } from './keystone/api.js';
 import { SERVICE_TYPES } from './keystone/catalog.js';
 import { neutronApi } from './neutron/api.js';
@@ -78,6 +79,8 @@ export interface Simulator {
   watchServers(hooks: ServerHooks): void;
   /** Gives Octavia a report from a load balancer's health monitor, by the members' addresses. */
   reportMembers(balancerId: string, report: MemberReport): void;
+  /** What the BMC of a `redfish` node holds, by the last part of its `redfish_system_id`. */
+  machine(systemId: string): MachineReport;
   hasServer(id: string): boolean;
   stats(): SimulatorStats;
   close(): Promise<void>;
@@ -143,6 +146,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
     },
     watchServers: (hooks) => watchServers(cloud, hooks, closing.signal),
     reportMembers: (balancerId, report) => afterCatchingUp(() => reportHealth(state, balancerId, report)),
+    machine: (systemId) => afterCatchingUp(() => machineReport(machineWithId(state, systemId))),
     hasServer: (id) => afterCatchingUp(() => state.servers.has(id)),
     stats() {
       cloud.catchUp();

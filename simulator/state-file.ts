@@ -12,7 +12,15 @@ const MIN_DELAY_MS = 50;
 const DELAY_TO_WRITE_TIME_RATIO = 10;
 
 /** Tables that a file of this version may lack, as they were added after it was released. */
-const LATER_TABLES = ['computeHosts', 'routers', 'balancers', 'balancerListeners', 'balancerPools', 'balancerMembers'];
+const LATER_TABLES = [
+  'computeHosts',
+  'routers',
+  'balancers',
+  'balancerListeners',
+  'balancerPools',
+  'balancerMembers',
+  'machines',
+];
 
 const envelope = z.object({ version: z.number(), state: z.record(z.string(), z.unknown()) });
 

@@ -1,5 +1,6 @@
 import type { Volume } from './cinder/records.js';
 import type { Image } from './glance/records.js';
+import type { Machine } from './ironic/machines.js';
 import type { BaremetalPort, BaremetalNode } from './ironic/records.js';
 import type { ApplicationCredential, Project, Token, User } from './keystone/records.js';
 import type { FloatingIp, Network, Port, Router, SecurityGroup, Subnet } from './neutron/records.js';
@@ -49,6 +50,8 @@ export interface Tables {
   volumes: Map<string, Volume>;
   nodes: Map<string, BaremetalNode>;
   baremetalPorts: Map<string, BaremetalPort>;
+  /** The hardware behind `redfish` nodes, by system id. It outlives them. */
+  machines: Map<string, Machine>;
   balancers: Map<string, Balancer>;
   balancerListeners: Map<string, BalancerListener>;
   balancerPools: Map<string, BalancerPool>;
@@ -88,6 +91,7 @@ export function emptyState(): State {
     volumes: new Map(),
     nodes: new Map(),
     baremetalPorts: new Map(),
+    machines: new Map(),
     balancers: new Map(),
     balancerListeners: new Map(),
     balancerPools: new Map(),

@@ -31,8 +31,8 @@ export interface IronicNode {
   [field: string]: unknown;
 }
 
-/** `root` is the admin of the whole cloud. */
-export type Caller = Who | 'root';
+/** `root` is the admin of the whole cloud, but to Ironic only of its own project. `system` is the admin of all Ironic. */
+export type Caller = Who | 'root' | 'system';
 
 /** What the cloud holds for one test, read past the proxy: no fault touches these calls and no count includes them. */
 export class CloudContents {
@@ -46,7 +46,7 @@ export class CloudContents {
   }
 
   session(as: Caller) {
-    return as === 'root' ? this.target.root : this.accounts.users[as].session;
+    return as === 'root' || as === 'system' ? this.target[as] : this.accounts.users[as].session;
   }
 
   /** `path` has no version: `request('test', 'compute', 'GET', '/servers/detail')`. No status makes it throw. */
@@ -99,11 +99,11 @@ export class CloudContents {
   /** The lab's Ironic is shared, so there this test's nodes are told by their owner. */
   nodes() {
     const filter = this.target.simulator ? '' : `?owner=${this.projectId}`;
-    return this.session('admin').list<IronicNode>('baremetal', `/nodes/detail${filter}`, 'nodes');
+    return this.session('system').list<IronicNode>('baremetal', `/nodes/detail${filter}`, 'nodes');
   }
 
   node(nameOrUuid: string) {
-    return this.session('admin').call<IronicNode>('baremetal', 'GET', `/nodes/${nameOrUuid}`);
+    return this.session('system').call<IronicNode>('baremetal', 'GET', `/nodes/${nameOrUuid}`);
   }
 
   /** What Nova counts against the project's quota. */

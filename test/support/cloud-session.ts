@@ -34,6 +34,7 @@ export class Session {
   constructor(
     private readonly authUrl: string,
     readonly account: Account,
+    private readonly scope: 'project' | 'system' = 'project',
   ) {}
 
   get hasLoggedIn() {
@@ -101,7 +102,7 @@ export class Session {
     const domain = { id: 'default' };
     const auth = {
       identity: { methods: ['password'], password: { user: { name: username, password, domain } } },
-      scope: { project: { name: projectName, domain } },
+      scope: this.scope === 'system' ? { system: { all: true } } : { project: { name: projectName, domain } },
     };
     const reply = await exchange<{ token: { catalog: Catalog } }>(`${this.authUrl}/auth/tokens`, 'POST', { auth });
     const { catalog } = bodyOf(reply, `Logging in as ${username}`).token;

@@ -34,7 +34,9 @@ function sweepNodes(cloud: CloudContents) {
   const admin = cloud.session('admin');
   return drain(
     () => cloud.nodes(),
-    async ({ uuid }) => {
+    async ({ uuid, protected: isProtected }) => {
+      const unprotect = [{ op: 'add', path: '/protected', value: false }];
+      if (isProtected) await admin.call('baremetal', 'PATCH', `/nodes/${uuid}`, unprotect);
       // Maintenance mode lets a deployed or associated node be deleted.
       await admin.call('baremetal', 'PUT', `/nodes/${uuid}/maintenance`, { reason: 'the test is over' });
       await admin.remove('baremetal', `/nodes/${uuid}`);

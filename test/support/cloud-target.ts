@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -30,6 +31,8 @@ export interface Target {
   authUrl: string;
   /** The seeded admin of the whole cloud. */
   root: Session;
+  /** The same user with system scope, which alone sees all of Ironic. */
+  system: Session;
   simulator?: Simulator;
   stop(service: Stoppable): Promise<unknown>;
   start(service: Stoppable): Promise<unknown>;
@@ -47,17 +50,33 @@ export function labTarget() {
   return (lab ??= findLab());
 }
 
-async function findLab(): Promise<Target> {
-  const folder = process.env.LAB_DIR || join(tmpdir(), 'openstack-lab');
+const labFolder = () => process.env.LAB_DIR || join(tmpdir(), 'openstack-lab');
+
+async function labClouds() {
+  const folder = labFolder();
   const clouds = await readFile(join(folder, 'clouds.yaml'), 'utf8').catch((cause) => {
     throw new Error(`No lab in ${folder}. Run this through test/lab/run-suite, or set LAB_DIR.`, { cause });
   });
-  const authUrl: string = parse(clouds).clouds['lab-admin'].auth.auth_url;
+  return parse(clouds).clouds;
+}
+
+export const labBmcUrl = () => readFileSync(join(labFolder(), 'bmc-url'), 'utf8').trim();
+
+/** The lab's Ironic without Keystone. All tests share it, and nothing sweeps it. `login` is part of a clouds.yaml entry. */
+export async function labStandaloneIronic() {
+  const { baremetal_endpoint_override: endpoint, ...login } = (await labClouds())['lab-standalone'];
+  return { endpoint, login } as { endpoint: string; login: { auth_type: string; auth?: Record<string, string> } };
+}
+
+async function findLab(): Promise<Target> {
+  const folder = labFolder();
+  const authUrl: string = (await labClouds())['lab-admin'].auth.auth_url;
   const run = (...args: string[]) =>
     promisify(execFile)(LAB_SCRIPT, args, { env: { ...process.env, LAB_DIR: folder } });
   return {
     authUrl,
     root: new Session(authUrl, ROOT),
+    system: new Session(authUrl, ROOT, 'system'),
     stop: (service) => run('stop', processOf(service)),
     start: (service) => run('start', processOf(service)),
     wipeIronic: () => run('wipe-ironic'),
@@ -70,6 +89,7 @@ export async function simulatorTarget(options: SimulatorOptions): Promise<Target
   return {
     authUrl: simulator.authUrl,
     root: new Session(simulator.authUrl, ROOT),
+    system: new Session(simulator.authUrl, ROOT, 'system'),
     simulator,
     stop: async (service) => simulator.stop(processOf(service)),
     start: async (service) => simulator.start(processOf(service)),
