@@ -146,7 +146,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
     },
     watchServers: (hooks) => watchServers(cloud, hooks, closing.signal),
     reportMembers: (balancerId, report) => afterCatchingUp(() => reportHealth(state, balancerId, report)),
-    machine: (systemId) => afterCatchingUp(() => machineReport(machineWithId(state, systemId))),
+    machine: (systemId) => afterCatchingUp(() => machineReport(machineWithId(state.machines, systemId))),
     hasServer: (id) => afterCatchingUp(() => state.servers.has(id)),
     stats() {
       cloud.catchUp();

@@ -26,12 +26,31 @@ export function standaloneCaller(auth: IronicAuth, call: AnonymousCall): Caller 
   return { userId: '', projectId: '', system: true, roles: [...ROLES] };
 }
 
+function deny(rule: string): never {
+  return refuse(403, `Access was denied to the following resource: baremetal:${rule}`);
+}
+
 export function requireAdmin({ caller }: Call, rule: string): void {
-  if (!isAdmin(caller)) refuse(403, `Access was denied to the following resource: baremetal:${rule}`);
+  if (!isAdmin(caller)) deny(rule);
+}
+
+/** Scopes are enforced, so a project's admin has a say only over the nodes that the project owns. */
+export function requireOwningAdmin({ caller }: Call, node: BaremetalNode | undefined, rule: string): void {
+  if (!isAdmin(caller) || !(caller.system || node?.owner === caller.projectId)) deny(rule);
+}
+
+export function requireSystem({ caller }: Call, rule: string): void {
+  if (!caller.system) deny(rule);
+}
+
+/** For a rule that has no project scope at all. Ironic does not catch that refusal, so it is a 500 and not a 403. */
+export function requireSystemScope({ caller }: Call, rule: string, check: string): void {
+  if (caller.system) return;
+  refuse(500, `"baremetal:${rule}": "${check}" requires a scope of ['system'], request was made with project scope.`);
 }
 
 export function maySee(caller: Caller, node: BaremetalNode): boolean {
-  return caller.system || isAdmin(caller) || [node.owner, node.lessee].includes(caller.projectId);
+  return caller.system || [node.owner, node.lessee].includes(caller.projectId);
 }
 
 export function nodeNamed(state: State, name: string): BaremetalNode | undefined {

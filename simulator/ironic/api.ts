@@ -1,17 +1,25 @@
 import type { Api, AnonymousCall } from '../http/api.js';
 import { MiddlewareError, refuse } from '../http/errors.js';
 import { ok } from '../http/reply.js';
-import { requireAdmin, standaloneCaller, type IronicAuth } from './access.js';
+import { requireSystemScope, standaloneCaller, type IronicAuth } from './access.js';
+import { biosRoutes } from './bios.js';
+import { DRIVERS } from './drivers.js';
 import { nodeRoutes } from './nodes.js';
 import { portRoutes } from './ports.js';
-import { CONDUCTOR, DRIVER } from './records.js';
+import { raidRoutes } from './raid.js';
+import { CONDUCTOR } from './records.js';
 import { stateRoutes } from './states.js';
+import { traitRoutes } from './traits.js';
+import { validationRoutes } from './validation.js';
+import { vifRoutes } from './vifs.js';
 
 const RANGE_HEADERS = {
   'X-OpenStack-Ironic-API-Minimum-Version': '1.1',
   'X-OpenStack-Ironic-API-Maximum-Version': '1.82',
 };
-const driver = { name: DRIVER, hosts: [CONDUCTOR], type: 'dynamic' };
+const SYSTEM_READER = '(role:reader and system_scope:all) or (role:service and system_scope:all) or rule:service_role';
+
+const driver = (name: string) => ({ name, hosts: [CONDUCTOR], type: 'dynamic' });
 
 function version({ root }: AnonymousCall): object {
   const links = [{ rel: 'self', href: `${root}/v1/` }];
@@ -53,18 +61,23 @@ export function ironicApi(auth?: IronicAuth): Api {
     },
     routes: {
       'GET /v1/drivers': (call) => {
-        requireAdmin(call, 'driver:get');
-        return ok({ drivers: [driver] });
+        requireSystemScope(call, 'driver:get', SYSTEM_READER);
+        return ok({ drivers: DRIVERS.map(driver) });
       },
       'GET /v1/drivers/:name': (call, name) => {
-        requireAdmin(call, 'driver:get');
-        return name === DRIVER
-          ? ok(driver)
+        requireSystemScope(call, 'driver:get', SYSTEM_READER);
+        return DRIVERS.includes(name)
+          ? ok(driver(name))
           : refuse(404, `Could not find the following driver(s) or hardware type(s): ${name}.`);
       },
       ...nodeRoutes,
       ...stateRoutes,
       ...portRoutes,
+      ...validationRoutes,
+      ...traitRoutes,
+      ...vifRoutes,
+      ...biosRoutes,
+      ...raidRoutes,
     },
   };
 }

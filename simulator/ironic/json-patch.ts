@@ -11,12 +11,14 @@ export const patchSchema = z.array(
   }),
 );
 
+export type Patch = z.infer<typeof patchSchema>;
+
 function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null;
 }
 
 /** Returns a patched copy. A removed top-level field is left undefined, so that the caller can restore its default. */
-export function patched(original: Fields, patch: z.infer<typeof patchSchema>): Fields {
+export function patched(original: Fields, patch: Patch): Fields {
   const document = structuredClone(original);
   for (const operation of patch) {
     const { op, path, value } = operation;

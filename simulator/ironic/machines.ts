@@ -1,6 +1,5 @@
 /** The machines behind the `redfish` driver. They behave as those of the lab's BMC, test/lab/redfish_bmc.py. */
 import { createHash } from 'node:crypto';
-import type { State } from '../state.js';
 
 export type BiosValues = Record<string, string | number>;
 
@@ -22,6 +21,8 @@ export interface MachineReport {
 
 export interface Machine extends MachineReport {
   id: string;
+  volumes: (RaidVolume & { id: string })[];
+  volumesMade: number;
   /** Settings that take effect at the next boot. */
   pendingBios: BiosValues;
 }
@@ -39,12 +40,13 @@ export const FACTORY_BIOS: BiosValues = {
 const POWER_AFTER = { On: 'On', ForceOff: 'Off', GracefulShutdown: 'Off', GracefulRestart: 'On' } as const;
 
 /** A machine exists once it is asked for. */
-export function machineWithId({ machines }: State, id: string): Machine {
+export function machineWithId(machines: Map<string, Machine>, id: string): Machine {
   const fresh: Machine = {
     id,
     bios: { ...FACTORY_BIOS },
     pendingBios: {},
     volumes: [],
+    volumesMade: 0,
     boots: 0,
     writes: 0,
     power: 'Off',
@@ -54,7 +56,13 @@ export function machineWithId({ machines }: State, id: string): Machine {
 }
 
 export function machineReport({ bios, volumes, boots, writes, power }: Machine): MachineReport {
-  return structuredClone({ bios, volumes, boots, writes, power });
+  return {
+    bios: { ...bios },
+    volumes: volumes.map(({ raidLevel, sizeGb }) => ({ raidLevel, sizeGb })),
+    boots,
+    writes,
+    power,
+  };
 }
 
 export function machineMacs(id: string): [string, string] {

@@ -6,11 +6,20 @@ import { parse, refuse } from '../http/errors.js';
 import { matching } from '../http/lists.js';
 import { created, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { where, type State } from '../state.js';
-import { findNode, isValidName, maySee, nodeNamed, requireAdmin, whenUnlocked } from './access.js';
-import { updateNode } from './conductor.js';
+import { findNode, isValidName, maySee, nodeNamed, requireAdmin, requireOwningAdmin, whenUnlocked } from './access.js';
+import { checkInterfaces, DRIVERS, fillInterfaces } from './drivers.js';
 import { patched, patchSchema } from './json-patch.js';
-import { DRIVER, UNSIMULATED_FIELDS, settable, type BaremetalNode, type Settable } from './records.js';
-import { listed, masked, resourceView } from './views.js';
+import { nodeView } from './node-view.js';
+import {
+  UNSIMULATED_FIELDS,
+  settable,
+  unknownHardware,
+  updateNode,
+  type BaremetalNode,
+  type Settable,
+} from './records.js';
+import { authorizePatch, settleUpdate } from './update-rules.js';
+import { listed, resourceView } from './views.js';
 
 const BRIEF_FIELDS = ['uuid', 'name', 'instance_uuid', 'maintenance', 'power_state', 'provision_state'];
 const DELETABLE = ['manageable', 'enroll', 'adopt failed', 'available'];
@@ -20,15 +29,18 @@ const UPDATABLE_STATES = ['verifying', 'inspecting', 'deploy failed', 'inspect f
 const NAMES_SINCE = 5;
 const ENROLL_SINCE = 11;
 
-function view(node: BaremetalNode): BaremetalNode {
-  return { ...node, driver_info: masked(node.driver_info), instance_info: masked(node.instance_info) };
-}
+/** A node can be protected only once it is deployed. */
+const newNode = settable.extend({
+  uuid: z.guid().toLowerCase().default(randomUUID),
+  protected: z.never().optional(),
+  protected_reason: z.never().optional(),
+});
 
 function checkValues({ name, driver }: Settable, refusal: string): void {
   if (name !== null && (!isValidName(name) || looksLikeUuid(name))) {
     refuse(400, `${refusal} invalid name '${name}'`);
   }
-  if (driver !== DRIVER) {
+  if (!DRIVERS.includes(driver)) {
     refuse(
       400,
       `No valid host was found. Reason: No conductor service registered which supports driver ${driver} for conductor group "".`,
@@ -54,14 +66,21 @@ function refuseAssociated({ uuid, instance_uuid }: BaremetalNode): never {
 function create(call: Call): Reply {
   const { state, cloud, caller, version } = call;
   requireAdmin(call, 'node:create');
-  const { uuid, ...given } = parse(settable.extend({ uuid: z.guid().toLowerCase().default(randomUUID) }), call.body);
+  const { uuid, ...fields } = parse(newNode, call.body);
+  const given = { ...fields, protected: false, protected_reason: null };
   if (given.name !== null && version < NAMES_SINCE) refuse(406, 'Request not acceptable.');
+  if (!caller.system && given.owner && given.owner !== caller.projectId) {
+    refuse(400, 'Cannot create a node as a project scoped admin with an owner other than your own project.');
+  }
   checkValues(given, 'Cannot create node with');
+  fillInterfaces(given);
+  checkInterfaces(given);
   if (state.nodes.has(uuid)) refuse(409, `A node with UUID ${uuid} already exists.`);
   checkUnique(state, uuid, given);
   const node: BaremetalNode = {
     uuid,
     ...UNSIMULATED_FIELDS,
+    ...unknownHardware(),
     ...given,
     owner: given.owner ?? (caller.projectId || null),
     provision_state: version < ENROLL_SINCE ? 'available' : 'enroll',
@@ -77,22 +96,25 @@ function create(call: Call): Reply {
     provision_updated_at: null,
   };
   state.nodes.set(uuid, node);
-  return created(resourceView(call, 'nodes', view(node)));
+  return created(resourceView(call, 'nodes', nodeView(call, node)));
 }
 
 function update(call: Call, ident: string): Promise<Reply> {
   const patch = parse(patchSchema, call.body);
-  const { uuid, provision_state, target_provision_state } = findNode(call, ident);
+  const seen = findNode(call, ident);
+  const { uuid, provision_state, target_provision_state } = seen;
+  authorizePatch(call, seen, patch);
   if (target_provision_state && !UPDATABLE_STATES.includes(provision_state)) {
     refuse(409, `Node ${ident} can not be updated while a state transition is in progress.`);
   }
   return whenUnlocked(call, uuid, (node) => {
     const next = parse(settable, patched(pick(node, Object.keys(settable.shape)), patch));
     checkValues(next, `Node ${ident}: Cannot change name to`);
+    settleUpdate(node, next);
     if (node.instance_uuid && next.instance_uuid && next.instance_uuid !== node.instance_uuid) refuseAssociated(node);
     checkUnique(call.state, uuid, next);
     updateNode(call.cloud, node, { ...next, ...(!next.maintenance && { maintenance_reason: null, fault: null }) });
-    return ok(resourceView(call, 'nodes', view(node)));
+    return ok(resourceView(call, 'nodes', nodeView(call, node)));
   });
 }
 
@@ -121,18 +143,23 @@ function list(call: Call): Reply {
     state.nodes,
     (node) => maySee(caller, node) && (associated === null || isTrue(associated) === (node.instance_uuid !== null)),
   );
-  return listed(call, 'nodes', matching(query, nodes).map(view), BRIEF_FIELDS);
+  return listed(
+    call,
+    'nodes',
+    matching(query, nodes).map((node) => nodeView(call, node)),
+    BRIEF_FIELDS,
+  );
 }
 
 export const nodeRoutes: Routes = {
   'GET /v1/nodes': list,
   'GET /v1/nodes/detail': list,
-  'GET /v1/nodes/:node': (call, ident) => ok(resourceView(call, 'nodes', view(findNode(call, ident)))),
+  'GET /v1/nodes/:node': (call, ident) => ok(resourceView(call, 'nodes', nodeView(call, findNode(call, ident)))),
   'POST /v1/nodes': create,
   'PATCH /v1/nodes/:node': update,
   'DELETE /v1/nodes/:node': (call, ident) => {
-    const { uuid } = findNode(call, ident);
-    requireAdmin(call, 'node:delete');
-    return whenUnlocked(call, uuid, (node) => remove(call, node));
+    const seen = findNode(call, ident);
+    requireOwningAdmin(call, seen, 'node:delete');
+    return whenUnlocked(call, seen.uuid, (node) => remove(call, node));
   },
 };

@@ -5,7 +5,7 @@ import type { Call, Routes } from '../http/api.js';
 import { parse, refuse } from '../http/errors.js';
 import { created, NO_CONTENT, ok, type Reply } from '../http/reply.js';
 import { where } from '../state.js';
-import { findNode, maySee, requireAdmin, whenUnlocked } from './access.js';
+import { findNode, maySee, requireOwningAdmin, whenUnlocked } from './access.js';
 import type { BaremetalPort } from './records.js';
 import { listed, resourceView } from './views.js';
 
@@ -40,9 +40,9 @@ function list(call: Call, ident = call.query.get('node') ?? call.query.get('node
 }
 
 function create(call: Call): Promise<Reply> {
-  requireAdmin(call, 'port:create');
   const { baremetalPorts, nodes } = call.state;
-  const port = { ...parse(newPort, call.body), created_at: timestamp(call.cloud.now, '+00:00') };
+  const port = { ...parse(newPort, call.body), internal_info: {}, created_at: timestamp(call.cloud.now, '+00:00') };
+  requireOwningAdmin(call, nodes.get(port.node_uuid), 'port:create');
   if (!nodes.has(port.node_uuid)) refuse(400, `Node ${port.node_uuid} could not be found.`);
   return whenUnlocked(call, port.node_uuid, () => {
     if (where(baremetalPorts, ({ address }) => address === port.address).length > 0) {
@@ -63,8 +63,11 @@ export const portRoutes: Routes = {
   'POST /v1/ports': create,
   'DELETE /v1/ports/:port': (call, uuid) => {
     const port = find(call, uuid);
-    requireAdmin(call, 'port:delete');
-    return whenUnlocked(call, port.node_uuid, () => {
+    requireOwningAdmin(call, call.state.nodes.get(port.node_uuid), 'port:delete');
+    return whenUnlocked(call, port.node_uuid, ({ maintenance }) => {
+      const vif = port.internal_info.tenant_vif_port_id;
+      if (vif && !maintenance)
+        refuse(409, `Cannot delete the port ${uuid} as it is bound to VIF ${vif} for tenant use.`);
       call.state.baremetalPorts.delete(uuid);
       return NO_CONTENT;
     });

@@ -28,6 +28,10 @@ interface PortChoices {
   groupIds?: string[];
 }
 
+export function randomMac(): string {
+  return `fa:16:3e${randomBytes(3).toString('hex').replace(/../g, ':$&')}`;
+}
+
 export function storePort(cloud: Cloud, base: Resource, network: Network, choices: PortChoices): Port {
   const { state } = cloud;
   const { fixedIps = network.subnets.length > 0 ? [{}] : [], portSecurity = network.port_security_enabled ?? true } =
@@ -37,7 +41,7 @@ export function storePort(cloud: Cloud, base: Resource, network: Network, choice
     name: choices.name ?? '',
     network_id: network.id,
     status: 'DOWN',
-    mac_address: choices.mac ?? `fa:16:3e${randomBytes(3).toString('hex').replace(/../g, ':$&')}`,
+    mac_address: choices.mac ?? randomMac(),
     fixed_ips: takeAddresses(state, network, fixedIps),
     device_id: '',
     device_owner: '',

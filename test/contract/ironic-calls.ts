@@ -20,10 +20,15 @@ export function send(uuid: string, target: string) {
   return ironic(`PUT /nodes/${uuid}/states/provision`, { target });
 }
 
+export function nicsOf(uuid: string) {
+  type Nic = { uuid: string; address: string; internal_info: object };
+  return cloud.session('admin').list<Nic>('baremetal', `/ports/detail?node=${uuid}`, 'ports');
+}
+
 export function settled(uuid: string) {
   return eventually(async () => {
     const node = await cloud.node(uuid);
-    return !node.reservation && !node.provision_state.endsWith('ing') && node;
+    return !node.reservation && !/(ing|wait)$/.test(node.provision_state) && node;
   });
 }
 

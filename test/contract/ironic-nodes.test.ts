@@ -5,6 +5,7 @@ import { assertHas, assertStatus, client, cloud, contract } from './contract.js'
 import { assertRefusal, ironic, patch } from './ironic-calls.js';
 
 const create = (fields: object) => ironic('POST /nodes', { driver: 'fake-hardware', ...fields });
+const system = client('baremetal', 'system');
 const list = (query: string) => cloud.session('admin').list<IronicNode>('baremetal', `/nodes?${query}`, 'nodes');
 
 contract('Ironic, nodes and ports', () => {
@@ -18,20 +19,63 @@ contract('Ironic, nodes and ports', () => {
     });
   });
 
-  it('shows a node to members of its project and to any admin, and is 404 to others', async () => {
+  it('shows a node to members of its project and to the system, and is 404 to others', async () => {
     const { uuid } = await cloud.createNode();
     const stranger = client('baremetal', 'other');
     assertStatus(await client('baremetal')(`GET /nodes/${uuid}`), 200);
-    assertStatus(await client('baremetal', 'root')(`GET /nodes/${uuid}`), 200);
+    assertStatus(await system(`GET /nodes/${uuid}`), 200);
     assertRefusal(await stranger(`GET /nodes/${uuid}`), 404, `Node ${uuid} could not be found.`);
     assert.deepEqual((await stranger('GET /nodes')).body, { nodes: [] });
     assertStatus(await stranger('POST /nodes', { driver: 'fake-hardware' }), 403);
   });
 
-  it("lists a node for another project's admin too", async () => {
-    const { uuid } = await cloud.createNode();
+  it("keeps a node and its ports from another project's admin, and their removal from a member", async () => {
+    const [{ uuid }, foreign] = [await cloud.createNode(), client('baremetal', 'root')];
+    const port = { node_uuid: uuid, address: cloud.uniqueMac() };
     const nodes = await cloud.session('root').list<IronicNode>('baremetal', '/nodes', 'nodes');
-    assert.ok(nodes.some((node) => node.uuid === uuid));
+    assert.ok(nodes.every((node) => node.uuid !== uuid));
+    assertStatus(await foreign(`DELETE /nodes/${uuid}`), 404);
+    assertStatus(await foreign('POST /ports', port), 403);
+    assertStatus(await client('baremetal')('POST /ports', port), 403);
+    const made = (await ironic<{ uuid: string }>('POST /ports', port)).body;
+    assert.deepEqual((await foreign(`GET /ports?address=${port.address}`)).body, { ports: [] });
+    assertStatus(await client('baremetal')(`DELETE /ports/${made.uuid}`), 403);
+    assertStatus(await client('baremetal')(`DELETE /nodes/${uuid}`), 403);
+    assertRefusal(await create({ owner: 'another' }), 400, /with an owner other than your own project/);
+    assertStatus(await patch(uuid, ['add', '/owner', 'another']), 403);
+  });
+
+  it("answers 500 when a project's admin asks for what only the system may", async () => {
+    const wrongScope = /requires a scope of \['system'\], request was made with project scope\.$/;
+    assertRefusal(await ironic('GET /drivers'), 500, wrongScope);
+    const { drivers } = (await system<{ drivers: { name: string }[] }>('GET /drivers')).body;
+    assert.deepEqual(drivers.map(({ name }) => name).sort(), ['fake-hardware', 'redfish']);
+    const { uuid } = await cloud.createNode();
+    assertRefusal(await patch(uuid, ['add', '/automated_clean', false]), 500, wrongScope);
+    assertStatus(await system(`PATCH /nodes/${uuid}`, [{ op: 'add', path: '/automated_clean', value: false }]), 200);
+  });
+
+  it('redacts fields even for the owner, unless `owner` is among those asked for', async () => {
+    const { uuid } = await cloud.createNode();
+    const read = async (fields: string) => (await ironic<IronicNode>(`GET /nodes/${uuid}?fields=${fields}`)).body;
+    assert.match((await read('last_error')).last_error!, /^\*\* Value Redacted/);
+    assert.match(String((await list('fields=reservation'))[0].reservation), /^\*\* Redacted/);
+    assertHas(await read('last_error,reservation,owner'), { last_error: null, reservation: null });
+  });
+
+  it('keeps a set of traits, with standard or custom names', async () => {
+    const { uuid } = await cloud.createNode();
+    const path = `/nodes/${uuid}/traits`;
+    assertStatus(await ironic(`PUT ${path}`, { traits: ['HW_CPU_X86_AVX2', 'CUSTOM_B', 'CUSTOM_B'] }), 204);
+    assertStatus(await ironic(`PUT ${path}/CUSTOM_A`), 204);
+    assertStatus(await ironic(`DELETE ${path}/CUSTOM_B`), 204);
+    assertRefusal(await ironic(`DELETE ${path}/CUSTOM_B`), 404, `Node ${uuid} doesn't have a trait 'CUSTOM_B'`);
+    assertRefusal(await ironic(`PUT ${path}`, { traits: ['gpu'] }), 400, /'gpu' is not valid/);
+    assertStatus(await client('baremetal')(`PUT ${path}/CUSTOM_C`), 403);
+    assertStatus(await patch(uuid, ['add', '/traits', []]), 400);
+    const traits = ['CUSTOM_A', 'HW_CPU_X86_AVX2'];
+    assert.deepEqual((await ironic(`GET ${path}`)).body, { traits });
+    assertHas(await cloud.node(uuid), { traits });
   });
 
   it('refuses bad names, unknown drivers, and a name at the oldest microversion', async () => {
@@ -41,7 +85,6 @@ contract('Ironic, nodes and ports', () => {
     assertRefusal(await create({ driver: 'x' }), 400, /^No valid host was found\. Reason: /);
     const oldest = { 'x-openstack-ironic-api-version': '1.1' };
     assertStatus(await ironic('POST /nodes', { driver: 'fake-hardware', name: 'a' }, oldest), 406);
-    assertHas((await ironic('GET /drivers')).body.drivers[0], { name: 'fake-hardware' });
   });
 
   it('names the uuid, name or instance that a new node clashes on', async () => {

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { onLab } from '../support/cloud.js';
-import { assertHas, assertStatus, cloud, contract } from './contract.js';
-import { assertRefusal, drive, ironic, patch, send, settled } from './ironic-calls.js';
+import { assertHas, assertStatus, client, cloud, contract } from './contract.js';
+import { assertRefusal, drive, ironic, nicsOf, patch, send, settled } from './ironic-calls.js';
 
 /** Must outlast Ironic's own tries at a lock, which take the lab two seconds. */
 const LOCK_SECONDS = onLab ? 6 : 0.6;
@@ -55,6 +55,83 @@ contract('Ironic, provision states', () => {
     assertHas(await cloud.node(uuid), { maintenance: true, maintenance_reason: 'why' });
     assertRefusal(await send(uuid, 'rebuild'), 400, /in maintenance mode/);
     assertStatus(await ironic(`DELETE /nodes/${uuid}`), 204);
+  });
+
+  it('protects only a deployed node, and fixes its class and interfaces', async () => {
+    const { uuid } = await cloud.createNode({ resource_class: 'small' });
+    assertRefusal(await patch(uuid, ['add', '/protected', true]), 409, /can only be made protected in/);
+    assertStatus(await patch(uuid, ['add', '/resource_class', 'large']), 200);
+    await drive(uuid, 'manage', 'adopt');
+    assertRefusal(await patch(uuid, ['add', '/resource_class', 'small']), 409, /can not have resource_class updated/);
+    assertRefusal(await patch(uuid, ['add', '/network_interface', 'flat']), 409, /or in maintenance mode\.$/);
+    assertStatus(await patch(uuid, ['add', '/protected', true], ['add', '/protected_reason', 'why']), 200);
+    for (const verb of ['deleted', 'rebuild']) assertRefusal(await send(uuid, verb), 403, /is protected/);
+    assertHas((await patch(uuid, ['add', '/protected', false])).body, { protected_reason: null });
+  });
+
+  it('undeploys a retired node to manageable, and never provides it', async () => {
+    const { uuid } = await cloud.createNode();
+    await drive(uuid, 'manage', 'adopt');
+    assertStatus(await patch(uuid, ['add', '/retired_reason', 'old']), 400);
+    assertStatus(await patch(uuid, ['add', '/retired', true], ['add', '/retired_reason', 'old']), 200);
+    assertHas(await drive(uuid, 'deleted'), { provision_state: 'manageable', last_error: null });
+    assertRefusal(await send(uuid, 'provide'), 400, /because it is retired\.$/);
+    assertHas((await patch(uuid, ['add', '/retired', false])).body, { retired_reason: null });
+    await drive(uuid, 'provide');
+    assertRefusal(await patch(uuid, ['add', '/retired', true]), 409, /can not have 'retired' set/);
+  });
+
+  it('skips cleaning where it is turned off, which makes even a retired node available', async () => {
+    const { uuid } = await cloud.createNode({
+      automated_clean: false,
+      retired: true,
+      driver_info: { lab_fail: 'clean' },
+    });
+    assertHas(await drive(uuid, 'manage', 'adopt', 'deleted'), { provision_state: 'available', last_error: null });
+  });
+
+  it('takes any VIF for a noop node, and keeps none', async () => {
+    const { uuid } = await cloud.createNode();
+    assertStatus(await ironic(`POST /nodes/${uuid}/vifs`, { id: randomUUID() }), 204);
+    assert.deepEqual((await ironic(`GET /nodes/${uuid}/vifs`)).body, { vifs: [] });
+  });
+
+  it('cannot clean a flat node that has no port', async () => {
+    const { uuid } = await cloud.createNode({ network_interface: 'flat' });
+    const node = await drive(uuid, 'manage', 'provide');
+    assertHas(node, { provision_state: 'clean failed', maintenance: false });
+    assert.match(node.last_error!, /No available PXE-enabled ports/);
+  });
+
+  it('deploys a flat node only with a VIF, which has its MAC until the undeploy detaches it', async () => {
+    const { uuid } = await cloud.createNode({ network_interface: 'flat', automated_clean: false });
+    const [address, vifs, neutron] = [cloud.uniqueMac(), `/nodes/${uuid}/vifs`, client('network')];
+    await ironic('POST /ports', { node_uuid: uuid, address });
+    const failed = await drive(uuid, 'manage', 'provide', 'active');
+    assertHas(failed, { provision_state: 'deploy failed' });
+    assert.match(failed.last_error!, /^Failed to prepare to deploy: No VIFs found for node/);
+
+    const { id } = (await neutron('POST /ports', { port: { network_id: await cloud.networkId('lab-net') } })).body.port;
+    const port = async () => (await neutron(`GET /ports/${id}`)).body.port;
+    assertRefusal(await ironic(`POST ${vifs}`, { id: randomUUID() }), 500, /can not update Neutron port/);
+    assertStatus(await ironic(`POST ${vifs}`, { id }), 204);
+    assertRefusal(await ironic(`POST ${vifs}`, { id }), 409, /is already attached/);
+    assertRefusal(await ironic(`POST ${vifs}`, { id: randomUUID() }), 400, /not enough free physical ports/);
+    assert.deepEqual((await ironic(`GET ${vifs}`)).body, { vifs: [{ id }] });
+    const [nic] = await nicsOf(uuid);
+    assertHas(nic, { internal_info: { tenant_vif_port_id: id } });
+    assertRefusal(await ironic(`DELETE /ports/${nic.uuid}`), 409, /as it is bound to VIF/);
+
+    assertHas(await drive(uuid, 'active'), { provision_state: 'active' });
+    assertHas(await port(), { mac_address: address, status: 'ACTIVE', device_id: '' });
+    await drive(uuid, 'deleted');
+    assert.notEqual((await port()).mac_address, address);
+    assertRefusal(await ironic(`DELETE ${vifs}/${id}`), 400, /because it is not attached to it/);
+
+    // A VIF does not hold up the node's removal, and its port is left with the machine's MAC.
+    assertStatus(await ironic(`POST ${vifs}`, { id }), 204);
+    assertStatus(await ironic(`DELETE /nodes/${uuid}`), 204);
+    assertHas(await port(), { mac_address: address, status: 'DOWN' });
   });
 
   for (const [step, verbs, outcome] of FAILURES) {

@@ -1,5 +1,6 @@
 /** What only the simulator can be asked to do, or what would disturb a lab that others use. */
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -152,6 +153,32 @@ describe('simulator, starting', () => {
     assert.equal((await read())['OS-EXT-AZ:availability_zone'], 'nova');
     const [volume] = await session.list<{ attachments: { device: string }[] }>('volume', '/volumes/detail', 'volumes');
     assert.equal(volume.attachments[0].device, '/dev/sda');
+  });
+
+  it('opens a state file from before it had Redfish', async () => {
+    const stateFile = join(folder, 'state.json');
+    const login = ({ authUrl }: Simulator) =>
+      new Session(authUrl, { username: 'admin', password: 'admin', projectName: 'admin' });
+    const first = await start({ stateFile });
+    const uuid = randomUUID();
+    await login(first).call('baremetal', 'POST', '/nodes', { uuid, driver: 'fake-hardware' });
+    await login(first).call('baremetal', 'POST', '/ports', { node_uuid: uuid, address: '52:00:00:00:00:01' });
+    await login(first).call('baremetal', 'PUT', `/nodes/${uuid}/states/provision`, { target: 'manage' });
+    await first.close();
+    const older = JSON.parse(await readFile(stateFile, 'utf8'));
+    const [[[, node]], [[, port]]] = [older.state.nodes, older.state.baremetalPorts];
+    for (const field of ['internal', 'raid_config', 'retired_reason', 'storage_interface']) delete node[field];
+    node.network_interface = null;
+    delete port.internal_info;
+    delete older.state.machines;
+    await writeFile(stateFile, JSON.stringify(older));
+
+    const session = login(await start({ stateFile }));
+    const read = (path = '') => session.call<Record<string, unknown>>('baremetal', 'GET', `/nodes/${uuid}${path}`);
+    await eventually(async () => (await read()).provision_state === 'manageable');
+    assertHas(await read(), { network_interface: 'noop', raid_config: {}, retired_reason: null });
+    assert.deepEqual(await read('/bios'), { bios: [] });
+    await session.remove('baremetal', `/ports/${port.uuid}`);
   });
 
   it('refuses a state file of another version, and leaves it alone', async () => {
