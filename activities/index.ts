@@ -7,8 +7,17 @@ import { ActivityContext, type ActivityOptions } from './context.js';
 import { discoverPool } from './discovery/pool.js';
 import { discoverServer } from './discovery/server.js';
 import { findTerminatedRunPin } from './discovery/terminated-runs.js';
-import { awaitNode, changeNode, enrollHost, readHost } from './host/activities.js';
+import {
+  awaitNode,
+  changeNode,
+  connectHost,
+  enrollHost,
+  findObstacle,
+  readHost,
+  releaseHostPorts,
+} from './host/activities.js';
 import { readEarlierHostRun } from './host/earlier-run.js';
+import { rebootHost } from './host/reboot.js';
 import { bindAddress, claimParts, unbindAddresses } from './parts/claim.js';
 import { createPart } from './parts/create.js';
 import { deletePart, restampPart } from './parts/ownership.js';
@@ -129,6 +138,10 @@ const ACTIVITIES = {
   readEarlierHostRun,
   readHost,
   enrollHost,
+  findObstacle,
+  connectHost,
+  releaseHostPorts,
+  rebootHost,
   changeNode,
   awaitNode,
 

@@ -22,7 +22,7 @@ export function addServerCommands(program: Command): void {
     .option('--tail <lines>', 'how many lines (default: 100)', wholeNumber)
     .option('--previous', 'those that were saved from the last server that failed')
     .action(lazyAction(servers, 'logs'));
-  resourceCommand(program, 'reboot', 'Reboot a server')
+  resourceCommand(program, 'reboot', 'Reboot a server or a host')
     .option('--hard', 'cut the power; this also starts a stopped server')
     .action(lazyAction(servers, 'reboot'));
   withWaitFlags(resourceCommand(program, 'replace', 'Delete a server, and build it again'))

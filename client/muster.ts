@@ -236,7 +236,7 @@ export class Muster {
     return readLogs(this.#temporal, resourceTargetOf(ref), options);
   }
 
-  /** Returns once Nova has accepted the reboot. */
+  /** Returns once Nova or Ironic has accepted the reboot. */
   async reboot(ref: string, { hard = false }: { hard?: boolean } = {}): Promise<ServerRequested> {
     return rebootServer(this.#temporal, resourceTargetOf(ref), hard);
   }

@@ -1,6 +1,6 @@
 // What a delete would destroy. A delete needs no worker, so this needs none either, and then tells less.
 import { deletableVolumesOf } from '../model/parts.js';
-import type { Deletion, Destruction } from '../model/reports.js';
+import type { Deletion, Destruction, PlanItem } from '../model/reports.js';
 import type { HostSpec, Spec } from '../model/spec.js';
 import type { Part, Status } from '../model/status.js';
 import { UNUSED_STATES } from '../protocol/host.js';
@@ -160,17 +160,31 @@ async function outlookOfHost(temporal: Temporal, status: Status, spec: HostSpec 
       lost: disks,
       notes: [`${NO_SPEC} Its disks will be erased if it has erase: true and Muster deployed it.`],
     };
-  if (spec.erase && !spec.externallyProvisioned && !(await isAdoptOnly(temporal, spec)))
-    return { lost: disks, notes: ['It will be undeployed, and its disks will be erased.'] };
-  return { kept: disks, notes: ['The machine keeps running, and is not erased.'] };
+  const item =
+    spec.erase && !spec.externallyProvisioned
+      ? await planOfHost(temporal, spec)
+      : { adoptOnly: true as const, skipsCleaning: undefined };
+  if (item?.adoptOnly) return { kept: disks, notes: ['The machine keeps running, and is not erased.'] };
+  if (item?.skipsCleaning)
+    return {
+      kept: disks,
+      notes: ['It will be undeployed. Automated cleaning is off for its node, so its data stays.'],
+    };
+  return {
+    lost: disks,
+    notes: ['It will be undeployed, and its disks will be erased, unless the conductor has automated cleaning off.'],
+  };
 }
 
-/** Only the node's stamp says so. In doubt, the host counts as one that is erased. */
-async function isAdoptOnly(temporal: Temporal, spec: HostSpec): Promise<boolean> {
+/** Only the node says whether a delete erases it. In doubt, the host counts as one that is erased. */
+async function planOfHost(
+  temporal: Temporal,
+  spec: HostSpec,
+): Promise<Pick<PlanItem, 'adoptOnly' | 'skipsCleaning'> | undefined> {
   try {
-    return (await runReport(temporal, 'reportPlan', { specs: [spec] })).items[0]?.adoptOnly === true;
+    return (await runReport(temporal, 'reportPlan', { specs: [spec] })).items[0];
   } catch (error) {
-    if (error instanceof MusterError) return false;
+    if (error instanceof MusterError) return undefined;
     throw error;
   }
 }

@@ -25,6 +25,7 @@ export interface LogsOptions {
 /** The server that a request was taken for. */
 export interface ServerRequested {
   ref: string;
+  /** For a host, the uuid of its node. */
   serverId: string;
 }
 
@@ -55,8 +56,12 @@ export async function readLogs(temporal: Temporal, target: Target, options: Logs
 }
 
 export async function rebootServer(temporal: Temporal, target: Target, hard: boolean): Promise<ServerRequested> {
-  if (target.kind !== 'Server')
-    throw new MusterError('InvalidArgument', `${target.ref} is not a server.`, 'Only server/NAME can be rebooted.');
+  if (target.kind === 'Pool')
+    throw new MusterError(
+      'InvalidArgument',
+      `${target.ref} is not a server.`,
+      'Only server/NAME and host/NAME can be rebooted.',
+    );
   const serverId = await sendIfOpen(temporal, target, () =>
     sendUpdate(temporal, target, (handle) => handle.executeUpdate(rebootUpdate, { args: [{ hard, ...asker() }] })),
   );

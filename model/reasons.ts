@@ -159,6 +159,22 @@ export const REASONS = {
   UndeployFailed: failedAttempt("Act on Ironic's last error, or leave the node behind with muster delete --keep."),
   PowerFailed: failedAttempt('Check that Ironic can reach the BMC, and that driverInfo is right.'),
   DeployFailed: failedAttempt("Act on Ironic's last error; the deploy is then tried again."),
+  BiosFailed: addedLater(
+    'CleaningFailed',
+    failedAttempt("Look at the BMC's pending settings and jobs, or apply a spec without that setting."),
+  ),
+  RaidFailed: addedLater(
+    'CleaningFailed',
+    failedAttempt("Check raid against the machine's disks and controller. The old volumes may be gone."),
+  ),
+  NodeRefused: addedLater(
+    'InvalidRequest',
+    blockedAttempt('Ironic would refuse a step, so the node was left as it is. Lift what the message names.'),
+  ),
+  NetworksRequired: addedLater(
+    'InvalidRequest',
+    blockedAttempt("Add networks to the spec. If this Ironic deploys without Neutron's ports, add networks: []."),
+  ),
 } as const satisfies Record<string, ReasonInfo>;
 
 export type Reason = keyof typeof REASONS;

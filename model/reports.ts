@@ -121,6 +121,8 @@ export interface PlanItem {
   kept?: DiskOrAddress[];
   /** The host was or would be adopted as it runs, so a delete does not erase it. */
   adoptOnly?: true;
+  /** Automated cleaning is off for the host's node, so Ironic does not erase its disks. */
+  skipsCleaning?: true;
   /** The server that the spec's `existing` names would be imported. */
   imports?: true;
   /** Each name in the spec, and what it stands for. A flavor also has its `size`. */

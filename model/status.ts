@@ -61,6 +61,18 @@ export interface Part {
   named?: true;
 }
 
+/** What Ironic's inspection found. A figure that it did not report is absent. */
+export interface Hardware {
+  inspectedAt: string;
+  /** Threads, not sockets. */
+  cpus?: number;
+  architecture?: string;
+  memoryMb?: number;
+  /** Of the disk that Ironic took for the root disk. */
+  diskGb?: number;
+  nics: { mac: string }[];
+}
+
 export interface Status {
   ref: string;
   kind: Kind;
@@ -106,6 +118,8 @@ export interface Status {
   /** Hosts only, as Ironic last reported them. */
   provisionState?: string;
   powerState?: string;
+  /** Hosts only, once inspected. */
+  hardware?: Hardware;
   kept?: Leftover[];
   /** How many more were left than `kept` has room for. The worker's log names each. */
   keptUnlisted?: number;

@@ -4,8 +4,16 @@ export type { ConfigSource } from './config/cloud-config.js';
 export { AuthError, CloudError, ConfigError, HttpError, NetworkError, type NetworkErrorKind } from './errors.js';
 export type { RequestEvent } from './http/transport.js';
 export { SERVICE_NAMES, type ServiceName } from './service-types.js';
-export type { Baremetal, ConfigDrive, PatchOperation, PowerTarget, ProvisionTarget } from './services/baremetal.js';
-export type { Driver, NewNode, Node, NodePort } from './services/baremetal-resources.js';
+export { inspectedProperties, type BiosSetting, type Inventory } from './services/baremetal-hardware.js';
+export type {
+  Baremetal,
+  CleanStep,
+  ConfigDrive,
+  PatchOperation,
+  PowerTarget,
+  ProvisionTarget,
+} from './services/baremetal.js';
+export type { Driver, NewNode, Node, NodePort, RaidVolume } from './services/baremetal-resources.js';
 export type { Compute, ComputeLimits, NewServer } from './services/compute.js';
 export type { Address, Fault, Flavor, Keypair, Server, ServerGroup, Zone } from './services/compute-resources.js';
 export type { Quota } from './services/fields.js';

@@ -36,7 +36,7 @@ export const SERVICE_TYPES: Record<ServiceName, ServiceType> = {
     catalogTypes: ['baremetal', 'bare-metal'],
     versionPath: 'v1',
     needsProject: false,
-    microversions: { newest: '1.80', headers: (version) => ({ 'x-openstack-ironic-api-version': version }) },
+    microversions: { newest: '1.95', headers: (version) => ({ 'x-openstack-ironic-api-version': version }) },
   },
   'load-balancer': { catalogTypes: ['load-balancer'], versionPath: 'v2', needsProject: true },
 };

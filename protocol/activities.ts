@@ -65,6 +65,10 @@ export const ACTIVITY_NAMES = {
   enrollHost: 'enrollHost',
   changeNode: 'changeNode',
   awaitNode: 'awaitNode',
+  findObstacle: 'findObstacle',
+  connectHost: 'connectHost',
+  releaseHostPorts: 'releaseHostPorts',
+  rebootHost: 'rebootHost',
 
   // The ledger and the audit
   readUsage: 'readUsage',

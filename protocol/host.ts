@@ -2,6 +2,8 @@
 import { bootMacOf } from '../model/mac-address.js';
 import type { Cause } from '../model/reasons.js';
 import type { HostSpec } from '../model/schema/host.js';
+import type { BiosSettings, HostPort, LogicalDisk } from '../model/schema/host-setup.js';
+import type { Address, Hardware } from '../model/status.js';
 import { fingerprint } from './fingerprint.js';
 import type { NodeStamp } from './node-stamp.js';
 
@@ -13,7 +15,34 @@ export function imageFingerprint(spec: HostSpec): string {
   const { image, userData, networkData, rootDevice, bootMode, driver, interfaces, externallyProvisioned } = spec;
   if (!image || externallyProvisioned) return EXTERNAL;
   const bootMac = bootMacOf(spec);
-  return fingerprint({ image, userData, networkData, rootDevice, bootMode, driver, interfaces, bootMac });
+  const ports = portsOf(spec);
+  const setup = { bios: biosTextOf(spec), raid: logicalDisksOf(spec), networks: ports.length > 0 ? ports : undefined };
+  return fingerprint({ image, userData, networkData, rootDevice, bootMode, driver, interfaces, bootMac, ...setup });
+}
+
+/** The steps that set a machine up before its deploy, in their order. A BIOS setting can change the RAID controller's mode. */
+export const SETUP_STEPS = ['bios', 'raid'] as const;
+export type SetupStep = (typeof SETUP_STEPS)[number];
+
+export function setupFingerprint(spec: HostSpec, step: SetupStep): string {
+  return fingerprint(step === 'bios' ? biosTextOf(spec) : logicalDisksOf(spec));
+}
+
+// Each of these gives one form for all the ways to write the same thing.
+
+function biosTextOf({ bios = {} }: HostSpec): BiosSettings | undefined {
+  const entries = Object.entries(bios).map(([name, value]) => [name, String(value)] as const);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+export function logicalDisksOf({ raid }: HostSpec): (Omit<LogicalDisk, 'level'> & { level: string })[] | undefined {
+  return raid?.logicalDisks.map((disk) => ({ ...disk, level: String(disk.level) }));
+}
+
+export function portsOf({ networks = [] }: HostSpec): HostPort[] {
+  return networks.map((entry) =>
+    typeof entry === 'string' ? { network: entry } : { ...entry, mac: bootMacOf({ bootMac: entry.mac }) },
+  );
 }
 
 export const settingsFingerprint = (spec: HostSpec): string => fingerprint([spec.driverInfo ?? {}, bootMacOf(spec)]);
@@ -25,11 +54,19 @@ export const UNUSED_STATES: readonly string[] = ['enroll', 'manageable', 'availa
 /** What the stamp says about a host's disks. */
 export type DiskMarks = Pick<NodeStamp, 'adoptOnly' | 'image'>;
 
-export interface NodeView extends DiskMarks, Pick<NodeStamp, 'enrolled' | 'settings' | 'hardware'> {
+export interface NodeView extends DiskMarks, Pick<NodeStamp, 'enrolled' | 'settings' | 'hardware' | 'addresses'> {
   uuid: string;
   /** Tells a node from an earlier one with the same uuid. */
   createdAt?: string;
   state: string;
+  /** When the node entered that state. */
+  stateSince?: string;
+  /** The node is deployed, and Ironic is servicing it or has failed to. */
+  inService?: true;
+  /** Automated cleaning, if the node overrides the conductor's setting. Ironic does not show that setting. */
+  cleans?: boolean;
+  /** How the node differs from the spec that it was read for, in words. */
+  differences?: Partial<Record<SetupStep | 'resourceClass' | 'traits', string>>;
   /** The node bears this host's stamp. Otherwise the stamp's fields in this view are a former owner's. */
   stamped: boolean;
   /** Who the node's `instance_uuid` belongs to. */
@@ -42,7 +79,7 @@ export interface NodeView extends DiskMarks, Pick<NodeStamp, 'enrolled' | 'setti
   inspected: boolean;
   lastError?: string;
   /** `cleaning`: Ironic's, after a failed clean. `fault`: Ironic's, for another fault. `removal`: Muster's own. */
-  maintenance?: { by: 'operator' | 'cleaning' | 'fault' | 'removal'; note?: string };
+  maintenance?: { by: 'operator' | 'cleaning' | 'fault' | 'removal'; note?: string; fault?: string };
   /** A digest of all that the host would act on, so that a change shows in one comparison. */
   seen: string;
 }
@@ -53,6 +90,8 @@ export interface NodeObservation {
   conflict?: Cause;
   /** The node is known to be this machine by more than its name. */
   sameMachine?: boolean;
+  /** Absent if the request named this inspection as known. */
+  hardware?: Hardware;
 }
 
 /** The `seen` of a node that Ironic does not have. */
@@ -69,7 +108,10 @@ export interface Deployment {
 export type NodeChange =
   | { do: 'configure'; marks: DiskMarks }
   | { do: 'power'; on: boolean; gently?: boolean }
+  /** `wanted` is the step's `setupFingerprint`. */
+  | { do: SetupStep; wanted: string }
+  | { do: 'deploy'; addresses?: Address[] }
   /** `adopt` is Ironic's verb, which marks a running machine as deployed. It is not `--adopt`. */
-  | { do: 'verify' | 'inspect' | 'clean' | 'deploy' | 'adopt' | 'undeploy' | 'manage' }
+  | { do: 'verify' | 'inspect' | 'clean' | 'adopt' | 'undeploy' | 'manage' }
   /** `remove` deletes the node. `release` keeps the node, and takes the stamp off it. */
   | { do: 'end maintenance' | 'remove' | 'release' };

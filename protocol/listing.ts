@@ -19,6 +19,7 @@ const LISTED_KEYS = [
   'nodeUuid',
   'provisionState',
   'powerState',
+  'hardware',
 ] as const;
 
 export interface Listing extends Pick<Status, (typeof LISTED_KEYS)[number]> {

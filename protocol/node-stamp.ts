@@ -1,3 +1,5 @@
+import type { Address } from '../model/status.js';
+
 /** The proof of ownership on an Ironic node. It is kept under one key of `extra`, which one patch sets or removes. */
 export interface NodeStamp {
   installation: string;
@@ -19,6 +21,12 @@ export interface NodeStamp {
   image?: string;
   /** Hosts only: the disks hold something that Muster must not erase, whatever state Ironic shows. */
   adoptOnly?: boolean;
+  /** Hosts only: the traits that Muster set, and so may remove. */
+  traits?: string[];
+  /** Hosts only: the fingerprint of the RAID target that was last sent, and the date of the volumes that it replaces. */
+  raid?: { target: string; replaces?: string };
+  /** Hosts only: those of the Neutron ports that it was deployed with. */
+  addresses?: Address[];
 }
 
 export type NodeOwner = Pick<NodeStamp, 'installation' | 'owner'>;

@@ -1,14 +1,20 @@
-// A host's activities. Each returns the node as it is afterwards, for the workflow's next decision.
+// A host's activities. Each that changes the node returns the node as it is afterwards, for the workflow's next decision.
+import type { Cause } from '../../model/reasons.js';
+import type { Address, Leftover } from '../../model/status.js';
 import type { Cloud, Node } from '../../openstack/index.js';
 import type { DiskMarks, NodeChange, NodeObservation } from '../../protocol/host.js';
+import { isStampOf } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { findNode } from '../ironic/nodes.js';
+import { stampOn } from '../ironic/stamp.js';
 import { pollUntil } from '../support/poll-until.js';
 import { applyChange, beforeDeploy } from './changes.js';
 import { enrollAndConfigure } from './configure.js';
-import { findHostNode, observeNode, type HostRequest } from './observe.js';
+import { findHostNode, observeNode, requesterOf, type HostRequest } from './observe.js';
+import { lookAhead } from './obstacles.js';
 import { openIronic } from './pin.js';
 import { pollNode } from './poll.js';
+import { connectNode, deletePorts, detachPorts, listOwnPorts, unstampPorts } from './ports.js';
 import { isMoving, nodeDigest } from './view.js';
 
 export type ChangeResult = NodeObservation & { changed: boolean };
@@ -65,11 +71,41 @@ export async function awaitNode(
   return observeOrSearch(context, cloud, request, node && (await findNode(cloud, node.uuid)));
 }
 
+/** What would stop the host later on its way to the request's spec. */
+export async function findObstacle(context: ActivityContext, request: HostRequest): Promise<Cause | undefined> {
+  const cloud = await openIronic(context, request.pin);
+  const node = await findNode(cloud, request.uuid);
+  return node && (await lookAhead(context, cloud, request, node)).obstacle;
+}
+
+/** Does nothing, and gives nothing, unless the node is the host's own and ready for a deploy. */
+export async function connectHost(context: ActivityContext, request: HostRequest): Promise<Address[] | undefined> {
+  const cloud = await openIronic(context, request.pin);
+  const [node, owner] = [await findNode(cloud, request.uuid), requesterOf(request)];
+  if (node?.provisionState !== 'available' || !isStampOf(stampOn(node), owner)) return undefined;
+  return connectNode(cloud, request.spec, node, owner);
+}
+
+/** Gives the ports that it has kept. */
+export async function releaseHostPorts(
+  context: ActivityContext,
+  request: HostRequest,
+  keep: boolean,
+): Promise<Leftover[]> {
+  const cloud = await openIronic(context, request.pin);
+  const ports = await listOwnPorts(cloud, requesterOf(request));
+  if (keep) return unstampPorts(cloud, ports);
+  const node = await findNode(cloud, request.uuid);
+  if (node) await detachPorts(cloud, node, ports);
+  await deletePorts(cloud, ports);
+  return [];
+}
+
 function observeOrSearch(
   context: ActivityContext,
   cloud: Cloud,
   request: HostRequest,
   node: Node | undefined,
 ): Promise<NodeObservation> {
-  return node ? observeNode(context, request, node) : findHostNode(context, cloud, request);
+  return node ? observeNode(context, cloud, request, node) : findHostNode(context, cloud, request);
 }

@@ -1,8 +1,9 @@
 // Turns each change that a host's workflow can ask for into requests to Ironic.
 import type { Reason } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
+import type { Address } from '../../model/status.js';
 import type { Cloud, ConfigDrive, Node, PowerTarget, ProvisionTarget } from '../../openstack/index.js';
-import { imageFingerprint, type NodeChange } from '../../protocol/host.js';
+import { imageFingerprint, type NodeChange, type SetupStep } from '../../protocol/host.js';
 import { DELETABLE_STATES } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { Failure, isServiceError, faultDetails } from '../support/failures.js';
@@ -11,6 +12,8 @@ import { writeToNode } from '../ironic/conflicts.js';
 import { associate, deleteNode, driverInfoPatch, patchNode, removeNodeStamp } from '../ironic/nodes.js';
 import { requesterOf, type HostRequest } from './observe.js';
 import { stampOn } from '../ironic/stamp.js';
+import { requireMayPowerOff, requireUnprotected } from '../ironic/flags.js';
+import { prepareSetup } from './setup.js';
 import { REMOVAL_REASON } from './view.js';
 
 /** For each change of provision state: Ironic's verb, and the reason to report if Ironic refuses. */
@@ -34,7 +37,13 @@ export async function applyChange(
   node: Node,
   change: NodeChange,
 ): Promise<unknown> {
+  if (change.do === 'undeploy' || change.do === 'remove') requireUnprotected(node);
+  // An inspection ends in the state that it began in, so the digest cannot tell that an earlier try has made it.
+  if (change.do === 'inspect' && node.provisionState === 'manageable' && node.inspectedAt) return;
   switch (change.do) {
+    case 'bios':
+    case 'raid':
+      return setUp(cloud, request.spec, node, change.do);
     case 'configure':
       return configure(context, cloud, request, node, change.marks);
     case 'power':
@@ -51,13 +60,23 @@ export async function applyChange(
       return deleteNode(cloud, node);
     default: {
       const [target, reason] = VERBS[change.do];
-      const configDrive = change.do === 'deploy' ? await prepareDeploy(context, cloud, request, node) : undefined;
+      const configDrive =
+        change.do === 'deploy' ? await prepareDeploy(context, cloud, request, node, change.addresses) : undefined;
       if (node.provisionState === 'error') await resendSecrets(context, cloud, request.spec, node);
       return writeToNode(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, target, { configDrive })).catch(
         refusedAs(reason, change.do, node),
       );
     }
   }
+}
+
+async function setUp(cloud: Cloud, spec: HostSpec, node: Node, step: SetupStep): Promise<void> {
+  const refused = refusedAs(step === 'bios' ? 'BiosFailed' : 'RaidFailed', `set the ${step.toUpperCase()} of`, node);
+  const cleanSteps = await prepareSetup(cloud, spec, node, step).catch(refused);
+  if (cleanSteps.length === 0) return;
+  await writeToNode(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, 'clean', { cleanSteps })).catch(
+    refused,
+  );
 }
 
 /** Ironic validates a node before it starts work. For a deploy, it reports some validation errors as a 500. */
@@ -69,6 +88,7 @@ function refusedAs(reason: Reason, verb: string, node: Node): (error: unknown) =
 }
 
 async function switchPower(cloud: Cloud, node: Node, { on, gently }: { on: boolean; gently?: boolean }): Promise<void> {
+  if (!on) requireMayPowerOff(node);
   const send = (target: PowerTarget): Promise<void> =>
     writeToNode(cloud, node, (ironic) => ironic.setPowerState(node.uuid, target));
   if (!gently) return send(on ? 'power on' : 'power off');
@@ -88,7 +108,7 @@ async function resendSecrets(context: ActivityContext, cloud: Cloud, spec: HostS
 /** The node without `prepareDeploy`'s changes, so that a retry does not mistake those for someone else's. */
 export function beforeDeploy(node: Node, request: HostRequest): Node {
   if (node.instanceUuid !== requesterOf(request).instance) return node;
-  const muster = { ...stampOn(node), instance: undefined, image: undefined };
+  const muster = { ...stampOn(node), instance: undefined, image: undefined, addresses: undefined };
   return { ...node, instanceUuid: undefined, extra: { ...node.extra, muster } };
 }
 
@@ -97,11 +117,12 @@ async function prepareDeploy(
   cloud: Cloud,
   request: HostRequest,
   node: Node,
+  addresses: Address[] | undefined,
 ): Promise<ConfigDrive | undefined> {
   const { spec } = request;
   const { installation, owner, instance } = requesterOf(request);
   const userData = (await context.secrets.userData(spec.userData))?.toString();
-  const stamp = { ...stampOn(node), installation, owner, instance, image: imageFingerprint(spec) };
+  const stamp = { ...stampOn(node), installation, owner, instance, image: imageFingerprint(spec), addresses };
   await associate(cloud, node, stamp, [{ op: 'add', path: '/instance_info', value: instanceInfoOf(spec) }]);
   if (userData === undefined && !spec.networkData) return undefined;
   const metaData = { uuid: instance, name: spec.name, hostname: spec.name };

@@ -7,15 +7,11 @@ import { isStampOf, type NodeStamp } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { Failure } from '../support/failures.js';
 import { writeToNode } from '../ironic/conflicts.js';
-import {
-  associate,
-  deleteNode,
-  DISSOCIATE,
-  driverInfoPatch,
-  enroll,
-  patchNode,
-  requireDriver,
-} from '../ironic/nodes.js';
+import { associate, deleteNode, DISSOCIATE, driverInfoPatch, enroll, patchNode } from '../ironic/nodes.js';
+import { requireDriver } from '../ironic/drivers.js';
+import { canHavePorts } from './network-obstacles.js';
+import { adoptPorts } from './ports.js';
+import { setTraits } from './setup.js';
 import { requesterOf, macInUse, nodeWithMac, type HostRequest } from './observe.js';
 import { derivedUuid, stampOn } from '../ironic/stamp.js';
 
@@ -25,8 +21,9 @@ export async function checkHost(
   cloud: Cloud,
   spec: HostSpec,
   deploys: boolean,
+  currentDriver?: string,
 ): Promise<void> {
-  await requireDriver(cloud, spec.driver);
+  if (spec.driver !== currentDriver) await requireDriver(cloud, spec.driver);
   await context.secrets.resolve(spec.driverInfo);
   if (deploys) await context.secrets.userData(spec.userData);
 }
@@ -71,15 +68,21 @@ export async function configure(
   const unused = UNUSED_STATES.includes(node.provisionState);
   const hardware = unused ? hardwareFingerprint(spec) : ours?.hardware;
   if (hardware !== ours?.hardware) await changeHardware(cloud, spec, node);
+  if (former?.addresses && !ours && (await canHavePorts(cloud)))
+    await adoptPorts(cloud, former, { installation, owner });
 
   const stamp: NodeStamp = {
     ...{ installation, owner, settings, hardware, adoptOnly: marks.adoptOnly, image: marks.image },
     instance: marks.adoptOnly || !unused ? instance : undefined,
     enrolled: former?.owner === owner ? former.enrolled : undefined,
     driverKeys: Object.keys(spec.driverInfo ?? {}),
+    traits: await setTraits(cloud, spec, node),
+    raid: former?.raid,
+    addresses: unused ? undefined : former?.addresses,
   };
   const patch = driverInfoPatch(node, driverInfo, stamp.driverKeys);
   if (!ours && node.name !== spec.name) patch.push({ op: 'add', path: '/name', value: spec.name });
+  if (unused && spec.resourceClass) patch.push({ op: 'add', path: '/resource_class', value: spec.resourceClass });
   if (!stamp.instance && node.instanceUuid) patch.push(DISSOCIATE);
   return associate(cloud, node, stamp, patch);
 }

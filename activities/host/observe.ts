@@ -7,11 +7,13 @@ import type { NodeObservation } from '../../protocol/host.js';
 import { isStampOf } from '../../protocol/node-stamp.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { ActivityContext } from '../context.js';
-import { Failure } from '../support/failures.js';
+import { Failure, isServiceError } from '../support/failures.js';
 import { requireMayOwn, type NodeRequester } from '../ironic/conflicts.js';
 import { findNode } from '../ironic/nodes.js';
 import { derivedUuid, nameOf, stampOn } from '../ironic/stamp.js';
-import { nodeViewOf } from './view.js';
+import { readHardware } from './hardware.js';
+import { findDifferences } from './setup.js';
+import { isMoving, needsHistory, nodeViewOf } from './view.js';
 
 export interface HostRequest {
   pin: Pin;
@@ -21,6 +23,8 @@ export interface HostRequest {
   adopt?: boolean;
   /** When that node was enrolled, which tells it from a later node with the same uuid. */
   enrolledAt?: string;
+  /** The time of the inspection whose results the host has already. */
+  inspectedAt?: string;
 }
 
 export function requesterOf({ pin, spec, adopt }: HostRequest): NodeRequester {
@@ -47,7 +51,7 @@ export async function findHostNode(
   const { spec, uuid } = request;
   const requester = requesterOf(request);
   const named = await findNode(cloud, uuid, derivedUuid('node', requester.owner), spec.name);
-  if (named && isStampOf(stampOn(named), requester)) return observeNode(context, request, named);
+  if (named && isStampOf(stampOn(named), requester)) return observeNode(context, cloud, request, named);
 
   const mac = bootMacOf(spec);
   const withMac = await nodeWithMac(cloud, mac);
@@ -60,7 +64,7 @@ export async function findHostNode(
     if (!mac) await cloud.baremetal.listNodes({ instanceUuid: requester.instance });
     return {};
   }
-  const { conflict, ...observation } = await observeNode(context, request, node);
+  const { conflict, ...observation } = await observeNode(context, cloud, request, node);
   const sameMachine = withMac !== undefined || node.uuid === derivedUuid('node', requester.owner);
   const how = named ? '' : ` It has the MAC ${mac}.`;
   return { ...observation, sameMachine, conflict: conflict && { ...conflict, message: conflict.message + how } };
@@ -68,15 +72,31 @@ export async function findHostNode(
 
 export async function observeNode(
   context: ActivityContext,
+  cloud: Cloud,
   request: HostRequest,
   node: Node,
 ): Promise<NodeObservation> {
   const requester = requesterOf(request);
   try {
     await requireMayOwn(context, node, requester);
-    return { node: nodeViewOf(node, requester) };
   } catch (error) {
     if (error instanceof Failure) return { node: nodeViewOf(node, requester), conflict: error.cause };
     throw error;
   }
+  // No decision rests on the rest while Ironic is at work.
+  if (isMoving(node)) return { node: nodeViewOf(node, requester) };
+  const { inspectedAt } = node;
+  const [pastErrors, differences, hardware] = await Promise.all([
+    needsHistory(node) ? readPastErrors(cloud, node) : [],
+    findDifferences(cloud, request.spec, node),
+    inspectedAt && inspectedAt !== request.inspectedAt ? readHardware(cloud, node, inspectedAt) : undefined,
+  ]);
+  return { node: { ...nodeViewOf(node, requester, pastErrors), differences }, hardware };
+}
+
+function readPastErrors(cloud: Cloud, node: Node): Promise<string[]> {
+  return cloud.baremetal.listNodeEvents(node.uuid).catch((error: unknown) => {
+    if (isServiceError(error, 403, 404)) return [];
+    throw error;
+  });
 }

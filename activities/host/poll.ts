@@ -20,7 +20,12 @@ export async function listNodesByUuid(cloud: Cloud): Promise<Map<string, Node>> 
 
 const pollOf = memoize((cloud: Cloud) => new Batcher(() => listNodesByUuid(cloud), nextPollAtMs));
 
+/** Ironic leaves a node that has a parent out of its lists. */
+export async function listedOrRead(cloud: Cloud, listed: Map<string, Node>, uuid: string): Promise<Node | undefined> {
+  return listed.get(uuid) ?? cloud.baremetal.getNode(uuid);
+}
+
 /** The node as the next shared list shows it. */
 export async function pollNode(cloud: Cloud, uuid: string, waitingSinceMs: number): Promise<Node | undefined> {
-  return (await pollOf(cloud).add(waitingSinceMs)).get(uuid);
+  return listedOrRead(cloud, await pollOf(cloud).add(waitingSinceMs), uuid);
 }

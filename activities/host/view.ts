@@ -20,21 +20,32 @@ export function nodeDigest(node: Node): string {
   return fingerprint([uuid, provisionState, powerState, maintenance, maintenanceReason, instanceUuid, stampOn(node)]);
 }
 
-function maintenanceOf({ maintenance, maintenanceReason: note, fault, lastError }: Node): NodeView['maintenance'] {
-  if (!maintenance) return undefined;
-  if (note === REMOVAL_REASON) return { by: 'removal' };
-  if (fault !== 'clean failure') return { by: fault === undefined ? 'operator' : 'fault', note };
-  // The fault stays when an operator takes over the maintenance. Ironic's own maintenance reason is its last error.
-  return { by: note === lastError ? 'cleaning' : 'operator', note };
+/**
+ * The fault stays when an operator takes over the maintenance, and Ironic's own maintenance reason is the cleaning's
+ * error. Any change of power clears the last error, as with `poweroff_in_cleanfail`. Only the node's history has it then.
+ */
+export function needsHistory({ maintenance, fault, lastError }: Node): boolean {
+  return maintenance && fault === 'clean failure' && lastError === undefined;
 }
 
-export function nodeViewOf(node: Node, requester: NodeRequester): NodeView {
+function maintenanceOf(node: Node, pastErrors: string[]): NodeView['maintenance'] {
+  const { maintenance, maintenanceReason: note, fault, lastError } = node;
+  if (!maintenance) return undefined;
+  if (note === REMOVAL_REASON) return { by: 'removal' };
+  if (fault !== 'clean failure') return { by: fault === undefined ? 'operator' : 'fault', note, fault };
+  return { by: [lastError, ...pastErrors].includes(note) ? 'cleaning' : 'operator', note };
+}
+
+export function nodeViewOf(node: Node, requester: NodeRequester, pastErrors: string[] = []): NodeView {
   const stamp = stampOn(node);
-  const { adoptOnly, image, enrolled, settings, hardware } = stamp ?? {};
+  const { adoptOnly, image, enrolled, settings, hardware, addresses } = stamp ?? {};
   return {
     uuid: node.uuid,
     createdAt: node.createdAt,
     state: node.provisionState,
+    stateSince: node.provisionUpdatedAt,
+    inService: node.provisionState.startsWith('servic') || undefined,
+    cleans: node.automatedClean,
     stamped: isStampOf(stamp, requester),
     instance: node.instanceUuid === undefined ? undefined : node.instanceUuid === requester.instance ? 'ours' : 'other',
     moving: isMoving(node),
@@ -43,8 +54,8 @@ export function nodeViewOf(node: Node, requester: NodeRequester): NodeView {
     power: node.powerState,
     inspected: node.inspectedAt !== undefined,
     lastError: node.lastError,
-    maintenance: maintenanceOf(node),
+    maintenance: maintenanceOf(node, pastErrors),
     seen: nodeDigest(node),
-    ...{ adoptOnly, image, enrolled, settings, hardware },
+    ...{ adoptOnly, image, enrolled, settings, hardware, addresses },
   };
 }

@@ -8,8 +8,6 @@ import { ownershipConflict, hasOtherInstance, requireInstanceFree, writeToNode }
 import { REMOVE_STAMP, setStamp, stampOn } from './stamp.js';
 
 export const DISSOCIATE: PatchOperation = { op: 'remove', path: '/instance_uuid' };
-/** Under Ironic's newer policy, these roles may enroll nodes for their project, although they may not list drivers. */
-const ENROLLING_ROLES = ['admin', 'manager', 'service'];
 
 /** The first of the candidates that exists. Each is a uuid or a name. */
 export async function findNode(cloud: Cloud, ...candidates: (string | undefined)[]): Promise<Node | undefined> {
@@ -18,23 +16,6 @@ export async function findNode(cloud: Cloud, ...candidates: (string | undefined)
     if (node) return node;
   }
   return undefined;
-}
-
-export async function requireDriver(cloud: Cloud, driver: string): Promise<void> {
-  let offered: string[];
-  try {
-    offered = (await cloud.baremetal.listDrivers()).map(({ name }) => name);
-  } catch (error) {
-    if (!isServiceError(error, 403)) throw error;
-    if ((await cloud.scope()).roles?.some((role) => ENROLLING_ROLES.includes(role))) return;
-    const remedy = "Name a clouds.yaml entry whose user is an admin in Ironic, or give this one's user that role.";
-    throw new Failure('Forbidden', `Cloud ${cloud.name} may not enroll nodes.`, { ...faultDetails(error), remedy });
-  }
-  if (offered.includes(driver)) return;
-  // Ironic lists only the drivers of conductors that are alive.
-  if (offered.length === 0) throw new Failure('CloudUnavailable', 'Ironic has no conductor running.');
-  const remedy = 'Apply a spec with one of those, or enable the hardware type on a conductor.';
-  throw new Failure('InvalidRequest', `Ironic has no driver ${driver}. It offers: ${offered.join(', ')}.`, { remedy });
 }
 
 /** Returns the new node or, after a 409, the node that has its uuid or name, which may belong to anybody. */
@@ -95,7 +76,16 @@ export async function associate(
 /** The caller has checked that the node is its own, and in a deletable state. Ironic deletes the ports too. */
 export async function deleteNode(cloud: Cloud, node: Node): Promise<void> {
   if (node.instanceUuid) await patchNode(cloud, node, [DISSOCIATE]);
-  await writeToNode(cloud, node, (ironic) => ironic.deleteNode(node.uuid));
+  const remove = (): Promise<boolean> => writeToNode(cloud, node, (ironic) => ironic.deleteNode(node.uuid));
+  try {
+    await remove();
+  } catch (error) {
+    // With `allow_deleting_available_nodes` off, a node must first be taken out of the scheduler's reach.
+    const isTooAvailable = error instanceof Failure && /provision state "available"/.test(error.cause.fault ?? '');
+    if (!isTooAvailable) throw error;
+    await writeToNode(cloud, node, (ironic) => ironic.setProvisionState(node.uuid, 'manage'));
+    await remove();
+  }
 }
 
 export async function removeNodeStamp(cloud: Cloud, node: Node, { dissociate = false } = {}): Promise<void> {

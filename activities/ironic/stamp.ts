@@ -25,6 +25,11 @@ const stampSchema: z.ZodType<NodeStamp> = z.object({
   hardware: z.string().optional(),
   image: z.string().optional(),
   adoptOnly: z.boolean().optional(),
+  traits: z.array(z.string()).optional(),
+  raid: z.object({ target: z.string(), replaces: z.string().optional() }).optional(),
+  addresses: z
+    .array(z.object({ network: z.string(), address: z.string(), version: z.number(), type: z.literal('fixed') }))
+    .optional(),
 });
 
 export function stampOn(node: Node): NodeStamp | undefined {

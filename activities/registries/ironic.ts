@@ -17,8 +17,8 @@ import {
   leftoverOf,
   patchNode,
   removeNodeStamp,
-  requireDriver,
 } from '../ironic/nodes.js';
+import { requireDriver } from '../ironic/drivers.js';
 import { derivedUuid, nameOf, setStamp, stampOn } from '../ironic/stamp.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';

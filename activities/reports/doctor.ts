@@ -3,7 +3,8 @@ import { describeCause, REASONS, type Reason } from '../../model/reasons.js';
 import type { DoctorCheck, DoctorReport } from '../../model/reports.js';
 import { ConfigError, SERVICE_NAMES, type Cloud, type Scope, type ServiceName } from '../../openstack/index.js';
 import type { ActivityContext } from '../context.js';
-import { classify, isServiceError } from '../support/failures.js';
+import { requireMayEnroll } from '../ironic/drivers.js';
+import { classify } from '../support/failures.js';
 
 const NO_SUCH_NAME = 'muster-doctor';
 const NO_SUCH_UUID = '00000000-0000-4000-8000-000000000000';
@@ -74,13 +75,21 @@ async function checkService(cloud: Cloud, service: ServiceName): Promise<DoctorC
     const { url, version } = await cloud.endpoint(service);
     await call(cloud);
     const major = /\/v(\d+(?:\.\d+)?)(?:\/[^/]+)?$/.exec(url)?.[1];
-    return ok(service, `API ${version ?? major} at ${url}`);
+    const limits = service === 'baremetal' ? await describeIronicLimits(cloud) : '';
+    return ok(service, `API ${version ?? major} at ${url}${limits}`);
   } catch (error) {
     const check = failed(service, error);
     const notOffered =
-      error instanceof ConfigError || (OFTEN_FORBIDDEN.includes(service) && isServiceError(error, 403));
+      error instanceof ConfigError || (OFTEN_FORBIDDEN.includes(service) && classify(error).reason === 'Forbidden');
     return notOffered ? { ...check, outcome: 'absent', detail: `${check.detail} Needed for ${neededFor}.` } : check;
   }
+}
+
+/** Under Ironic's newer policy every member of a project may list nodes, so a list alone proves little. */
+async function describeIronicLimits(cloud: Cloud): Promise<string> {
+  if (await requireMayEnroll(cloud)) return '';
+  const mayDelete = (await cloud.scope()).roles?.includes('admin');
+  return `, for this project's own nodes${mayDelete ? '' : '. Deleting one may need the role admin'}`;
 }
 
 /** A cloud needs Nova with Glance, or else Ironic. An absent service that is not needed gets no remedy. */

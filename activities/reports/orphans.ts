@@ -9,6 +9,7 @@ import { listStamped } from '../server/kinds.js';
 import { deleteAndWait } from '../server/ownership.js';
 import { activityNow } from '../support/clock.js';
 import { classify } from '../support/failures.js';
+import { findOrphanedHostPorts } from './orphaned-host-ports.js';
 import { findOrphanedNodes } from './orphaned-nodes.js';
 import { findOrphanedParts } from './orphaned-parts.js';
 import { objectToDelete, ownersOf, withoutOpenOwner } from './owners.js';
@@ -30,7 +31,10 @@ export async function findOrphans(context: ActivityContext, name: string, remove
     ? await deleteAll(context, pin, ownerless, untilMs)
     : ownerless.map((each) => orphanOf(each));
   const { orphans: parts, kept } = await findOrphanedParts(context, pin, remove ? untilMs : undefined);
-  const ports = parts.filter((part) => part.kind === 'port');
+  const ports = [
+    ...parts.filter((part) => part.kind === 'port'),
+    ...(await findOrphanedHostPorts(context, await context.open(pin), remove)),
+  ];
   return {
     cloud: name,
     orphans: [...nodes, ...ofAttempts, ...parts.filter((part) => part.kind !== 'port')],

@@ -9,8 +9,9 @@ import type { StampedResource } from '../../protocol/stamp.js';
 import type { QuotaSnapshot } from '../quota/snapshot.js';
 import type { Resolution } from '../template/resolve.js';
 import type { PartFacts } from './plan-parts.js';
+import type { Outlook } from '../host/obstacles.js';
 
-export type HostFacts = NodeObservation & { deployed?: Deployment };
+export type HostFacts = NodeObservation & Outlook & { deployed?: Deployment };
 
 export interface SpecFacts {
   /** Absent if the spec has no open workflow. */

@@ -10,7 +10,9 @@ import type { ActivityContext } from '../context.js';
 import { checkHost } from '../host/configure.js';
 import { readEarlierHostRun } from '../host/earlier-run.js';
 import { findHostNode } from '../host/observe.js';
+import { lookAhead } from '../host/obstacles.js';
 import { openIronic } from '../host/pin.js';
+import { findNode } from '../ironic/nodes.js';
 import { readQuotaSnapshot } from '../quota/snapshot.js';
 import { doubtfulLimits, enforcedUsage } from '../quota/usage.js';
 import { classify } from '../support/failures.js';
@@ -70,6 +72,8 @@ async function gatherHostFacts(context: ActivityContext, spec: HostSpec, { adopt
   const { pin, uuid, deployed } = await readEarlierHostRun(context, spec.cloud, refOf(spec));
   const cloud = await openIronic(context, pin);
   await checkHost(context, cloud, spec, !deployed && !spec.externallyProvisioned);
-  const { node, conflict } = await findHostNode(context, cloud, { pin, spec, uuid, adopt });
-  return { node, conflict, deployed };
+  const request = { pin, spec, uuid, adopt };
+  const { node, conflict } = await findHostNode(context, cloud, request);
+  if (conflict || spec.externallyProvisioned) return { node, conflict, deployed };
+  return { node, deployed, ...(await lookAhead(context, cloud, request, await findNode(cloud, node?.uuid))) };
 }

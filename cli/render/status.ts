@@ -1,6 +1,6 @@
 import type { Explanation, LeaseExplanation, LeaseStatus } from '../../client/index.js';
 import { describePools } from '../../model/lease.js';
-import type { AnyStatus, ConsoleLog, StoryEntry } from '../../model/status.js';
+import type { AnyStatus, ConsoleLog, Hardware, StoryEntry } from '../../model/status.js';
 import { ago, describeDrift, describeLabels, describeReplicas, detailOf, fromNow, phaseOf } from './phrases.js';
 import { indent, table } from './table.js';
 import { colorsFor } from './terminal.js';
@@ -34,6 +34,8 @@ export function renderStatus(status: AnyStatus): string[] {
     ...drift.map((each): [string, string] => [colors.yellow('Drift'), describeDrift(each)]),
     ['Node', status.nodeUuid],
     ['State', [status.provisionState, status.powerState].filter(Boolean).join(', ')],
+    ['Hardware', status.hardware && describeHardware(status.hardware)],
+    ['NICs', status.hardware?.nics.map(({ mac }) => mac).join(', ')],
     ['Failures', failures.join(', ')],
     ['Problem', problem && `${colors.red(problem.reason)}: ${problem.message}`],
     ['Fault', problem?.fault],
@@ -45,6 +47,11 @@ export function renderStatus(status: AnyStatus): string[] {
   ];
   const rows = facts.flatMap(([label, value]) => (value ? [[colors.dim(label), value]] : []));
   return [`${colors.bold(status.ref)}  ${phaseOf(status, colors)}`, ...indent(table(rows)), ...renderKept([status])];
+}
+
+function describeHardware({ cpus, architecture, memoryMb, diskGb }: Hardware): string {
+  const memory = memoryMb && `${Math.round(memoryMb / 102.4) / 10} GiB of memory`;
+  return [cpus && `${cpus} CPUs`, architecture, memory, diskGb && `${diskGb} GiB of disk`].filter(Boolean).join(', ');
 }
 
 function leaseFacts({ uid, count, pools, machines, expiresAt, ended }: LeaseStatus): [string, string | undefined][] {

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { MAC_PATTERN } from '../mac-address.js';
 import {
   cloud,
   cloudName,
@@ -12,6 +11,7 @@ import {
   retryPolicy,
   withoutPassword,
 } from './common.js';
+import { bios, mac, networks, raid, traits } from './host-setup.js';
 import { hostUserData } from './user-data.js';
 
 const hint = z.string().min(1, 'must not be empty').optional();
@@ -69,10 +69,15 @@ export const hostSpec = z.strictObject({
   driver: cloudName.describe("Ironic's hardware type, such as redfish."),
   driverInfo: driverInfo.optional(),
   interfaces: interfaces.optional().describe("In place of the driver's defaults, as in boot: redfish-virtual-media."),
-  bootMac: z.string().regex(MAC_PATTERN, 'must be a MAC address, such as 52:54:00:12:34:56').optional(),
+  bootMac: mac.optional(),
+  resourceClass: z.string().min(1, 'must not be empty').max(80).optional(),
+  traits: traits.optional().describe('Added to any that the node has from elsewhere.'),
   inspect: z.boolean().optional().describe('Has Ironic inspect the hardware once, before it is cleaned.'),
   erase: z.boolean().optional().describe('Consent to erase its disks. Without it, it is never cleaned or deployed.'),
   externallyProvisioned: z.boolean().optional().describe('It runs already: adopt it, and never clean or deploy it.'),
+  bios: bios.optional().describe('BIOS settings, by the names that the BMC gives them. Set before the deploy.'),
+  raid: raid.optional().describe('The RAID volumes to have, in place of all others. Needs erase.'),
+  networks: networks.optional().describe('For an Ironic that uses Neutron: a port on each. [] to deploy without any.'),
   image: image.optional().describe('What to deploy. Without it the host is kept available.'),
   rootDevice: rootDevice.optional().describe("Ironic's root device hints: which disk gets the image."),
   bootMode: z.enum(['uefi', 'bios']).optional(),

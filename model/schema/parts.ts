@@ -4,17 +4,14 @@ import { NAME_PATTERN } from '../ref.js';
 import { cloudName, positive } from './common.js';
 
 const ipAddress = z.union([z.ipv4(), z.ipv6()], 'must be an IP address');
+export const fixedIp = z.string().refine((text) => ipAddress.safeParse(text).success, 'must be an IP address');
 const stable = z.boolean().optional();
 
 const networkPort = z
   .strictObject({
     network: cloudName,
     subnet: cloudName.optional(),
-    fixedIp: z
-      .string()
-      .refine((text) => ipAddress.safeParse(text).success, 'must be an IP address')
-      .optional()
-      .describe('Not for pools.'),
+    fixedIp: fixedIp.optional().describe('Not for pools.'),
     stable: stable.describe("Keeps the port, and so its address, for as long as the server's name exists."),
   })
   .refine(({ subnet, fixedIp, stable }) => fixedIp !== undefined || subnet === undefined || stable === true, {

@@ -1,25 +1,43 @@
+import { z } from 'zod';
 import { ConfigError } from '../errors.js';
 import type { Api } from '../http/api.js';
 import { secretsIn } from '../http/request-secrets.js';
 import { path } from '../http/url.js';
 import {
+  biosSettingSchema,
+  inventorySchema,
+  validationSchema,
+  type BiosSetting,
+  type Inventory,
+} from './baremetal-hardware.js';
+import {
+  driverInterfacesSchema,
   driverSchema,
   NODE_FIELDS,
   nodePortSchema,
   nodeSchema,
   type Driver,
+  type DriverInterfaces,
   type NewNode,
   type Node,
   type NodePort,
 } from './baremetal-resources.js';
+import { text } from './fields.js';
 
 /** Paths use Ironic's own field names, as in `/instance_uuid`. */
 export type PatchOperation = { op: 'add' | 'replace'; path: string; value: unknown } | { op: 'remove'; path: string };
-export type ProvisionTarget = 'manage' | 'inspect' | 'provide' | 'active' | 'rebuild' | 'deleted' | 'adopt' | 'abort';
+export type ProvisionTarget =
+  'manage' | 'inspect' | 'clean' | 'provide' | 'active' | 'rebuild' | 'deleted' | 'adopt' | 'abort';
 export type PowerTarget = 'power on' | 'power off' | 'rebooting' | 'soft power off' | 'soft rebooting';
 
 /** The parts for Ironic to build a drive from, or a finished image (gzipped and in base64) or its URL. */
 export type ConfigDrive = string | { userData?: string; metaData?: object; networkData?: object };
+
+export interface CleanStep {
+  interface: string;
+  step: string;
+  args?: object;
+}
 
 /** Ironic. */
 export class Baremetal {
@@ -78,9 +96,9 @@ export class Baremetal {
   async setProvisionState(
     uuid: string,
     target: ProvisionTarget,
-    { configDrive }: { configDrive?: ConfigDrive } = {},
+    { configDrive, cleanSteps }: { configDrive?: ConfigDrive; cleanSteps?: CleanStep[] } = {},
   ): Promise<void> {
-    const body = { target, configdrive: await this.configDrive(configDrive) };
+    const body = { target, configdrive: await this.configDrive(configDrive), clean_steps: cleanSteps };
     const confidential = secretsIn(body);
     await this.api.send({ method: 'PUT', path: path`/nodes/${uuid}/states/provision`, body, confidential });
   }
@@ -99,6 +117,70 @@ export class Baremetal {
 
   async listDrivers(): Promise<Driver[]> {
     return this.api.list('/drivers', 'drivers', driverSchema);
+  }
+
+  async getDriverInterfaces(name: string): Promise<DriverInterfaces | undefined> {
+    return this.api.find(path`/drivers/${name}`, driverInterfacesSchema);
+  }
+
+  /** Why each interface that cannot work with the node cannot. It does not contact the BMC. */
+  async validateNode(uuid: string): Promise<Record<string, string>> {
+    return this.api.read({ method: 'GET', path: path`/nodes/${uuid}/validate` }, validationSchema);
+  }
+
+  /** The errors that the node has had. Empty if Ironic keeps no history. */
+  async listNodeEvents(uuid: string): Promise<string[]> {
+    if (!(await this.api.supports('1.78'))) return [];
+    const event = z.object({ event: text }).transform((raw) => raw.event);
+    return this.api.list(path`/nodes/${uuid}/history`, 'history', event, { detail: 'true' });
+  }
+
+  /** Absent if the inspection stored none. */
+  async getInventory(uuid: string): Promise<Inventory | undefined> {
+    if (!(await this.api.supports('1.81'))) return undefined;
+    return this.api.find(path`/nodes/${uuid}/inventory`, inventorySchema);
+  }
+
+  /** From Ironic's cache, which it fills when it verifies or cleans the node. */
+  async listBiosSettings(uuid: string): Promise<BiosSetting[]> {
+    await this.requireVersion('1.40', 'read BIOS settings');
+    const query = (await this.api.supports('1.74')) ? { detail: 'true' } : undefined;
+    return this.api.list(path`/nodes/${uuid}/bios`, 'bios', biosSettingSchema, query);
+  }
+
+  /** Only stores the target, for the next cleaning that has RAID steps. */
+  async setRaidTarget(uuid: string, logicalDisks: object[]): Promise<void> {
+    await this.api.send({
+      method: 'PUT',
+      path: path`/nodes/${uuid}/states/raid`,
+      body: { logical_disks: logicalDisks },
+    });
+  }
+
+  async setTraits(uuid: string, traits: string[]): Promise<void> {
+    await this.requireVersion('1.37', 'set traits');
+    await this.api.send({ method: 'PUT', path: path`/nodes/${uuid}/traits`, body: { traits } });
+  }
+
+  /** The ids of the Neutron ports that are attached to the node. */
+  async listVifs(uuid: string): Promise<string[]> {
+    const id = z.object({ id: z.string() }).transform((vif) => vif.id);
+    return this.api.list(path`/nodes/${uuid}/vifs`, 'vifs', id);
+  }
+
+  /** `nicUuid` is one of the node's own ports. Without it, Ironic chooses a free one. */
+  async attachVif(uuid: string, id: string, nicUuid?: string): Promise<void> {
+    const body = { id, port_uuid: nicUuid };
+    await this.api.send({ method: 'POST', path: path`/nodes/${uuid}/vifs`, body, slow: true });
+  }
+
+  async detachVif(uuid: string, id: string): Promise<void> {
+    await this.api.remove(path`/nodes/${uuid}/vifs/${id}`);
+  }
+
+  /** Whether Ironic offers this version of its API. */
+  supports(version: string): Promise<boolean> {
+    return this.api.supports(version);
   }
 
   async createPort(port: {

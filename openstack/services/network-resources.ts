@@ -37,6 +37,8 @@ export interface Port {
   networkId: string;
   deviceId?: string;
   deviceOwner?: string;
+  /** The hypervisor or Ironic node that the port is bound to. Only an admin sees it. */
+  boundTo?: string;
   status: string;
   macAddress: string;
   fixedIps: { address: string; subnetId?: string }[];
@@ -99,6 +101,7 @@ export const portSchema: z.ZodType<Port> = owned
     network_id: z.string(),
     device_id: optionalText,
     device_owner: optionalText,
+    'binding:host_id': optionalText,
     status: text,
     mac_address: text,
     fixed_ips: listOf(z.object({ ip_address: z.string(), subnet_id: optionalText })),
@@ -114,6 +117,7 @@ export const portSchema: z.ZodType<Port> = owned
     networkId: raw.network_id,
     deviceId: raw.device_id,
     deviceOwner: raw.device_owner,
+    boundTo: raw['binding:host_id'],
     status: raw.status,
     macAddress: raw.mac_address,
     fixedIps: raw.fixed_ips.map((ip) => ({ address: ip.ip_address, subnetId: ip.subnet_id })),

@@ -1,4 +1,5 @@
 /** The steps of a cleaning: the ones that a client names, or else the erasing of the disks. */
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Cloud } from '../cloud.js';
 import { biosComplaint, cacheBios, sendBios } from './bios.js';
@@ -64,6 +65,11 @@ function begin(cloud: Cloud, node: BaremetalNode, { steps, withoutRamdisk }: Cle
 export function blameCleaning(node: BaremetalNode, error: string): void {
   Object.assign(node, { last_error: error, maintenance: true, fault: 'clean failure' });
   node.maintenance_reason ??= error;
+  (node.internal.history ??= []).push({
+    uuid: randomUUID(),
+    event: error,
+    created_at: node.updated_at ?? node.created_at,
+  });
 }
 
 function inStep(node: BaremetalNode, step: CleanStep, work: () => void): void {

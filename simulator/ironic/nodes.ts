@@ -155,6 +155,7 @@ export const nodeRoutes: Routes = {
   'GET /v1/nodes': list,
   'GET /v1/nodes/detail': list,
   'GET /v1/nodes/:node': (call, ident) => ok(resourceView(call, 'nodes', nodeView(call, findNode(call, ident)))),
+  'GET /v1/nodes/:node/history': (call, ident) => ok({ history: findNode(call, ident).internal.history ?? [] }),
   'POST /v1/nodes': create,
   'PATCH /v1/nodes/:node': update,
   'DELETE /v1/nodes/:node': (call, ident) => {

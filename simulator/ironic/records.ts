@@ -81,6 +81,8 @@ interface Hardware {
   internal: {
     bios: Record<string, { value: string; created_at: string; updated_at: string | null }>;
     cleaning?: Cleaning;
+    /** Of Ironic's history of a node, only the errors of clean steps. */
+    history?: { uuid: string; event: string; created_at: string }[];
     /** How the power change in progress is going to fail. */
     powerError?: string;
   };

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { refOf } from '../../model/ref.js';
 import { onLab } from '../support/cloud.js';
+import { labStandaloneIronic } from '../support/cloud-target.js';
 import { eventually } from '../support/eventually.js';
 import { fault } from '../support/fault-proxy.js';
 import { failing, hostSpec, IMAGE, operator, VERBS, verbsSent } from '../support/ironic.js';
@@ -90,7 +91,9 @@ describe('A host', () => {
 
     const notesOn = async (spec) => (await t.muster.plan([spec])).items[0].notes;
     assert.deepEqual(await notesOn(registered), []);
-    assert.deepEqual(await notesOn({ ...registered, erase: true }), ['Its disks would be erased.']);
+    assert.deepEqual(await notesOn({ ...registered, erase: true }), [
+      'Its disks would be erased, unless the conductor has automated cleaning off.',
+    ]);
 
     for (const spec of [registered, external]) await t.temporal.workflow.getHandle(refOf(spec)).terminate();
     const { orphans } = await t.muster.orphans('admin', { delete: true });
@@ -110,19 +113,33 @@ describe('A host', () => {
     assert.equal(t.cloud.proxy.count({ path: /states\/power/ }), 0);
   });
 
-  // The lab's Ironic is behind Keystone.
-  for (const ironicAuth of onLab ? [] : (['none', { username: 'user', password: 'planted-word' }] as const)) {
+  // The lab's standalone Ironic asks for a password.
+  for (const ironicAuth of [{ username: 'user', password: 'planted-word' }, ...(onLab ? [] : ['none' as const])]) {
     it(`runs on an Ironic without Keystone (${ironicAuth === 'none' ? 'none' : 'http_basic'})`, async () => {
       const t = await startMuster({ cloud: { simulator: { ironicAuth } } });
-      const endpoint = t.cloud.simulator!.authUrl.replace('/identity/v3', '/baremetal');
-      const login = ironicAuth === 'none' ? { auth_type: 'none' } : { auth_type: 'http_basic', auth: ironicAuth };
+      const { endpoint, login } = onLab
+        ? await labStandaloneIronic()
+        : {
+            endpoint: t.cloud.simulator!.authUrl.replace('/identity/v3', '/baremetal'),
+            login: ironicAuth === 'none' ? { auth_type: 'none' } : { auth_type: 'http_basic', auth: ironicAuth },
+          };
       await t.cloud.editClouds((clouds) =>
         Object.assign(clouds, { bifrost: { ...login, baremetal_endpoint_override: endpoint } }),
       );
       const spec = hostSpec(t.cloud, 'h', { cloud: 'bifrost' });
-      const headers = { authorization: `Basic ${btoa('user:planted-word')}`, 'x-openstack-ironic-api-version': '1.80' };
+      const headers = {
+        authorization: `Basic ${btoa(`${login.auth?.username}:${login.auth?.password}`)}`,
+        'x-openstack-ironic-api-version': '1.80',
+      };
       const states = async () =>
-        (await (await fetch(`${endpoint}/v1/nodes`, { headers })).json()).nodes.map((node) => node.provision_state);
+        (await (await fetch(`${endpoint}/v1/nodes`, { headers })).json()).nodes
+          .filter(({ name }) => name === spec.name)
+          .map((node) => node.provision_state);
+      // This login may read the drivers, so a plan knows their interfaces before there is a node.
+      const problemOf = async (change) => (await t.muster.plan([{ ...spec, ...change }])).items[0].problem!.message;
+      assert.match(await problemOf({ driver: 'ilo' }), /has no driver ilo/);
+      assert.match(await problemOf({ bios: { LogicalProc: 'Enabled' } }), /its interface is no-bios/);
+      assert.match(await problemOf({ interfaces: { raid: 'ilo5' } }), /has no raid interface ilo5/);
       await t.muster.apply(spec);
       await t.until(refOf(spec), 'Ready');
       assert.deepEqual(await states(), ['active']);

@@ -11,8 +11,8 @@ import {
   type Situation,
 } from '../../workflows/host/decide.js';
 
-const RUNS = { seed: 20_250_104, numRuns: 5000 };
-const ERASING = ['clean', 'deploy', 'undeploy'];
+const RUNS = { seed: 20_250_104, numRuns: 15_000 };
+const ERASING = ['raid', 'clean', 'deploy', 'undeploy'];
 const DECISIONS = [decideTowardsSpec, decideRollback, stepToRemove, decideAbandon];
 const STATES = ['enroll', 'manageable', 'available', 'active', 'error', 'rescue', 'a state of the future'];
 const FAILED = ['inspect failed', 'clean failed', 'deploy failed', 'adopt failed'];
@@ -28,6 +28,7 @@ const specs = fc.record({
   image: mostly(IMAGE, undefined),
   externallyProvisioned: mostly(undefined, true),
   inspect: flag,
+  raid: oneOf({ logicalDisks: [] }),
   online: oneOf(undefined, false, true),
 });
 
@@ -42,6 +43,14 @@ const situations: fc.Arbitrary<Situation> = specs.chain((spec) => {
     power: oneOf('power on', 'power off'),
     inspected: mostly(true, false),
     adoptOnly: mostly(undefined, true),
+    differences: oneOf(
+      undefined,
+      undefined,
+      { bios: 'differs' },
+      { raid: 'differs' },
+      { raid: 'differs' },
+      { bios: 'differs', raid: 'differs' },
+    ),
     enrolled: flag,
     settings: mostly(settingsFingerprint(spec), undefined),
     hardware: mostly(hardwareFingerprint(spec), undefined),
@@ -83,6 +92,8 @@ function after(situation: Situation, step): Situation {
     });
   }
   if (step.do in ARRIVES) Object.assign(changes, { state: ARRIVES[step.do] });
+  if (step.do === 'bios' || step.do === 'raid')
+    Object.assign(changes, { differences: { ...node.differences, [step.do]: undefined } });
   if (step.do === 'inspect') Object.assign(changes, { inspected: true });
   if (step.do === 'deploy') Object.assign(changes, { image: imageFingerprint(spec) });
   if (step.do === 'power') Object.assign(changes, { power: step.on ? 'power on' : 'power off' });
@@ -115,7 +126,7 @@ describe("A host's next step", () => {
         if (count === forgetsAt) situation = { ...situation, node: undefined };
         const step = decideTowardsSpec(situation);
         if (step.do === 'done' || step.do === 'stop') return;
-        if (inUse && !start.consent.replace) assert.ok(![...ERASING, 'inspect'].includes(step.do), step.do);
+        if (inUse && !start.consent.replace) assert.ok(![...ERASING, 'inspect', 'bios'].includes(step.do), step.do);
         situation = after(situation, step);
       }
       assert.fail('It goes round in a circle');

@@ -5,8 +5,10 @@ import { AttemptFailed, CallFailed, causeOf } from '../runtime/failures.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { failureOf, overdue } from './causes.js';
 import { mayLoseDisks, type Change } from './decide.js';
+import { requireNoObstacle } from './look-ahead.js';
 import { hostRequestOf, recordObservation } from './observe.js';
 import { acquirePermit, releasePermit } from './permit.js';
+import { connect } from './ports.js';
 import type { HostContext } from './state.js';
 
 const SUMMARIES: Record<Change['do'], string> = {
@@ -14,7 +16,10 @@ const SUMMARIES: Record<Change['do'], string> = {
   configure: "Set the node's details",
   verify: 'Verify the BMC',
   inspect: 'Inspect the hardware',
-  clean: 'Clean the disks',
+  bios: 'Set the BIOS',
+  raid: 'Build the RAID volumes',
+  // Whether that erases the disks depends on a setting of the conductor, which Ironic does not show.
+  clean: 'Make the node available',
   deploy: 'Deploy the image',
   adopt: 'Adopt the running machine',
   undeploy: 'Undeploy',
@@ -24,7 +29,16 @@ const SUMMARIES: Record<Change['do'], string> = {
   remove: 'Delete the node',
   release: 'Take the stamp off the node',
 };
-const NEEDS_PERMIT: readonly Change['do'][] = ['verify', 'inspect', 'clean', 'deploy', 'adopt', 'undeploy'];
+const NEEDS_PERMIT: readonly Change['do'][] = [
+  'verify',
+  'inspect',
+  'bios',
+  'raid',
+  'clean',
+  'deploy',
+  'adopt',
+  'undeploy',
+];
 
 /** Gives false if nothing was sent, because the node had changed since the decision. */
 export async function changeNode(host: HostContext, change: Change): Promise<boolean> {
@@ -34,6 +48,9 @@ export async function changeNode(host: HostContext, change: Change): Promise<boo
   markActive(host);
   if (NEEDS_PERMIT.includes(change.do)) await acquirePermit(host);
   else if (change.do === 'power') await releasePermit(host);
+  // After the wait for a turn, which can be long.
+  await requireNoObstacle(host, change);
+  if (change.do === 'deploy') change = { ...change, addresses: await connect(host) };
   await host.waitWhilePaused(summary);
 
   const request = { ...hostRequestOf(host), spec: host.spec, uuid: node?.uuid, enrolledAt: node?.createdAt };
@@ -56,6 +73,8 @@ export async function changeNode(host: HostContext, change: Change): Promise<boo
     if (change.do === 'enroll' || change.do === 'configure') data.staleSecrets = false;
   } else if (change.do === 'power' && !result.node?.switchingPower && patchedInFormat2('judge-only-sent-power')) {
     // Nothing was sent, so nothing has failed. A false failure would cost the next try its soft shutdown.
+    data.ironicWork = undefined;
+  } else if ('wanted' in change && !result.node?.moving && result.node?.stateSince === node?.stateSince) {
     data.ironicWork = undefined;
   }
   recordObservation(host, result);
@@ -82,12 +101,12 @@ export async function waitForIronic(host: HostContext, node: NodeView): Promise<
 }
 
 /** For a node that Ironic has finished with. */
-export function failIfLastChangeFailed({ data, intent }: HostContext, node: NodeView): void {
+export function failIfLastChangeFailed({ data, intent, spec }: HostContext, node: NodeView): void {
   const { ironicWork } = data;
   data.ironicWork = undefined;
   // Once the host is to be deleted, only the undeploy matters.
   if (!ironicWork || (intent.ending && ironicWork.action?.do !== 'undeploy')) return;
-  const failure = failureOf(node, ironicWork.action);
+  const failure = failureOf(spec, node, ironicWork.action);
   if (failure) throw new AttemptFailed(failure);
 }
 

@@ -1,7 +1,8 @@
 // What a host says when it cannot go on.
 import { formatDuration } from '../../model/duration.js';
 import type { Cause, Reason } from '../../model/reasons.js';
-import type { NodeChange, NodeView } from '../../protocol/host.js';
+import type { HostSpec } from '../../model/spec.js';
+import { SETUP_STEPS, setupFingerprint, type NodeChange, type NodeView, type SetupStep } from '../../protocol/host.js';
 
 const FAILED_STATES: Record<string, [Reason, string]> = {
   enroll: ['RegistrationFailed', 'verify'],
@@ -12,9 +13,14 @@ const FAILED_STATES: Record<string, [Reason, string]> = {
   error: ['UndeployFailed', 'undeploy'],
 };
 
+const SETUP_REASONS: Record<SetupStep, Reason> = { bios: 'BiosFailed', raid: 'RaidFailed' };
+
 /** How the work that Ironic has just finished went wrong, if it did. `action` is absent for work that another party began. */
-export function failureOf(node: NodeView, action: NodeChange | undefined): Cause | undefined {
+export function failureOf(spec: HostSpec, node: NodeView, action: NodeChange | undefined): Cause | undefined {
   const fault = node.lastError;
+  if (action && 'wanted' in action)
+    return setupFailureOf(node, action.do, action.wanted === setupFingerprint(spec, action.do));
+  if (action?.do === 'clean' && node.state === 'available') return undoneByCleaning(node);
   if (action?.do === 'power') {
     const wanted = action.on ? 'on' : 'off';
     const message = `Ironic could not power node ${node.uuid} ${wanted}.`;
@@ -24,19 +30,44 @@ export function failureOf(node: NodeView, action: NodeChange | undefined): Cause
   return reason && { reason, message: `Ironic could not ${verb} node ${node.uuid}.`, fault };
 }
 
+/** Ironic can report success for a setting that never applied, so the node is compared with the spec again. */
+function setupFailureOf(node: NodeView, step: SetupStep, isStillWanted: boolean): Cause | undefined {
+  const hasFailed = node.state === 'clean failed' || node.maintenance?.by === 'cleaning';
+  const difference = isStillWanted && node.differences?.[step];
+  if (!hasFailed && !difference) return undefined;
+  const message = `The ${step.toUpperCase()} of node ${node.uuid} was not set${difference ? `: ${difference}` : ''}.`;
+  return { reason: SETUP_REASONS[step], message, fault: node.lastError ?? node.maintenance?.note };
+}
+
+/** Without a failure here, the host would set the machine up and clean it in turn, for ever and without a pause. */
+function undoneByCleaning({ uuid, differences }: NodeView): Cause | undefined {
+  const step = SETUP_STEPS.find((each) => differences?.[each]);
+  if (!step) return undefined;
+  const message = `After its cleaning, the ${step.toUpperCase()} of node ${uuid} is not as the spec says: ${differences?.[step]}.`;
+  const remedy = `It is set again. If this repeats, take the ${step} steps out of the conductor's automated cleaning.`;
+  return { reason: SETUP_REASONS[step], message, remedy };
+}
+
 export function overdue({ uuid, state, lockedBy, lastError }: NodeView, waitedMs: number): Cause {
   const lock = lockedBy ? `, locked by conductor ${lockedBy},` : '';
   const message = `Node ${uuid} is still in state "${state}"${lock} after ${formatDuration(waitedMs)}.`;
   // Only the states that wait for the machine are without a lock by design.
   const stranded = !lockedBy && state.endsWith('ing');
   const remedy = stranded ? 'No conductor is working on it, as after a crash. Restart the conductor.' : undefined;
-  return { reason: 'StepTimeout', message, fault: lastError, remedy };
+  const held = state.endsWith(' hold') ? `A step holds it. Run: openstack baremetal node unhold ${uuid}` : undefined;
+  return { reason: 'StepTimeout', message, fault: lastError, remedy: remedy ?? held };
 }
 
 export function inMaintenance({ uuid, maintenance }: NodeView): Cause {
   const fault = maintenance?.note;
   if (maintenance?.by === 'operator') {
     return { reason: 'NodeInMaintenance', message: `An operator has put node ${uuid} in maintenance.`, fault };
+  }
+  // Ironic ends no maintenance by itself but that for a power failure.
+  if ((maintenance?.fault ?? 'power failure') !== 'power failure') {
+    const message = `Ironic has put node ${uuid} in maintenance, for a ${maintenance?.fault}.`;
+    const remedy = `Mend the fault, run openstack baremetal node maintenance unset ${uuid}, and bring the node back to active.`;
+    return { reason: 'NodeInMaintenance', message, fault, remedy };
   }
   const remedy =
     "Make the BMC reachable, or correct driverInfo (after a secret's file, run muster retry). Ironic then ends the maintenance by itself. muster delete --keep leaves the node as it is.";

@@ -6,6 +6,8 @@ import {
   hardwareFingerprint,
   imageFingerprint,
   settingsFingerprint,
+  SETUP_STEPS,
+  setupFingerprint,
   UNUSED_STATES,
   type Deployment,
   type DiskMarks,
@@ -38,6 +40,12 @@ export function mayLoseDisks(decision: Decision): boolean {
   return 'abandons' in decision && decision.abandons === true;
 }
 
+/** Whether the change reboots the machine, may cost it data, or leaves no way on but a cleaning. */
+export function mayDoHarm(change: Change, { state, adoptOnly }: NodeView): boolean {
+  if (change.do === 'manage') return state === 'available' && !adoptOnly;
+  return mayLoseDisks(change) || ['bios', 'raid', 'clean', 'deploy'].includes(change.do);
+}
+
 /** From these states, the only way on is to undeploy. */
 const BROKEN_DEPLOYS = ['deploy failed', 'error'];
 /** In any other state, known or not, the machine is taken to be in use. */
@@ -47,7 +55,7 @@ const stop = (cause: Cause): Decision => ({ do: 'stop', cause });
 
 /** A machine is adopt-only if it may run anything other than a deployment that this host made and Ironic still knows. */
 function marksOf({ spec, node, deployed }: Situation): DiskMarks {
-  const ownDeploy = node?.stamped && node.state === 'active' && node.image !== undefined;
+  const ownDeploy = node?.stamped && (node.state === 'active' || node.inService) && node.image !== undefined;
   const inUse = deployed !== undefined || (node !== undefined && !IDLE_STATES.includes(node.state));
   if (spec.externallyProvisioned || node?.adoptOnly || (inUse && !ownDeploy)) {
     return { adoptOnly: true, image: node?.image ?? deployed?.image ?? imageFingerprint(spec) };
@@ -77,6 +85,8 @@ function isConfigured(situation: Situation, node: NodeView, marks: DiskMarks): b
     node.image === marks.image &&
     node.settings === settingsFingerprint(spec) &&
     (node.hardware === hardwareFingerprint(spec) || !UNUSED_STATES.includes(node.state)) &&
+    !node.differences?.traits &&
+    (!node.differences?.resourceClass || !UNUSED_STATES.includes(node.state)) &&
     !mustResendSecrets(situation)
   );
 }
@@ -124,6 +134,10 @@ function towardsAdopted({ spec }: Situation, node: NodeView): Decision | undefin
 
 function towardsDeployed({ spec, consent }: Situation, node: NodeView): Decision | undefined {
   const ifMayErase = (decision: Decision): Decision => (spec.erase ? decision : stop(causes.needsErase(node)));
+  const step = SETUP_STEPS.find((each) => node.differences?.[each]);
+  // A BIOS setting erases nothing, but a host that is to be erased without consent may be in use, and is not rebooted.
+  const ifMaySetUp = (decision: Decision): Decision => (spec.raid || spec.image ? ifMayErase(decision) : decision);
+  if (node.inService) return stop(causes.unexpectedState(node));
   switch (node.state) {
     case 'enroll':
       return { do: 'verify' };
@@ -133,8 +147,10 @@ function towardsDeployed({ spec, consent }: Situation, node: NodeView): Decision
       return { do: 'manage' };
     case 'manageable':
       if (spec.inspect && !node.inspected) return { do: 'inspect' };
+      if (step) return ifMaySetUp({ do: step, wanted: setupFingerprint(spec, step) });
       return spec.erase || spec.image ? ifMayErase({ do: 'clean' }) : undefined;
     case 'available':
+      if (step) return ifMaySetUp({ do: 'manage' });
       return spec.image && ifMayErase({ do: 'deploy' });
     case 'active':
       if (node.image === imageFingerprint(spec)) return undefined;
@@ -163,6 +179,9 @@ export function decideRemoval(situation: Situation): Decision {
   if (node.maintenance?.by === 'operator') return stop(causes.inMaintenance(node));
   const deployed = node.state === 'active' || BROKEN_DEPLOYS.includes(node.state);
   const marks = marksOf(situation);
+  // Removing the node now would leave the machine running with its data.
+  if (node.inService && spec.erase && !marks.adoptOnly)
+    return stop(node.maintenance ? causes.inMaintenance(node) : causes.unexpectedState(node));
   if (deployed && spec.erase && !marks.adoptOnly) {
     // A host that is ending takes no new spec, so correcting a secret's file is the only way to reach the BMC again.
     if (node.maintenance?.by === 'fault' && mustResendSecrets(situation)) return { do: 'configure', marks };

@@ -1,6 +1,7 @@
 // Opens a host's state, and sets up how it answers people and the audit.
 import { setHandler } from '@temporalio/workflow';
 import { differsOnlyInFleetKeys } from '../../model/diff.js';
+import { describeCause, diagnose, type Cause } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
 import { nudgeSignal } from '../../protocol/audit.js';
 import { describeKeysToReplace } from '../../protocol/effects.js';
@@ -10,6 +11,8 @@ import { requireObject } from '../runtime/check-spec.js';
 import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { ResourceContext } from '../runtime/resource.js';
 import type { Start } from '../runtime/state.js';
+import { tryToFindObstacle } from './look-ahead.js';
+import { listenForReboot } from './reboot.js';
 import { describeHost, HOST_STORED_KEYS, type HostContext, type HostData } from './state.js';
 
 export function startHost(
@@ -23,6 +26,7 @@ export function startHost(
     describe: describeHost,
   });
   setHandler(nudgeSignal, () => void (host.data.nudged = true), { description: 'From audit: read the node again' });
+  listenForReboot(host);
   return { host, controls: new Controls(host, controlHooks(host)) };
 }
 
@@ -34,9 +38,17 @@ function controlHooks(host: HostContext): ControlHooks<HostSpec> {
     !spec.externallyProvisioned &&
     data.deployed.image !== imageFingerprint(spec);
   const readAgainAndResendSecrets = (): void => void assign(data, { staleSecrets: true, nudged: true });
+  const obstacles = new WeakMap<HostSpec, Cause | undefined>();
   return {
     needsNewMachine: needsRedeploy,
+    // A spec that was taken would wait, with its consent, and erase the machine on the day that the obstacle is lifted.
+    beforeReplace(spec) {
+      const search = spec.erase && needsRedeploy(spec) ? tryToFindObstacle(host, spec) : undefined;
+      return search?.then((obstacle) => Boolean(obstacles.set(spec, obstacle)));
+    },
     refuse(spec, { replace }) {
+      const obstacle = obstacles.get(spec);
+      if (obstacle) return `${host.ref} was left as it is. ${describeCause(obstacle)} ${diagnose(obstacle).remedy}`;
       if (!needsRedeploy(spec) || (replace && spec.erase) || differsOnlyInFleetKeys(host.spec, spec)) return undefined;
       const keys = describeKeysToReplace(host.spec, spec);
       return `${host.ref} is deployed, and this change${keys && ` of ${keys}`} would erase it. Apply with erase: true and --replace to deploy it again.`;

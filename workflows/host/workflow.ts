@@ -9,6 +9,7 @@ import { converge } from './converge.js';
 import { decideAbandon, decideRemoval, decideRollback, decideTowardsSpec } from './decide.js';
 import { discover, discoverForRemoval } from './discover.js';
 import { releasePermit } from './permit.js';
+import { releasePorts } from './ports.js';
 import { startHost } from './start.js';
 import type { HostContext } from './state.js';
 
@@ -31,7 +32,9 @@ async function maintain(host: HostContext): Promise<void> {
   await host.waitOutBackoff();
   if (!host.knownPin) await discover(host);
   data.nudged = false;
-  await idleUntilNudged(host, await converge(host, decideTowardsSpec));
+  const blocker = await converge(host, decideTowardsSpec);
+  if (data.hasPorts && !host.spec.image && !data.deployed) await releasePorts(host, false);
+  await idleUntilNudged(host, blocker);
 }
 
 /** Shows how the host is doing, and idles, adding nothing to the history, until the audit or a person asks for another read. */
@@ -66,6 +69,7 @@ async function remove(host: HostContext): Promise<void> {
     if (!blocker) break;
     await idleUntilNudged(host, blocker);
   }
+  if (data.hasPorts && !data.sparesNewerNode) await releasePorts(host, abandoning || data.deployed !== undefined);
   const { node } = data;
   if (node && node.uuid === data.uuid) {
     const why = data.sparesNewerNode ? 'It is newer than this history' : 'Ironic is still working on it';

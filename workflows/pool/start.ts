@@ -115,7 +115,7 @@ function controlHooks(pool: PoolContext): ControlHooks<PoolSpec> {
   };
   return {
     onRetry,
-    checkImage: (spec) => checkImage(pool, spec),
+    beforeReplace: (spec) => checkImage(pool, spec),
     hasOldImage: () => Boolean(data.rolloutImages?.length),
     onAccepted(consent) {
       data.warnings = undefined;

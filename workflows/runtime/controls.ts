@@ -16,14 +16,14 @@ import type { ResourceContext } from './resource.js';
 
 const MOST_KEYS_IN_STORY = 8;
 
-/** Where a kind of resource has a say in what people ask of it. No hook but `checkImage` may wait. */
+/** Where a kind of resource has a say in what people ask of it. No hook but `beforeReplace` may wait. */
 export interface ControlHooks<S extends Spec> {
   /** Why this change is not allowed, if it is not. Asked only when the spec differs. */
   refuse?(spec: S, consent: Consent, asker: 'apply' | 'query'): string | undefined;
   /** For `muster plan`. Gives undefined until the resource has discovered what is already there. */
   placement?(spec: S, consent: Consent): CurrentPlacement | undefined;
-  /** Before an apply with `--replace`: starts to look up what the image's name stands for now, if that matters. False: that failed. */
-  checkImage?(spec: S): Promise<boolean> | undefined;
+  /** Before an apply with `--replace`: starts to look up what the answer depends on, if anything. False: Glance did not say what the image's name stands for now. */
+  beforeReplace?(spec: S): Promise<boolean> | undefined;
   /** `--replace` has something to replace, although the spec is as it was. */
   hasOldImage?(): boolean;
   /** Whether this spec would cost a machine if it came with `--replace`, whatever its image's name stands for. */
@@ -43,7 +43,7 @@ export interface ControlHooks<S extends Spec> {
 export class Controls<S extends Spec, Data extends object> {
   readonly #resource: ResourceContext<S, Data>;
   readonly #hooks: ControlHooks<S>;
-  #imageCheck?: Promise<boolean>;
+  #lookup?: Promise<boolean>;
   /** Applies with `protect` whose spec is being checked. A reset delivers them together with any later delete. */
   #protectionsComing = 0;
 
@@ -83,10 +83,10 @@ export class Controls<S extends Spec, Data extends object> {
         } finally {
           this.#protectionsComing -= protects;
         }
-        const imageCheck = request.replace && !resource.intent.ending ? this.#checkImage(request.spec as S) : undefined;
+        const lookup = request.replace && !resource.intent.ending ? this.#beforeReplace(request.spec as S) : undefined;
         if (this.earlierChange) await this.earlierChange;
         const outcome = this.apply(request);
-        if (outcome === 'updated' || !imageCheck || (await imageCheck)) return outcome;
+        if (outcome === 'updated' || !lookup || (await lookup)) return outcome;
         throw refusal(
           `${resource.ref} has this spec already, and Glance did not say whether its image is new. Try again.`,
         );
@@ -110,9 +110,9 @@ export class Controls<S extends Spec, Data extends object> {
     });
   }
 
-  /** Set while an apply waits for its image. Later changes wait for it too, so that all are taken in order. */
+  /** Set while an apply waits for `beforeReplace`. Later changes wait for it too, so that all are taken in order. */
   get earlierChange(): Promise<unknown> | undefined {
-    return this.#imageCheck;
+    return this.#lookup;
   }
 
   setPaused(paused: boolean, by?: string): void {
@@ -229,8 +229,8 @@ export class Controls<S extends Spec, Data extends object> {
     });
   }
 
-  #checkImage(spec: S): Promise<boolean> | undefined {
-    return (this.#imageCheck ??= this.#hooks.checkImage?.(spec)?.finally(() => (this.#imageCheck = undefined)));
+  #beforeReplace(spec: S): Promise<boolean> | undefined {
+    return (this.#lookup ??= this.#hooks.beforeReplace?.(spec)?.finally(() => (this.#lookup = undefined)));
   }
 
   #refresh(): void {

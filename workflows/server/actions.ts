@@ -1,13 +1,12 @@
 // `muster reboot` and `muster replace`.
 import { setHandler } from '@temporalio/workflow';
 import { protectionRefusal } from '../../model/protection.js';
-import { describeCause, diagnose } from '../../model/reasons.js';
 import { leaseRef } from '../../model/ref.js';
 import { rebootUpdate, replaceUpdate, type RebootRequest, type ReplaceRequest } from '../../protocol/messages.js';
 import { briefActivities } from '../runtime/activities.js';
 import { askerOf } from '../runtime/asker.js';
 import { refusal } from '../runtime/check-spec.js';
-import { causeOf } from '../runtime/failures.js';
+import { rebootRefusal } from '../runtime/reboot-refusal.js';
 import { callOffDrain } from './registries/leaving.js';
 import { ownerOf, type Attempt, type ServerContext } from './state.js';
 
@@ -29,12 +28,7 @@ async function reboot(server: ServerContext, request?: RebootRequest): Promise<s
   try {
     await briefActivities('Reboot the server').rebootServer({ pin: server.pin, id, owner: ownerOf(server), hard });
   } catch (error) {
-    const cause = causeOf(error);
-    const mayBeSent = cause.reason === 'WorkerLost' || cause.reason === 'CloudUnavailable';
-    const nextStep = mayBeSent
-      ? `It may be rebooting all the same: see muster logs ${server.ref}.`
-      : diagnose(cause).remedy;
-    throw refusal(`The reboot of ${server.ref} failed. ${describeCause(cause)} ${nextStep}`);
+    throw rebootRefusal(server.ref, error, `see muster logs ${server.ref}`);
   }
   server.progress.addRequest(`Asked for a ${hard ? 'hard' : 'soft'} reboot of server ${id}.`, { by: askerOf(request) });
   if (server.data.unhealthy) server.data.nudge ??= {};

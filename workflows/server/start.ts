@@ -103,7 +103,7 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
     },
     placement: (spec, consent) => placementOf(server, spec, consent),
     needsNewMachine: (spec) => !data.member && needsNewServer(server, spec, 'query'),
-    checkImage({ server: template }) {
+    beforeReplace({ server: template }) {
       const { attempt, member } = data;
       if (
         member ||
