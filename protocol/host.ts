@@ -50,6 +50,10 @@ export const hardwareFingerprint = (spec: HostSpec): string => fingerprint([spec
 
 /** Ironic lets a node's driver and interfaces change only in these states. */
 export const UNUSED_STATES: readonly string[] = ['enroll', 'manageable', 'available'];
+/** From these states, the only way on is to undeploy. */
+export const BROKEN_DEPLOYS = ['deploy failed', 'error'];
+/** In any other state, known or not, the machine is taken to be in use. */
+export const IDLE_STATES = [...UNUSED_STATES, ...BROKEN_DEPLOYS, 'inspect failed', 'clean failed'];
 
 /** What the stamp says about a host's disks. */
 export type DiskMarks = Pick<NodeStamp, 'adoptOnly' | 'image'>;

@@ -2,7 +2,7 @@
 import type { Cause } from '../../model/reasons.js';
 import type { Address, Leftover } from '../../model/status.js';
 import type { Cloud, Node } from '../../openstack/index.js';
-import type { DiskMarks, NodeChange, NodeObservation } from '../../protocol/host.js';
+import { IDLE_STATES, type DiskMarks, type NodeChange, type NodeObservation } from '../../protocol/host.js';
 import { isStampOf } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { findNode } from '../ironic/nodes.js';
@@ -14,7 +14,7 @@ import { findHostNode, observeNode, requesterOf, type HostRequest } from './obse
 import { lookAhead } from './obstacles.js';
 import { openIronic } from './pin.js';
 import { pollNode } from './poll.js';
-import { connectNode, deletePorts, detachPorts, listOwnPorts, unstampPorts } from './ports.js';
+import { connectNode, deletePorts, detachPorts, leftoverOfPort, listOwnPorts, unstampPorts } from './ports.js';
 import { isMoving, nodeDigest } from './view.js';
 
 export type ChangeResult = NodeObservation & { changed: boolean };
@@ -96,7 +96,11 @@ export async function releaseHostPorts(
   const ports = await listOwnPorts(cloud, requesterOf(request));
   if (keep) return unstampPorts(cloud, ports);
   const node = await findNode(cloud, request.uuid);
-  if (node) await detachPorts(cloud, node, ports);
+  // After a restore or a reset, the name may have been deployed again, with ports of the same stamp.
+  if (node && ports.length > 0 && !IDLE_STATES.includes(node.provisionState)) {
+    return ports.map((port) => leftoverOfPort(port, `Node ${node.uuid} may be using it, so it still bears the stamp.`));
+  }
+  if (node && ports.length > 0) await detachPorts(cloud, node, ports);
   await deletePorts(cloud, ports);
   return [];
 }

@@ -29,8 +29,10 @@ function differences(bios: BiosSettings, cached: BiosSetting[]): Difference[] {
 }
 
 export function describeBiosDifferences(bios: BiosSettings, cached: BiosSetting[]): string | undefined {
-  const all = differences(bios, cached).map(
-    ({ name, wanted, found }) => `${name} is ${found ? `"${found.value}"` : 'not listed'} instead of "${wanted}"`,
+  const all = differences(bios, cached).map(({ name, wanted, found }) =>
+    found?.type === 'Password'
+      ? `${name} is a password`
+      : `${name} is ${found ? `"${found.value}"` : 'not listed'} instead of "${wanted}"`,
   );
   return nameSome(all) || undefined;
 }

@@ -9,7 +9,6 @@ import { Failure } from '../support/failures.js';
 import { writeToNode } from '../ironic/conflicts.js';
 import { associate, deleteNode, DISSOCIATE, driverInfoPatch, enroll, patchNode } from '../ironic/nodes.js';
 import { requireDriver } from '../ironic/drivers.js';
-import { canHavePorts } from './network-obstacles.js';
 import { adoptPorts } from './ports.js';
 import { setTraits } from './setup.js';
 import { requesterOf, macInUse, nodeWithMac, type HostRequest } from './observe.js';
@@ -68,8 +67,7 @@ export async function configure(
   const unused = UNUSED_STATES.includes(node.provisionState);
   const hardware = unused ? hardwareFingerprint(spec) : ours?.hardware;
   if (hardware !== ours?.hardware) await changeHardware(cloud, spec, node);
-  if (former?.addresses && !ours && (await canHavePorts(cloud)))
-    await adoptPorts(cloud, former, { installation, owner });
+  if (former?.addresses && !ours) await adoptPorts(cloud, former, { installation, owner });
 
   const stamp: NodeStamp = {
     ...{ installation, owner, settings, hardware, adoptOnly: marks.adoptOnly, image: marks.image },

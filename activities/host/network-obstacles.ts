@@ -1,19 +1,16 @@
 // Whether a deploy would find the ports that it needs.
+import { BlockList, isIPv6 } from 'node:net';
 import { bootMacOf } from '../../model/mac-address.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Cloud, Node } from '../../openstack/index.js';
 import type { NodeOwner } from '../../protocol/node-stamp.js';
 import { Failure } from '../support/failures.js';
-import { listOwnPorts, resolvePorts, type WantedPort } from './ports.js';
+import { canHavePorts, listOwnPorts, resolvePorts, type WantedPort } from './ports.js';
 
 /** The API version of about the release, 2025.1, from which `flat` needs a port however the machine boots. */
 const FLAT_NEEDS_PORT_SINCE = '1.95';
 
 type Interfaces = Partial<Record<string, string>>;
-
-export async function canHavePorts(cloud: Cloud): Promise<boolean> {
-  return (await cloud.scope()).projectId !== undefined && (await cloud.has('network'));
-}
 
 /** For a spec without `networks`. */
 export async function requireNoPortsNeeded(cloud: Cloud, { network, boot }: Interfaces, node?: Node): Promise<void> {
@@ -43,15 +40,40 @@ export async function requirePortsPossible(
   }
   const wanted = await resolvePorts(cloud, spec);
   const own = await listOwnPorts(cloud, owner);
-  for (const port of wanted) await requireAddressFree(cloud, port, own);
+  for (const port of wanted) {
+    await requireAddressValid(cloud, port, wanted);
+    await requireAddressFree(cloud, port, own);
+  }
   const { limit, used } = (await cloud.network.limits()).ports;
   if (limit !== null && wanted.length > own.length && used + wanted.length - own.length > limit) {
     const message = `The project has ${used} of its ${limit} ports, and networks needs ${wanted.length - own.length} more.`;
     throw new Failure('QuotaExceeded', message);
   }
+  const isPastInspection = node?.inspectedAt ?? ['available', 'active'].includes(node?.provisionState ?? '');
   // An inspection may yet find more NICs.
-  if (!spec.inspect || node?.inspectedAt || node?.provisionState === 'available')
-    await requireNics(cloud, spec, wanted, node);
+  if (!spec.inspect || isPastInspection) await requireNics(cloud, spec, wanted, node);
+}
+
+async function requireAddressValid(cloud: Cloud, port: WantedPort, all: WantedPort[]): Promise<void> {
+  const { network, networkId, subnetId, address } = port;
+  if (address === undefined) return;
+  const subnets = (await cloud.network.listSubnets(networkId)).filter(({ id }) => id === (subnetId ?? id));
+  const remedy = 'Correct fixedIp in networks.';
+  if (subnets.length > 0 && !subnets.some(({ cidr }) => contains(cidr, address))) {
+    const message = `${address} is not in ${subnets.map(({ cidr }) => cidr).join(' or ')} of network ${network}.`;
+    throw new Failure('InvalidRequest', message, { remedy });
+  }
+  if (all.some((other) => other !== port && other.networkId === networkId && other.address === address)) {
+    throw new Failure('InvalidRequest', `networks asks for ${address} twice.`, { remedy });
+  }
+}
+
+function contains(cidr: string, address: string): boolean {
+  const [base = '', bits] = cidr.split('/');
+  const familyOf = (each: string): 'ipv4' | 'ipv6' => (isIPv6(each) ? 'ipv6' : 'ipv4');
+  const range = new BlockList();
+  range.addSubnet(base, Number(bits), familyOf(base));
+  return range.check(address, familyOf(address));
 }
 
 async function requireAddressFree(

@@ -12,8 +12,9 @@ import { Failure } from '../support/failures.js';
 import { objectToBios } from './bios.js';
 import { checkHost } from './configure.js';
 import { readInventory } from './hardware.js';
-import { canHavePorts, requireNoPortsNeeded, requirePortsPossible } from './network-obstacles.js';
+import { requireNoPortsNeeded, requirePortsPossible } from './network-obstacles.js';
 import { requesterOf, type HostRequest } from './observe.js';
+import { canHavePorts } from './ports.js';
 import { objectToRaid } from './raid.js';
 import { hasBios } from './setup.js';
 
@@ -23,7 +24,7 @@ type Interfaces = Partial<Record<string, string>>;
 export interface Outlook {
   /** The first thing that would stop the host on its way to the spec. */
   obstacle?: Cause;
-  /** The keys of the spec that cannot be checked until the node is enrolled and verified. */
+  /** The keys of the spec that cannot be checked until the node is enrolled and verified, or has its new driver. */
   unchecked?: string[];
 }
 
@@ -46,7 +47,14 @@ export async function lookAhead(
     if (spec.image && spec.networks?.length)
       await requirePortsPossible(cloud, spec, interfaces, node, requesterOf(request));
     const mayNeedPorts = spec.image && !spec.networks && !interfaces.network && (await canHavePorts(cloud));
-    const unchecked = { bios: !knowsBios, raid: spec.raid && !interfaces.raid, networks: mayNeedPorts };
+    const changesDriver =
+      node !== undefined && (node.driver !== spec.driver || changedInterfaces(spec, node).length > 0);
+    const unchecked = {
+      driver: changesDriver,
+      bios: !knowsBios,
+      raid: spec.raid && !interfaces.raid,
+      networks: mayNeedPorts,
+    };
     return { unchecked: Object.entries(unchecked).flatMap(([key, isUnchecked]) => (isUnchecked ? [key] : [])) };
   } catch (error) {
     if (error instanceof Failure && error.cause.reason !== 'CloudUnavailable') return { obstacle: error.cause };
@@ -60,10 +68,14 @@ function requireFlagsAllow(spec: HostSpec, node: Node): void {
   if (spec.online === false) requireMayPowerOff(node);
 }
 
+function changedInterfaces({ interfaces = {} }: HostSpec, node: Node | undefined): [string, string][] {
+  return Object.entries(interfaces).filter(([kind, name]) => name !== node?.interfaces[kind]);
+}
+
 /** The interfaces that the node will have when it is deployed. */
 async function foreseeInterfaces(cloud: Cloud, spec: HostSpec, node: Node | undefined): Promise<Interfaces> {
   const keepsDriver = node?.driver === spec.driver;
-  const changes = Object.entries(spec.interfaces ?? {}).filter(([kind, name]) => name !== node?.interfaces[kind]);
+  const changes = changedInterfaces(spec, node);
   if (keepsDriver && changes.length === 0) return node.interfaces;
   const driver = await unlessDriversAreHidden(cloud.baremetal.getDriverInterfaces(spec.driver));
   for (const [kind, name] of changes) {

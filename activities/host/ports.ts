@@ -24,8 +24,12 @@ export function ownerOfPort({ description }: Port): NodeOwner | undefined {
   return installation && owner ? { installation, owner } : undefined;
 }
 
+export async function canHavePorts(cloud: Cloud): Promise<boolean> {
+  return (await cloud.scope()).projectId !== undefined && (await cloud.has('network'));
+}
+
 export async function listOwnPorts(cloud: Cloud, owner: NodeOwner): Promise<Port[]> {
-  const ports = await cloud.network.listProjectPorts();
+  const ports = (await canHavePorts(cloud)) ? await cloud.network.listProjectPorts() : [];
   return ports.filter((port) => isStampOf(ownerOfPort(port), owner)).sort(byAge);
 }
 
@@ -146,7 +150,11 @@ export async function deletePorts(cloud: Cloud, ports: Port[], but: Port[] = [])
 /** For a machine that goes on running with its ports. */
 export async function unstampPorts(cloud: Cloud, ports: Port[]): Promise<Leftover[]> {
   for (const { id } of ports) await cloudForWrite(cloud).network.updatePort(id, { description: '' });
-  return ports.map(({ id, name, fixedIps }) => ({ kind: 'port', id, name: fixedIps[0]?.address ?? name }));
+  return ports.map((port) => leftoverOfPort(port));
+}
+
+export function leftoverOfPort({ id, name, fixedIps }: Port, note?: string): Leftover {
+  return { kind: 'port', id, name: fixedIps[0]?.address ?? name, note };
 }
 
 /** A node that is taken over from another installation brings the ports that it was deployed with. */

@@ -41,7 +41,8 @@ export async function setTraits(cloud: Cloud, spec: HostSpec, node: Node): Promi
   if (missing.length + dropped.length > 0) {
     await writeToNode(cloud, node, (ironic) => ironic.setTraits(node.uuid, [...without(node.traits), ...missing]));
   }
-  return spec.traits?.length ? spec.traits : undefined;
+  const own = [...new Set([...without(stampOn(node)?.traits), ...missing])];
+  return own.length > 0 ? own : undefined;
 }
 
 /** Gives the clean steps to send. It compares again, as a try whose answer was lost may have done the work. */

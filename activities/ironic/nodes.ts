@@ -24,6 +24,11 @@ export async function enroll(cloud: Cloud, node: NewNode & { uuid: string }, sta
   try {
     return await cloudForWrite(cloud).baremetal.createNode({ ...node, extra: { muster } });
   } catch (error) {
+    // A login that may not read the drivers learns of a wrong one only here.
+    if (isServiceError(error, 400) && /No conductor service registered/.test(error.detail ?? '')) {
+      const remedy = 'Correct the driver, or check that a conductor is running and has that hardware type enabled.';
+      throw new Failure('InvalidRequest', `Ironic has no driver ${node.driver}.`, { ...faultDetails(error), remedy });
+    }
     if (!isServiceError(error, 409)) throw error;
     const found = await findNode(cloud, node.uuid, node.name);
     if (found) return found;

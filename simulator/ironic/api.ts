@@ -3,7 +3,7 @@ import { MiddlewareError, refuse } from '../http/errors.js';
 import { ok } from '../http/reply.js';
 import { requireSystemScope, standaloneCaller, type IronicAuth } from './access.js';
 import { biosRoutes } from './bios.js';
-import { DRIVERS } from './drivers.js';
+import { DRIVERS, interfacesOf } from './drivers.js';
 import { nodeRoutes } from './nodes.js';
 import { portRoutes } from './ports.js';
 import { raidRoutes } from './raid.js';
@@ -67,7 +67,7 @@ export function ironicApi(auth?: IronicAuth): Api {
       'GET /v1/drivers/:name': (call, name) => {
         requireSystemScope(call, 'driver:get', SYSTEM_READER);
         return DRIVERS.includes(name)
-          ? ok(driver(name))
+          ? ok({ ...driver(name), ...interfacesOf(name) })
           : refuse(404, `Could not find the following driver(s) or hardware type(s): ${name}.`);
       },
       ...nodeRoutes,

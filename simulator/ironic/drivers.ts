@@ -36,6 +36,16 @@ const REDFISH_SUPPORTS = {
 
 const supportedBy = (driver: string) => (driver === 'redfish' ? REDFISH_SUPPORTS : ENABLED);
 
+export function interfacesOf(driver: string): Record<string, unknown> {
+  const supported = supportedBy(driver);
+  return Object.fromEntries(
+    INTERFACE_KINDS.flatMap((kind): [string, unknown][] => [
+      [`default_${kind}_interface`, supported[kind][0]],
+      [`enabled_${kind}_interfaces`, supported[kind]],
+    ]),
+  );
+}
+
 export function fillInterfaces(node: Settable): void {
   for (const kind of INTERFACE_KINDS) node[`${kind}_interface`] ??= supportedBy(node.driver)[kind][0] ?? null;
 }

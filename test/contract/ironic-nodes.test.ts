@@ -50,6 +50,11 @@ contract('Ironic, nodes and ports', () => {
     assertRefusal(await ironic('GET /drivers'), 500, wrongScope);
     const { drivers } = (await system<{ drivers: { name: string }[] }>('GET /drivers')).body;
     assert.deepEqual(drivers.map(({ name }) => name).sort(), ['fake-hardware', 'redfish']);
+    const { body: redfish } = await system('GET /drivers/redfish');
+    assert.deepEqual(
+      [redfish.default_raid_interface, redfish.enabled_raid_interfaces.sort()],
+      ['redfish', ['no-raid', 'redfish']],
+    );
     const { uuid } = await cloud.createNode();
     assertRefusal(await patch(uuid, ['add', '/automated_clean', false]), 500, wrongScope);
     assertStatus(await system(`PATCH /nodes/${uuid}`, [{ op: 'add', path: '/automated_clean', value: false }]), 200);

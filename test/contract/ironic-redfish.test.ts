@@ -118,6 +118,8 @@ contract('Ironic, the redfish driver', () => {
     const unknownSetting = await clean(uuid, bios('Colour', 'red'));
     assertHas(unknownSetting, { provision_state: 'clean failed', maintenance: true });
     assert.match(unknownSetting.last_error!, /Unknown attribute: Colour/);
+    const { history } = (await ironic(`GET /nodes/${uuid}/history?detail=true`)).body;
+    assert.ok(history.some(({ event }) => event === unknownSetting.maintenance_reason));
     assertHas(await machine.read(), { boots: 0 });
   });
 

@@ -139,7 +139,7 @@ describe('openstack: the configurations that people have', () => {
   it('uses system scope for Ironic, and refuses servers for lack of a project', async () => {
     fake.token = { project: undefined };
     const cloud = await open(file([...basics().slice(0, 3), 'system_scope: all']));
-    assert.equal((await cloud.endpoint('baremetal')).version, '1.80');
+    assert.equal((await cloud.endpoint('baremetal')).version, '1.82');
     assert.deepEqual(fake.last(LOGIN).body.auth!.scope, { system: { all: true } });
     const { projectId, projectName, region } = await cloud.scope();
     assert.deepEqual([projectId, projectName, region], [undefined, undefined, 'One']);

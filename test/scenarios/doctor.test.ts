@@ -12,7 +12,7 @@ describe('doctor', () => {
 
   /** A new entry, so that it logs in anew and gets this catalog. */
   async function withoutServices(name: string, ...types: string[]) {
-    await t.cloud.editClouds((clouds) => (clouds[name] = clouds.test));
+    await t.cloud.editClouds((clouds) => (clouds[name] = clouds.admin));
     const trim = fault.transform<{ token: { catalog: { type: string }[] } }>(({ token }) => {
       token.catalog = token.catalog.filter(({ type }) => !types.includes(type));
     });
@@ -21,12 +21,15 @@ describe('doctor', () => {
   }
 
   it('names the file, the project and each version, having called each service with a token', async () => {
-    const { ok, checks } = await t.muster.doctor('test');
+    const { ok, checks } = await t.muster.doctor('admin');
     const details = Object.fromEntries(checks.map(({ name, detail }) => [name, detail]));
     assert.ok(ok && checks.every(({ outcome }) => outcome === 'ok'));
     assert.ok(details.config?.includes(t.cloud.cloudsFile));
     assert.ok(details.project?.includes(t.cloud.projectId));
-    assert.match(`${details.compute} ${details.baremetal}`, /^API 2\.79 at .* API 1\.80 at /);
+    assert.match(
+      `${details.compute} ${details.baremetal}`,
+      /^API 2\.79 at .* API 1\.82 at .*, for this project's own nodes$/,
+    );
 
     const calls = t.cloud.proxy.requests(({ path, status, headers }) => {
       return path !== '/' && status === 200 && 'x-auth-token' in headers;
@@ -34,6 +37,13 @@ describe('doctor', () => {
     const called = [...new Set(calls.map(({ service }) => service))].sort();
     assert.deepEqual(called, ['baremetal', 'compute', 'image', 'load-balancer', 'network', 'volume']);
     assert.deepEqual(t.cloud.proxy.writes(), []);
+  });
+
+  it('does not call Ironic ok for a member, who may list nodes and enroll none', async () => {
+    const { ok, checks } = await t.muster.doctor('test');
+    const { outcome, detail } = checks.find(({ name }) => name === 'baremetal')!;
+    assert.deepEqual([ok, outcome], [true, 'absent']);
+    assert.match(detail, /may not enroll nodes/);
   });
 
   it('stops at an unknown cloud or a refused login, with a remedy and exit 1', async () => {
@@ -54,7 +64,7 @@ describe('doctor', () => {
 
   it('goes on past a service that describes itself but does not work', async () => {
     t.cloud.proxy.on({ service: 'volume', path: '/limits' }, fault.answer(503));
-    const report = await t.muster.doctor('test');
+    const report = await t.muster.doctor('admin');
     const [failed, ...others] = report.checks.filter(({ outcome }) => outcome !== 'ok');
     assert.deepEqual([report.ok, failed?.name, others], [false, 'volume', []]);
     assert.match(`${failed?.detail} ${failed?.remedy}`, /503.*operator/);

@@ -24,11 +24,12 @@ describe('A host that meets a conflict', () => {
     for (const { bootMac } of [byMac, torn])
       await ironic.call('POST', '/ports', { node_uuid: running.uuid, address: bootMac });
     await ironic.move(running.uuid, 'manage', 'adopt');
+    await t.cloud.addSystemCloud();
     const cases = [
       [byName, 'ForeignOwner', namesake.uuid],
       [byMac, 'NodeAssociated', `${running.uuid}.*${running.instance_uuid}.*${byMac.bootMac}`],
       [torn, 'MacInUse', running.uuid],
-      [host('driver', { driver: 'ipmj' }), 'InvalidRequest', 'no driver ipmj'],
+      [host('driver', { cloud: 'system', driver: 'ipmj' }), 'InvalidRequest', 'no driver ipmj'],
       [host('secret', { driverInfo: { ipmi_password: { secret: 'nil' } } }), 'SecretMissing', 'nil'],
       [host('member', { cloud: 'test' }), 'Forbidden', 'may not enroll'],
     ] as const;

@@ -59,6 +59,8 @@ describe("A project admin's host on a flat network", () => {
       [{ networks: ['no-such-net'] }, /No network "no-such-net".* in networks\./],
       [{ networks: ['lab-net', 'lab-net'] }, /there are 2, and Ironic knows of 1/],
       [{ networks: [{ network: 'lab-net', mac: '02:00:00:00:00:01' }] }, /no free NIC with the MAC/],
+      [{ networks: ['lab-net', 'lab-net'], inspect: true }, /Ironic knows of 1/],
+      [{ networks: [{ network: 'lab-net', fixedIp: '10.43.0.9' }] }, /10.43.0.9 is not in 10.42.0.0\/16/],
       [{ networks: undefined }, /fails unless a Neutron port is attached/],
       [{ interfaces: { network: 'noop' } }, /noop, which attaches no ports/],
     ] as const;
@@ -112,6 +114,10 @@ describe("A project admin's host on a flat network", () => {
     await t.muster.apply([deleted, terminated]);
     for (const spec of [deleted, terminated]) await t.until(refOf(spec), 'Failed');
     assert.equal((await t.cloud.ports()).length, 2);
+    await t.temporal.workflow.getHandle(refOf(deleted)).terminate();
+    // The new run makes no deploy, and so has only its spec to tell it of the port.
+    await t.muster.apply({ ...deleted, erase: false });
+    await t.until(refOf(deleted), 'Blocked');
     await t.muster.delete(refOf(deleted));
     await t.until(refOf(deleted), 'Deleted');
     await t.temporal.workflow.getHandle(refOf(terminated)).terminate();

@@ -25,13 +25,14 @@ async function deployedHost() {
 
 describe('A host on a newer Ironic', () => {
   it('is left alone after a failed servicing, and is still erased by a delete that comes meanwhile', async () => {
-    const { t, ref } = await deployedHost();
+    const { t, spec, ref } = await deployedHost();
     const failed = { provision_state: 'service failed', target_provision_state: 'active' };
     const rule = showNodesWith(t, { ...failed, maintenance: true, fault: 'service failure' });
     assert.match((await t.until(ref, failing('NodeInMaintenance'))).problem!.remedy, /^Mend the fault/);
     rule.remove();
     const unmended = showNodesWith(t, failed);
     await t.until(ref, failing('UnexpectedState'));
+    assert.equal((await t.muster.plan([spec])).items[0].lost, undefined);
     await t.muster.delete(ref);
     await t.until(ref, ({ deleting, phase }) => deleting && phase === 'Blocked');
     assert.deepEqual(t.cloud.proxy.writes(), []);

@@ -85,7 +85,7 @@ describe('A Redfish host', () => {
     assert.deepEqual([t.cloud.proxy.writes().map(({ method }) => method), await read()], [['PATCH'], before]);
 
     await ironic.call('PUT', `/nodes/${uuid}/traits/CUSTOM_THEIRS`);
-    const relabelled = { ...spec, resourceClass: 'silver', traits: ['CUSTOM_A', 'CUSTOM_C'] };
+    const relabelled = { ...spec, resourceClass: 'silver', traits: ['CUSTOM_A', 'CUSTOM_C', 'CUSTOM_THEIRS'] };
     await t.muster.apply(relabelled);
     assert.match(
       (await t.until(ref, 'Ready')).warnings![0],
@@ -99,7 +99,7 @@ describe('A Redfish host', () => {
       assert.equal((await read()).boots, before.boots + index + 1);
     }
 
-    const striped = { ...relabelled, raid: { logicalDisks: [{ level: '5', sizeGb: 200 }] } } as const;
+    const striped = { ...relabelled, traits: [], raid: { logicalDisks: [{ level: '5', sizeGb: 200 }] } } as const;
     await assert.rejects(t.muster.apply(striped), /of raid.logicalDisks would erase it/);
     await assert.rejects(t.muster.apply({ ...relabelled, bios: { NumCores: 4 } }), /would erase it/);
     t.cloud.proxy.resetLog();
@@ -107,7 +107,8 @@ describe('A Redfish host', () => {
     assert.equal((await t.until(ref, 'Ready')).warnings, undefined);
     assert.deepEqual(stepsSent(t), ['deleted', 'manage', 'raid', 'provide', 'active']);
     assert.deepEqual((await read()).volumes, [{ raidLevel: '5', sizeGb: 200 }]);
-    assert.equal((await t.cloud.node(uuid!)).resource_class, 'silver');
+    const { resource_class, traits } = await t.cloud.node(uuid!);
+    assert.deepEqual([resource_class, traits], ['silver', ['CUSTOM_THEIRS']]);
   });
 
   it('fails and backs off for a setting that the BMC ignores, and for volumes that do not fit', async () => {
@@ -136,8 +137,10 @@ describe('A Redfish host', () => {
     const t = await startMuster();
     const { spec, ref, read } = await redfishHost(t, 'h', { bios: { logicalproc: 'Disabled' } });
     const plain = hostSpec(t.cloud, 'plain', { raid: SETUP.raid });
-    assert.match((await t.muster.plan([spec])).items[0].warnings![0], /bios can be checked only once/);
-    await t.muster.apply([spec, plain]);
+    assert.match((await t.muster.plan([spec])).items[0].warnings![0], /settings of bios is checked later/);
+    const misspelt = hostSpec(t.cloud, 'misspelt', { driver: 'redfsih' });
+    await t.muster.apply([spec, plain, misspelt]);
+    assert.equal((await t.until(refOf(misspelt), 'Blocked')).problem!.message, 'Ironic has no driver redfsih.');
     assert.match((await t.until(ref, 'Blocked')).problem!.message, /logicalproc is unknown \(it has LogicalProc\)/);
     assert.match((await t.until(refOf(plain), 'Blocked')).problem!.message, /its interface is no-raid/);
 

@@ -32,6 +32,9 @@ describe('A host whose node an operator has flagged', () => {
     await t.temporal.workflow.getHandle(ref).terminate();
     await t.muster.apply(next, { replace: true });
     assert.match((await t.until(ref, 'Blocked')).problem!.message, /is retired/);
+    await ironic.set(uuid, '/retired', false);
+    await t.muster.retry(ref);
+    await t.until(ref, failing('ReplaceRequired'));
 
     await ironic.set(uuid, '/protected', true);
     await t.muster.delete(ref);

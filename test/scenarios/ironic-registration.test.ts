@@ -44,8 +44,14 @@ describe("A server's Ironic registration", () => {
     const [taken, stale] = [t.cloud.unique('taken'), randomUUID()];
     await t.cloud.createNode({ name: taken });
     const held = await t.cloud.createNode({ instance_uuid: stale });
+    await t.cloud.addSystemCloud();
     const cases = [
-      [t.cloud.unique('a'), { ...ENROLL, driver: 'ipmj' }, 'InvalidRequest', /no driver ipmj.*fake-hardware/],
+      [
+        t.cloud.unique('a'),
+        { ...ENROLL, cloud: 'system', driver: 'ipmj' },
+        'InvalidRequest',
+        /no driver ipmj.*fake-hardware/,
+      ],
       [t.cloud.unique('b'), { ...ENROLL, driverInfo: { ipmi_password: { secret: 'nil' } } }, 'SecretMissing', /nil/],
       [t.cloud.unique('c'), { cloud: 'admin', node: 'nowhere' }, 'RegistrationFailed', /no node nowhere/],
       [

@@ -87,6 +87,13 @@ export class TestCloud extends CloudArrangement {
     return () => writeClouds(this.cloudsFile, before);
   }
 
+  /** Adds the entry `system`. Only a login with system scope may read Ironic's drivers. */
+  addSystemCloud() {
+    const { username, password } = this.target.root.account;
+    const auth = { auth_url: this.proxy.authUrl, username, password, user_domain_name: 'Default', system_scope: 'all' };
+    return this.editClouds((clouds) => (clouds.system = { ...clouds.admin, auth }));
+  }
+
   /** On the lab this is a crash, and everyone who uses the lab feels it. */
   async stopService(service: Stoppable) {
     await this.target.stop(service);

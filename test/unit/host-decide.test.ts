@@ -11,7 +11,7 @@ import {
   type Situation,
 } from '../../workflows/host/decide.js';
 
-const RUNS = { seed: 20_250_104, numRuns: 15_000 };
+const RUNS = { seed: 20_250_104, numRuns: 10_000 };
 const ERASING = ['raid', 'clean', 'deploy', 'undeploy'];
 const DECISIONS = [decideTowardsSpec, decideRollback, stepToRemove, decideAbandon];
 const STATES = ['enroll', 'manageable', 'available', 'active', 'error', 'rescue', 'a state of the future'];

@@ -3,7 +3,9 @@ import type { Consent } from '../../model/consent.js';
 import type { Cause } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
 import {
+  BROKEN_DEPLOYS,
   hardwareFingerprint,
+  IDLE_STATES,
   imageFingerprint,
   settingsFingerprint,
   SETUP_STEPS,
@@ -45,11 +47,6 @@ export function mayDoHarm(change: Change, { state, adoptOnly }: NodeView): boole
   if (change.do === 'manage') return state === 'available' && !adoptOnly;
   return mayLoseDisks(change) || ['bios', 'raid', 'clean', 'deploy'].includes(change.do);
 }
-
-/** From these states, the only way on is to undeploy. */
-const BROKEN_DEPLOYS = ['deploy failed', 'error'];
-/** In any other state, known or not, the machine is taken to be in use. */
-const IDLE_STATES = [...UNUSED_STATES, ...BROKEN_DEPLOYS, 'inspect failed', 'clean failed'];
 
 const stop = (cause: Cause): Decision => ({ do: 'stop', cause });
 

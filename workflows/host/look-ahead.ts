@@ -1,10 +1,10 @@
 // Before a step that cannot be taken back, a host asks whether Ironic would allow the steps after it.
-import type { Cause } from '../../model/reasons.js';
+import { diagnose, type Cause } from '../../model/reasons.js';
 import type { HostSpec } from '../../model/spec.js';
 import { tryBriefly } from '../runtime/activities.js';
 import { AttemptFailed } from '../runtime/failures.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
-import { mayDoHarm, type Change } from './decide.js';
+import { mayDoHarm, mayLoseDisks, type Change } from './decide.js';
 import { hostRequestOf } from './observe.js';
 import type { HostContext } from './state.js';
 
@@ -16,7 +16,13 @@ export async function requireNoObstacle(host: HostContext, change: Change): Prom
   const obstacle = await host.call(SUMMARY, (activities) =>
     activities.findObstacle({ ...hostRequestOf(host), uuid: node.uuid }),
   );
-  if (obstacle) throw new AttemptFailed(obstacle);
+  if (!obstacle) return;
+  if (!mayLoseDisks(change)) throw new AttemptFailed(obstacle);
+  // A consent that waited would erase the machine on the day that the obstacle is lifted, whenever that is.
+  host.restartIfInterrupted();
+  host.intent.withdrawConsentToReplace();
+  const remedy = `It needs --replace again once this is mended. ${diagnose(obstacle).remedy}`;
+  throw new AttemptFailed({ ...obstacle, remedy, needsPerson: true, doomed: true });
 }
 
 /** For a spec that is yet to be taken. If Ironic does not answer, the check before the undeploy decides. */

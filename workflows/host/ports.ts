@@ -1,5 +1,7 @@
 // When a host's Neutron ports are made and given up.
-import type { Address } from '../../model/status.js';
+import type { Activities } from '../../activities/index.js';
+import type { Address, Leftover } from '../../model/status.js';
+import { tryBriefly } from '../runtime/activities.js';
 import { hostRequestOf } from './observe.js';
 import type { HostContext } from './state.js';
 
@@ -15,11 +17,13 @@ export async function connect(host: HostContext): Promise<Address[] | undefined>
 
 /** A machine that may still be running keeps its ports, which only lose their stamp. */
 export async function releasePorts(host: HostContext, keep: boolean): Promise<void> {
-  const { data, progress } = host;
-  if (!data.hasPorts) return;
-  const kept = await host.call(keep ? 'Take the stamp off the ports' : 'Delete the ports', (activities) =>
-    activities.releaseHostPorts(hostRequestOf(host), keep),
-  );
-  for (const port of kept) progress.addLeftover(port);
+  const { data, intent, progress } = host;
+  const summary = keep ? 'Take the stamp off the ports' : 'Delete the ports';
+  const release = (activities: Activities): Promise<Leftover[]> =>
+    activities.releaseHostPorts(hostRequestOf(host), keep);
+  // `delete --keep` is the way out of a delete that waits for Neutron.
+  const kept = intent.ending === 'keep' ? await tryBriefly(summary, release) : await host.call(summary, release);
+  if (!kept) progress.addEvent('Neutron did not answer, so the ports may still bear the stamp. See muster orphans.');
+  for (const port of kept ?? []) progress.addLeftover(port);
   data.hasPorts = undefined;
 }

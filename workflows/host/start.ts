@@ -41,7 +41,7 @@ function controlHooks(host: HostContext): ControlHooks<HostSpec> {
   const obstacles = new WeakMap<HostSpec, Cause | undefined>();
   return {
     needsNewMachine: needsRedeploy,
-    // A spec that was taken would wait, with its consent, and erase the machine on the day that the obstacle is lifted.
+    // A refusal leaves the host Ready, with the spec that it was deployed from.
     beforeReplace(spec) {
       const search = spec.erase && needsRedeploy(spec) ? tryToFindObstacle(host, spec) : undefined;
       return search?.then((obstacle) => Boolean(obstacles.set(spec, obstacle)));
@@ -53,7 +53,11 @@ function controlHooks(host: HostContext): ControlHooks<HostSpec> {
       const keys = describeKeysToReplace(host.spec, spec);
       return `${host.ref} is deployed, and this change${keys && ` of ${keys}`} would erase it. Apply with erase: true and --replace to deploy it again.`;
     },
-    onChanged: readAgainAndResendSecrets,
+    onChanged() {
+      readAgainAndResendSecrets();
+      // A cleaning that began under the old spec has not undone the new spec's settings.
+      if (data.ironicWork?.action?.do === 'clean') data.ironicWork.action = undefined;
+    },
     onRetry() {
       readAgainAndResendSecrets();
       if (data.idle && host.shownPhase !== 'Ready') host.progress.setPhase('Provisioning');

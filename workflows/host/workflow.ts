@@ -69,7 +69,9 @@ async function remove(host: HostContext): Promise<void> {
     if (!blocker) break;
     await idleUntilNudged(host, blocker);
   }
-  if (data.hasPorts && !data.sparesNewerNode) await releasePorts(host, abandoning || data.deployed !== undefined);
+  // A terminated run may have made ports that this run has not heard of.
+  const mayHavePorts = data.hasPorts ?? Boolean(host.spec.networks?.length);
+  if (mayHavePorts && !data.sparesNewerNode) await releasePorts(host, abandoning || data.deployed !== undefined);
   const { node } = data;
   if (node && node.uuid === data.uuid) {
     const why = data.sparesNewerNode ? 'It is newer than this history' : 'Ironic is still working on it';

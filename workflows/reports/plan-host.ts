@@ -49,7 +49,7 @@ export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts
   if (next?.adoptOnly) item.adoptOnly = true;
   if (next?.cleans === false) item.skipsCleaning = true;
   const replaces = losesDisks || mayLoseDisks(decision);
-  const steps = next && !next.adoptOnly && (replaces || next.state !== 'active') ? setupStepsOf(spec, node) : [];
+  const steps = next && !next.adoptOnly && (replaces || !isDeployed(next)) ? setupStepsOf(spec, node) : [];
   const erases = next !== undefined && (leadsToErasing(spec, next, decision) || steps.includes('raid'));
   if (next && erases && !spec.erase) return needsErase({ ...next, uuid: node?.uuid ?? spec.name });
   if (obstacle && (erases || steps.length > 0)) {
@@ -62,7 +62,7 @@ export function planHost(item: PlanItem, spec: HostSpec, consent: Consent, facts
     if (spec.image || next?.cleans !== false || steps.includes('raid'))
       item.lost = [{ ref: item.ref, kind: 'hostDisks' }];
   }
-  const doubts = erases || steps.length > 0 ? unchecked.flatMap((key) => DOUBTS[key] ?? []) : [];
+  const doubts = erases || steps.length > 0 ? unchecked.flatMap((key) => describeDoubt(key, replaces) ?? []) : [];
   const warnings = [...doubts, ...(node && !erases ? warningsOf(spec, node) : [])];
   if (warnings.length > 0) item.warnings = [...(item.warnings ?? []), ...warnings];
   if (replaces) assign(item, { action: 'replace', replace: 1, going: [{ ref: item.ref, action: 'replace' }] });
@@ -75,11 +75,16 @@ const SETUP_NOTES: Record<SetupStep, string> = {
 };
 
 const DOUBTS: Record<string, string> = {
-  bios: "bios can be checked only once Ironic has read the machine's settings, which is before anything is erased.",
-  raid: 'Whether the driver can build RAID shows only once the node is enrolled, which is before anything is erased.',
-  networks:
-    'It has no networks. If this Ironic uses Neutron, which shows once the node is enrolled, it stops before anything is erased.',
+  driver: 'Whether the node can work with the new driver or interfaces',
+  bios: 'Whether the machine has the settings of bios',
+  raid: 'Whether the driver can build RAID',
+  networks: 'Whether this Ironic uses Neutron, and so needs networks,',
 };
+
+function describeDoubt(key: string, replaces: boolean): string | undefined {
+  if (replaces) return `${DOUBTS[key]} shows only after the undeploy, which cannot be taken back.`;
+  return key === 'driver' ? undefined : `${DOUBTS[key]} is checked later, before anything is erased.`;
+}
 
 function setupStepsOf(spec: HostSpec, node: NodeView | undefined): SetupStep[] {
   return SETUP_STEPS.filter((step) =>
@@ -93,10 +98,14 @@ function describeErasing({ image }: HostSpec, node: NodeView | undefined): strin
   return `Automated cleaning is off for its node, so old data would stay on its disks${image ? ', except where the image overwrites it' : ''}.`;
 }
 
-function leadsToErasing({ erase, image }: HostSpec, { adoptOnly, state }: NodeView, decision: Decision): boolean {
-  if (adoptOnly) return false;
-  if (state === 'active') return decision.do === 'undeploy';
-  return image !== undefined || (erase === true && (state !== 'available' || decision.do === 'manage'));
+function isDeployed({ state, inService }: NodeView): boolean {
+  return state === 'active' || inService === true;
+}
+
+function leadsToErasing({ erase, image }: HostSpec, node: NodeView, decision: Decision): boolean {
+  if (node.adoptOnly) return false;
+  if (isDeployed(node)) return decision.do === 'undeploy';
+  return image !== undefined || (erase === true && (node.state !== 'available' || decision.do === 'manage'));
 }
 
 const ENROLLED = { uuid: '', state: 'enroll', moving: false, switchingPower: false, inspected: false, seen: '' };
