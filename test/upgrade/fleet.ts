@@ -23,7 +23,8 @@ export async function startFleet(t: TestMuster, muster, prefix: string, sizeGb: 
     waiting: serverSpec(named('waiting'), { bootVolume: { sizeGb } }),
     inDoubt: serverSpec(named('in-doubt'), {}, { settle: '1h' }),
     rolling: pool('old'),
-    host: hostSpec(t.cloud, named('host')),
+    // Where scopes are enforced, the first release can enroll only with system scope.
+    host: hostSpec(t.cloud, named('host'), { cloud: 'system' }),
   };
   const ref = (key: keyof typeof specs) => refOf(specs[key]);
 

@@ -49,6 +49,7 @@ for (const { commit, recordings } of RELEASES) {
 
     it('changes nothing in the cloud, and all work goes on, beside old workers and after them', async () => {
       const t = await startMuster({ workers: 0, quota: { gigabytes: 2 }, workerOptions: { env: NO_PROXY } });
+      await t.cloud.addSystemCloud();
       const [firstOld, muster] = await Promise.all([t.startWorker({ build: release }), releasedSdk(t)]);
       const [early, late] = await Promise.all([startFleet(t, muster, 'early', 5), startFleet(t, muster, 'late', 50)]);
       const expectNoChange = async (fleets, upgrade) => {
