@@ -92,10 +92,11 @@ describe('a pool', () => {
   it("leaves an outdated member's driverInfo alone when the driver changes", async () => {
     const t = await startMuster();
     const name = t.cloud.unique('ci');
-    const spec = (driver, driverInfo) =>
-      poolSpec(name, 1, { register: { ironic: { cloud: 'admin', driver, driverInfo } } });
+    const spec = (driver, driverInfo, flavor = 'tiny') =>
+      poolSpec(name, 1, { flavor, register: { ironic: { cloud: 'admin', driver, driverInfo } } });
     await applyUntilReady(t, spec('fake-hardware', { ipmi_port: 623 }));
-    const next = spec('redfish', { redfish_system_id: '/1' });
+    // The flavor makes the member outdated. With a new driver alone, it would be registered anew.
+    const next = spec('redfish', { redfish_system_id: '/1' }, 'small');
     await t.muster.apply({ ...next, policy: { drainTimeout: '7m' } });
     const memberSpec = () => t.temporal.workflow.getHandle(`server/${name}-0`).query(specQuery);
     await eventually(async () => (await memberSpec()).policy.drainTimeout === '7m');
