@@ -37,7 +37,7 @@ export class Subject {
   deleteAsked = false;
   /** Its workflow, or a member's, has been terminated or deleted at some time. */
   hasLostWorkflow = false;
-  /** A spec was sent without `--replace` to a history that may not have had its revision. */
+  /** A spec was sent without a lasting `--replace` to a history that may not have had its revision. */
   mayReviseInPlace = false;
   /** The ids of what its last delete listed as kept. */
   listedAsKept: string[] = [];
@@ -200,7 +200,8 @@ export class Subject {
     const { rewinds } = this;
     this.story.note('apply again, as its history was put back', this.ref);
     if (replace) this.consentToReplace();
-    this.mayReviseInPlace ||= !this.rolling;
+    // A pool withdraws this `--replace` if it then finds a newer member, as docs/recovery.md says.
+    this.mayReviseInPlace ||= !this.rolling || this.spec.kind === 'Pool';
     await this.sendSpec();
     await this.muster[this.paused ? 'pause' : 'resume'](this.ref);
     this.caughtUpWith = rewinds;
