@@ -160,11 +160,9 @@ async function outlookOfHost(temporal: Temporal, status: Status, spec: HostSpec 
       lost: disks,
       notes: [`${NO_SPEC} Its disks will be erased if it has erase: true and Muster deployed it.`],
     };
-  const item =
-    spec.erase && !spec.externallyProvisioned
-      ? await planOfHost(temporal, spec)
-      : { adoptOnly: true as const, skipsCleaning: undefined };
-  if (item?.adoptOnly) return { kept: disks, notes: ['The machine keeps running, and is not erased.'] };
+  const mayErase = spec.erase && !spec.externallyProvisioned;
+  const item = mayErase ? await planOfHost(temporal, spec) : undefined;
+  if (!mayErase || item?.adoptOnly) return { kept: disks, notes: ['The machine keeps running, and is not erased.'] };
   if (item?.skipsCleaning)
     return {
       kept: disks,
@@ -177,10 +175,7 @@ async function outlookOfHost(temporal: Temporal, status: Status, spec: HostSpec 
 }
 
 /** Only the node says whether a delete erases it. In doubt, the host counts as one that is erased. */
-async function planOfHost(
-  temporal: Temporal,
-  spec: HostSpec,
-): Promise<Pick<PlanItem, 'adoptOnly' | 'skipsCleaning'> | undefined> {
+async function planOfHost(temporal: Temporal, spec: HostSpec): Promise<PlanItem | undefined> {
   try {
     return (await runReport(temporal, 'reportPlan', { specs: [spec] })).items[0];
   } catch (error) {

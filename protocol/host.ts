@@ -88,6 +88,10 @@ export interface NodeView extends DiskMarks, Pick<NodeStamp, 'enrolled' | 'setti
   seen: string;
 }
 
+export function isDeployed({ state, inService }: NodeView): boolean {
+  return state === 'active' || inService === true;
+}
+
 export interface NodeObservation {
   node?: NodeView;
   /** Why the host may not have that node. */

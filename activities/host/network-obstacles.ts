@@ -1,16 +1,17 @@
 // Whether a deploy would find the ports that it needs.
-import { BlockList, isIPv6 } from 'node:net';
 import { bootMacOf } from '../../model/mac-address.js';
 import type { HostSpec } from '../../model/spec.js';
 import type { Cloud, Node } from '../../openstack/index.js';
 import type { NodeOwner } from '../../protocol/node-stamp.js';
+import { findPortWithAddress, isWithin, listCidrs } from '../parts/fixed-ip.js';
 import { Failure } from '../support/failures.js';
 import { canHavePorts, listOwnPorts, resolvePorts, type WantedPort } from './ports.js';
 
 /** The API version of about the release, 2025.1, from which `flat` needs a port however the machine boots. */
 const FLAT_NEEDS_PORT_SINCE = '1.95';
 
-type Interfaces = Partial<Record<string, string>>;
+/** A node's interfaces, by kind. One that is absent is not known yet. */
+export type Interfaces = Partial<Record<string, string>>;
 
 /** For a spec without `networks`. */
 export async function requireNoPortsNeeded(cloud: Cloud, { network, boot }: Interfaces, node?: Node): Promise<void> {
@@ -57,23 +58,15 @@ export async function requirePortsPossible(
 async function requireAddressValid(cloud: Cloud, port: WantedPort, all: WantedPort[]): Promise<void> {
   const { network, networkId, subnetId, address } = port;
   if (address === undefined) return;
-  const subnets = (await cloud.network.listSubnets(networkId)).filter(({ id }) => id === (subnetId ?? id));
+  const cidrs = await listCidrs(cloud, networkId, subnetId);
   const remedy = 'Correct fixedIp in networks.';
-  if (subnets.length > 0 && !subnets.some(({ cidr }) => contains(cidr, address))) {
-    const message = `${address} is not in ${subnets.map(({ cidr }) => cidr).join(' or ')} of network ${network}.`;
+  if (cidrs.length > 0 && !cidrs.some((cidr) => isWithin(address, cidr))) {
+    const message = `${address} is not in ${cidrs.join(' or ')} of network ${network}.`;
     throw new Failure('InvalidRequest', message, { remedy });
   }
   if (all.some((other) => other !== port && other.networkId === networkId && other.address === address)) {
     throw new Failure('InvalidRequest', `networks asks for ${address} twice.`, { remedy });
   }
-}
-
-function contains(cidr: string, address: string): boolean {
-  const [base = '', bits] = cidr.split('/');
-  const familyOf = (each: string): 'ipv4' | 'ipv6' => (isIPv6(each) ? 'ipv6' : 'ipv4');
-  const range = new BlockList();
-  range.addSubnet(base, Number(bits), familyOf(base));
-  return range.check(address, familyOf(address));
 }
 
 async function requireAddressFree(
@@ -82,8 +75,7 @@ async function requireAddressFree(
   own: { id: string }[],
 ): Promise<void> {
   if (address === undefined) return;
-  const ports = await cloud.network.listPortsOn(networkId);
-  const holder = ports.find(({ fixedIps }) => fixedIps.some((each) => each.address === address));
+  const holder = await findPortWithAddress(cloud, networkId, address);
   if (holder && !own.some(({ id }) => id === holder.id)) {
     throw new Failure('PartInUse', `The address ${address} belongs to port ${holder.id}.`);
   }

@@ -12,14 +12,11 @@ import { Failure } from '../support/failures.js';
 import { objectToBios } from './bios.js';
 import { checkHost } from './configure.js';
 import { readInventory } from './hardware.js';
-import { requireNoPortsNeeded, requirePortsPossible } from './network-obstacles.js';
+import { requireNoPortsNeeded, requirePortsPossible, type Interfaces } from './network-obstacles.js';
 import { requesterOf, type HostRequest } from './observe.js';
 import { canHavePorts } from './ports.js';
 import { objectToRaid } from './raid.js';
 import { hasBios } from './setup.js';
-
-/** By kind. One that is absent is not known yet. */
-type Interfaces = Partial<Record<string, string>>;
 
 export interface Outlook {
   /** The first thing that would stop the host on its way to the spec. */

@@ -8,6 +8,7 @@ import { portsOf } from '../../protocol/host.js';
 import { isStampOf, type NodeOwner } from '../../protocol/node-stamp.js';
 import { descriptionToMetadata, metadataToDescription } from '../../protocol/stamp.js';
 import { writeToNode } from '../ironic/conflicts.js';
+import { asPortPart } from '../parts/inventory.js';
 import { resolvePort } from '../parts/match.js';
 import { Failure, faultDetails, isServiceError } from '../support/failures.js';
 import { cloudForWrite } from '../support/freeze-guard.js';
@@ -153,8 +154,8 @@ export async function unstampPorts(cloud: Cloud, ports: Port[]): Promise<Leftove
   return ports.map((port) => leftoverOfPort(port));
 }
 
-export function leftoverOfPort({ id, name, fixedIps }: Port, note?: string): Leftover {
-  return { kind: 'port', id, name: fixedIps[0]?.address ?? name, note };
+export function leftoverOfPort(port: Port, note?: string): Leftover {
+  return { kind: 'port', id: port.id, name: asPortPart(port).name, note };
 }
 
 /** A node that is taken over from another installation brings the ports that it was deployed with. */

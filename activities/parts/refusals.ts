@@ -1,5 +1,4 @@
 // Why a server cannot be built with its parts. All of it is asked before an old server is deleted, too.
-import { BlockList, isIPv6 } from 'node:net';
 import { dataVolumesOf, isStablePort } from '../../model/parts.js';
 import type { DataVolume, NetworkPort, ServerTemplate } from '../../model/spec.js';
 import { zonesOf } from '../../model/template.js';
@@ -8,6 +7,7 @@ import { askedOf } from '../../protocol/part-stamp.js';
 import type { Owner } from '../../protocol/stamp.js';
 import { Failure } from '../support/failures.js';
 import { findNetwork, findVolumeType } from '../template/names.js';
+import { findPortWithAddress, isWithin, listCidrs } from './fixed-ip.js';
 import { findHolder, inUse, wasMadeByNova } from './holders.js';
 import { asPortPart, describePart, type CloudPart, type VolumePart } from './inventory.js';
 import { resolvePort, type Match } from './match.js';
@@ -72,26 +72,18 @@ async function checkFixedIp({ cloud, owner }: Build, entry: NetworkPort): Promis
     const message = `Network "${network.name}" is another project's, so only that project may choose ${address} on it.`;
     throw new Failure('Forbidden', message, { remedy: 'Write stable: true in place of fixedIp, and Neutron chooses.' });
   }
-  const subnets = (await cloud.network.listSubnets(networkId)).filter(({ id }) => id === (subnetId ?? id));
-  if (!subnets.some(({ cidr }) => isWithin(address, cidr))) {
-    const message = `${address} is outside ${subnets.map(({ cidr }) => cidr).join(' and ')} of network "${network.name}".`;
+  const cidrs = await listCidrs(cloud, networkId, subnetId);
+  if (!cidrs.some((cidr) => isWithin(address, cidr))) {
+    const message = `${address} is outside ${cidrs.join(' and ')} of network "${network.name}".`;
     throw new Failure('InvalidRequest', message, { remedy: 'Correct fixedIp in server.networks.' });
   }
-  const ports = await cloud.network.listPortsOn(networkId);
-  const port = ports.find(({ fixedIps }) => fixedIps.some((ip) => ip.address === address));
+  const port = await findPortWithAddress(cloud, networkId, address);
   if (!port) return;
   const holder = await findHolder(cloud, asPortPart(port), owner);
   const server = holder?.isOwn && port.deviceId ? await cloud.compute.getServer(port.deviceId) : undefined;
   if (server && wasMadeByNova(port, server)) return;
   const by = `port ${port.id}${holder ? ` of ${holder.description}` : ''}`;
   throw new Failure('PartInUse', `The address ${address} is in use by ${by}.`);
-}
-
-function isWithin(address: string, cidr: string): boolean {
-  const [base = '', prefix] = cidr.split('/');
-  const [range, familyOf] = [new BlockList(), (text: string) => (isIPv6(text) ? 'ipv6' : 'ipv4')];
-  range.addSubnet(base, Number(prefix), familyOf(base));
-  return range.check(address, familyOf(address));
 }
 
 /** `own` are the stable parts of one name. */

@@ -1,14 +1,12 @@
 // The ports of hosts in `muster orphans`.
-import { describeCause } from '../../model/reasons.js';
 import type { OrphanedPort } from '../../model/reports.js';
 import type { Cloud, Port } from '../../openstack/index.js';
 import { isStampOf, type NodeOwner } from '../../protocol/node-stamp.js';
 import type { ActivityContext } from '../context.js';
 import { deletePorts, ownerOfPort } from '../host/ports.js';
 import { stampOn } from '../ironic/stamp.js';
-import { listAllPorts } from '../parts/inventory.js';
-import { classify } from '../support/failures.js';
-import { hasOpenOwner, objectToDelete } from './owners.js';
+import { asPortPart, listAllPorts } from '../parts/inventory.js';
+import { deleteOrphan, hasOpenOwner } from './owners.js';
 
 /** Call this after the orphaned nodes have been removed, as a port stays for as long as its node does. */
 export async function findOrphanedHostPorts(
@@ -22,27 +20,18 @@ export async function findOrphanedHostPorts(
     if (stamp?.installation !== context.options.installation || (await hasOpenOwner(context.client, [stamp.owner])))
       continue;
     const note = remove ? await deleteOne(context, cloud, port, stamp) : undefined;
-    const name = port.fixedIps[0]?.address ?? port.name;
+    const { name } = asPortPart(port);
     orphans.push({ kind: 'port', id: port.id, name, owner: stamp.owner, deleted: remove && !note, note });
   }
   return orphans;
 }
 
 /** Returns why the port is not gone, if it is not. */
-async function deleteOne(
-  context: ActivityContext,
-  cloud: Cloud,
-  port: Port,
-  stamp: NodeOwner,
-): Promise<string | undefined> {
-  try {
-    const objection = await objectToDelete(context.client, [stamp.owner]);
-    if (objection) return objection;
+function deleteOne(context: ActivityContext, cloud: Cloud, port: Port, stamp: NodeOwner): Promise<string | undefined> {
+  return deleteOrphan(context.client, [stamp.owner], undefined, async () => {
     const hasNode = (await cloud.baremetal.listNodes()).some((node) => isStampOf(stampOn(node), stamp));
     if (hasNode || port.boundTo) return 'Left alone, as its machine may be using it.';
     await deletePorts(cloud, [port]);
     return undefined;
-  } catch (error) {
-    return describeCause(classify(error));
-  }
+  });
 }

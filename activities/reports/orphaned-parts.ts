@@ -1,5 +1,4 @@
 // For `muster orphans`: the stable parts of names that no open workflow has.
-import { describeCause } from '../../model/reasons.js';
 import type { Orphan, OrphanedPort } from '../../model/reports.js';
 import type { Leftover } from '../../model/status.js';
 import { PART_DELETE_ORDER } from '../../protocol/parts.js';
@@ -7,8 +6,7 @@ import type { Pin } from '../../protocol/pin.js';
 import type { ActivityContext } from '../context.js';
 import { listStableParts, type StampedPart } from '../parts/inventory.js';
 import { deletePart } from '../parts/ownership.js';
-import { classify } from '../support/failures.js';
-import { objectToDelete, ownersOf, withoutOpenOwner } from './owners.js';
+import { deleteOrphan, ownersOf, withoutOpenOwner } from './owners.js';
 
 export interface OrphanedParts {
   orphans: (Orphan | OrphanedPort)[];
@@ -46,22 +44,18 @@ function nameOf(part: StampedPart): string {
 }
 
 /** Returns why the part is not gone, if it is not. */
-async function deleteOne(
+function deleteOne(
   context: ActivityContext,
   pin: Pin,
   { kind, id, stamp }: StampedPart,
   stuckAtMs: number,
 ): Promise<string | undefined> {
-  try {
-    const objection = await objectToDelete(context.client, ownersOf(stamp), pin.scope);
-    if (objection) return objection;
+  return deleteOrphan(context.client, ownersOf(stamp), pin.scope, async () => {
     const outcome = await deletePart(context, { pin, kind, id, owner: stamp, because: 'onDelete', stuckAtMs });
     return outcome === 'gone'
       ? undefined
       : outcome === 'deleting'
         ? 'It is still there.'
         : `Left alone. ${outcome.left}`;
-  } catch (error) {
-    return describeCause(classify(error));
-  }
+  });
 }

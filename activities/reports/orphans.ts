@@ -1,5 +1,4 @@
 // For `muster orphans`: what has this installation's stamp but no open workflow, as after a termination.
-import { describeCause } from '../../model/reasons.js';
 import type { Orphan, OrphanReport } from '../../model/reports.js';
 import type { Pin } from '../../protocol/pin.js';
 import { DELETE_ORDER, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
@@ -8,11 +7,10 @@ import { describeState } from '../server/cloud-resource.js';
 import { listStamped } from '../server/kinds.js';
 import { deleteAndWait } from '../server/ownership.js';
 import { activityNow } from '../support/clock.js';
-import { classify } from '../support/failures.js';
 import { findOrphanedHostPorts } from './orphaned-host-ports.js';
 import { findOrphanedNodes } from './orphaned-nodes.js';
 import { findOrphanedParts } from './orphaned-parts.js';
-import { objectToDelete, ownersOf, withoutOpenOwner } from './owners.js';
+import { deleteOrphan, ownersOf, withoutOpenOwner } from './owners.js';
 
 /** For all deletes together, and well within the time that a client waits for a report. */
 const DELETE_WAIT_MS = 3 * 60_000;
@@ -77,23 +75,16 @@ async function deleteAll(
   return orphans;
 }
 
-/**
- * Returns why the resource is not gone, if it is not. Never throws, so that one failure does not stop the other
- * deletes.
- */
-async function deleteOne(
+/** Returns why the resource is not gone, if it is not. */
+function deleteOne(
   context: ActivityContext,
   pin: Pin,
   resource: StampedResource,
   untilMs: number,
 ): Promise<string | undefined> {
-  try {
-    const objection = await objectToDelete(context.client, ownersOf(resource.stamp), pin.scope);
-    if (objection) return objection;
+  return deleteOrphan(context.client, ownersOf(resource.stamp), pin.scope, async () => {
     const outcome = await deleteAndWait(await context.open(pin), { ...resource, owner: resource.stamp }, untilMs);
     if (outcome === 'foreign') return 'Left alone, as its stamp changed meanwhile.';
     return outcome === 'gone' ? undefined : `It is still there (${describeState(outcome)}).`;
-  } catch (error) {
-    return describeCause(classify(error));
-  }
+  });
 }

@@ -1,8 +1,10 @@
 // Whether a stamped cloud resource or node still has a workflow that owns it.
 import type { Client } from '@temporalio/client';
+import { describeCause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { Owner } from '../../protocol/stamp.js';
+import { classify } from '../support/failures.js';
 import { describeRun } from '../temporal/runs.js';
 
 /** The workflows that may own what is stamped for `ref`. The first is the one whose spec would pick the resource up. */
@@ -57,4 +59,21 @@ export async function objectToDelete(client: Client, refs: string[], scope?: str
   const runs = await Promise.all(refs.map((ref) => describeRun(client, ref)));
   const guard = runs.find((run) => run?.state === 'terminated' && run.memo.listing?.protected);
   return guard && `Left alone, as ${guard.ref} was protected. Apply its spec without protect, then delete that.`;
+}
+
+/**
+ * Runs `remove` unless one of these workflows objects, and gives why the orphan is not gone, if it is not. Never throws,
+ * so that one failure does not stop the other deletes.
+ */
+export async function deleteOrphan(
+  client: Client,
+  refs: string[],
+  scope: string | undefined,
+  remove: () => Promise<string | undefined>,
+): Promise<string | undefined> {
+  try {
+    return (await objectToDelete(client, refs, scope)) ?? (await remove());
+  } catch (error) {
+    return describeCause(classify(error));
+  }
 }

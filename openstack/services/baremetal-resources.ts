@@ -46,7 +46,6 @@ export interface RaidVolume {
   level: string;
   /** Software RAID reports MAX as it was asked for. */
   sizeGb?: number;
-  controller?: string;
 }
 
 export interface NewNode extends Partial<
@@ -90,8 +89,8 @@ const listedNode = z.object({
 });
 
 const raidVolume = z
-  .object({ raid_level: z.coerce.string(), size_gb: optionalNumber, controller: optionalText })
-  .transform((raw) => ({ level: raw.raid_level, sizeGb: raw.size_gb, controller: raw.controller }));
+  .object({ raid_level: z.coerce.string(), size_gb: optionalNumber })
+  .transform((raw) => ({ level: raw.raid_level, sizeGb: raw.size_gb }));
 
 const rawNode = listedNode.loose().extend({
   resource_class: optionalText,

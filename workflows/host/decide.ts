@@ -7,6 +7,7 @@ import {
   hardwareFingerprint,
   IDLE_STATES,
   imageFingerprint,
+  isDeployed,
   settingsFingerprint,
   SETUP_STEPS,
   setupFingerprint,
@@ -52,7 +53,7 @@ const stop = (cause: Cause): Decision => ({ do: 'stop', cause });
 
 /** A machine is adopt-only if it may run anything other than a deployment that this host made and Ironic still knows. */
 function marksOf({ spec, node, deployed }: Situation): DiskMarks {
-  const ownDeploy = node?.stamped && (node.state === 'active' || node.inService) && node.image !== undefined;
+  const ownDeploy = node?.stamped && isDeployed(node) && node.image !== undefined;
   const inUse = deployed !== undefined || (node !== undefined && !IDLE_STATES.includes(node.state));
   if (spec.externallyProvisioned || node?.adoptOnly || (inUse && !ownDeploy)) {
     return { adoptOnly: true, image: node?.image ?? deployed?.image ?? imageFingerprint(spec) };

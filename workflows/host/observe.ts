@@ -1,7 +1,7 @@
 // What a host knows of its node.
 import type { HostRequest } from '../../activities/index.js';
 import type { HostSpec } from '../../model/spec.js';
-import type { NodeObservation } from '../../protocol/host.js';
+import { isDeployed, type NodeObservation } from '../../protocol/host.js';
 import { AttemptFailed } from '../runtime/failures.js';
 import type { Situation } from './decide.js';
 import { distrustOutdatedConsent } from './newer-node.js';
@@ -38,7 +38,7 @@ export function recordObservation(host: HostContext, { node, conflict, sameMachi
   if (node?.stamped && node.addresses) data.hasPorts = true;
   if (hardware && !conflict) data.hardware = hardware;
 
-  const isInUse = node?.state === 'active' || node?.inService || node?.adoptOnly;
+  const isInUse = node && (isDeployed(node) || node.adoptOnly);
   if (node?.stamped && isInUse) data.deployed = { image: node.image };
   else if (node && (!data.deployed || data.deployed.foreign)) {
     data.deployed = isInUse && (sameMachine || !conflict) ? { image: node.image, foreign: true } : undefined;

@@ -44,7 +44,10 @@ function controlHooks(host: HostContext): ControlHooks<HostSpec> {
     // A refusal leaves the host Ready, with the spec that it was deployed from.
     beforeReplace(spec) {
       const search = spec.erase && needsRedeploy(spec) ? tryToFindObstacle(host, spec) : undefined;
-      return search?.then((obstacle) => Boolean(obstacles.set(spec, obstacle)));
+      return search?.then((obstacle) => {
+        obstacles.set(spec, obstacle);
+        return true;
+      });
     },
     refuse(spec, { replace }) {
       const obstacle = obstacles.get(spec);

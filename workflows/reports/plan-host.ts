@@ -6,6 +6,7 @@ import type { PlanItem } from '../../model/reports.js';
 import type { HostSpec } from '../../model/spec.js';
 import {
   hardwareFingerprint,
+  isDeployed,
   settingsFingerprint,
   SETUP_STEPS,
   type NodeView,
@@ -96,10 +97,6 @@ function describeErasing({ image }: HostSpec, node: NodeView | undefined): strin
   if (node?.cleans === undefined) return 'Its disks would be erased, unless the conductor has automated cleaning off.';
   if (node.cleans) return 'Its disks would be erased.';
   return `Automated cleaning is off for its node, so old data would stay on its disks${image ? ', except where the image overwrites it' : ''}.`;
-}
-
-function isDeployed({ state, inService }: NodeView): boolean {
-  return state === 'active' || inService === true;
 }
 
 function leadsToErasing({ erase, image }: HostSpec, node: NodeView, decision: Decision): boolean {
