@@ -4,19 +4,20 @@ import { loadavg, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onLab, startTestCloud } from '../test/support/cloud.js';
 import type { Contender, Driver } from './contenders/contender.js';
-import { floor } from './contenders/floor.js';
+import { floor, leanFloor } from './contenders/floor.js';
 import { muster } from './contenders/muster.js';
 import { openstacksdk } from './contenders/openstacksdk.js';
 import { opentofu } from './contenders/opentofu.js';
 import { type Case, CASES, type Figures } from './peers/cases.js';
 import { chart } from './peers/chart.js';
+import { assignCores, releaseCores } from './peers/cores.js';
 import { parseOptions } from './peers/options.js';
 import { report } from './peers/report.js';
 import { describeMachine, hasSetup, loadRuns, type Run, saveRuns } from './peers/results.js';
 import { summarize } from './peers/summary.js';
 import { killAllPrograms } from './programs.js';
 
-const CONTENDERS = [floor, opentofu(10), opentofu(40), openstacksdk, muster];
+const CONTENDERS = [floor, leanFloor, opentofu(10), opentofu(40), openstacksdk, muster];
 
 const options = parseOptions(CONTENDERS, CASES);
 const cloudName = onLab ? 'lab' : `simulator, ${options.bootMs} ms to boot`;
@@ -31,6 +32,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => interruptio
 process.on('exit', killAllPrograms);
 
 if (options.runs > 0) await runAll((options.cases ?? CASES).map(sized), options.only ?? CONTENDERS);
+if (options.runs > 0 && onLab) await releaseCores();
 await publish();
 process.exit(); // an interrupted case may still be waiting for something
 
@@ -39,10 +41,12 @@ async function runAll(cases: Case[], contenders: Contender[]): Promise<void> {
   for (const contender of contenders) versions.set(contender, await contender.install());
 
   for (const each of cases) {
+    if (onLab) await assignCores(each.cores);
+    const takingPart = contenders.filter(({ id }) => options.only ?? each.only?.includes(id) ?? true);
     const replaced = new Set<Contender>();
     for (let round = 0; round < options.runs; round++) {
       // Taking turns, each round from another start, spreads the cloud's drift over all of them.
-      for (const contender of rotated(contenders, round)) {
+      for (const contender of rotated(takingPart, round)) {
         if (interruption.signal.aborted) return;
         const setup = { cloud: cloudName, case: each.id, servers: each.servers };
         const isSameKind = (run: Run): boolean => hasSetup(run, setup) && run.contender === contender.id;

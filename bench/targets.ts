@@ -1,14 +1,16 @@
 // Muster's own costs, on the simulator, with default settings: `npm run bench:targets -- [NAME...]`.
+import { inspect } from 'node:util';
 import { closeFixtures } from '../test/support/muster-hooks.js';
 import { failover } from './targets/failover.js';
 import { fleet } from './targets/fleet.js';
 import { leaseLatency, leaseQueue } from './targets/leases.js';
 import { oneServer } from './targets/one-server.js';
-import { scale } from './targets/scale.js';
+import { largePool, scale } from './targets/scale.js';
 
 const MEASUREMENTS: Record<string, () => Promise<object>> = {
   'one-server': oneServer,
   scale,
+  'large-pool': largePool,
   failover,
   fleet,
   'lease-latency': leaseLatency,
@@ -20,7 +22,7 @@ for (const name of asked.length > 0 ? asked : Object.keys(MEASUREMENTS)) {
   const measure = MEASUREMENTS[name];
   if (!measure) throw new Error(`Choose from ${Object.keys(MEASUREMENTS).join(', ')}.`);
   try {
-    console.log(name, await measure());
+    console.log(name, inspect(await measure(), { depth: null }));
   } finally {
     await closeFixtures();
   }

@@ -10,6 +10,7 @@ export interface DevServerOptions {
   /** Default: any free port. */
   port?: number;
   uiPort?: number;
+  metricsPort?: number;
   /** Without a file, everything is kept in memory. */
   databaseFile?: string;
   dynamicConfig?: Record<string, unknown>;
@@ -92,11 +93,12 @@ async function choosePort(port: number | undefined, flag: string): Promise<numbe
   throw new StartupError(`Port ${port} is in use. Stop what listens there, or choose another with ${flag}.`);
 }
 
-function commandLine({ port, uiPort, databaseFile, dynamicConfig }: DevServerOptions): string[] {
+function commandLine({ port, uiPort, metricsPort, databaseFile, dynamicConfig }: DevServerOptions): string[] {
   const settings = Object.entries({ ...DYNAMIC_CONFIG, ...dynamicConfig });
   return [
     ...['server', 'start-dev', '--disable-config-file', '--disable-config-env', '--log-level', 'error'],
     ...['--ip', LOOPBACK, '--port', String(port), '--ui-port', String(uiPort)],
+    ...(metricsPort ? ['--metrics-port', String(metricsPort)] : []),
     ...(databaseFile ? ['--db-filename', databaseFile, ...PRAGMAS.flatMap((text) => ['--sqlite-pragma', text])] : []),
     ...settings.flatMap(([key, value]) => ['--dynamic-config-value', `${key}=${JSON.stringify(value)}`]),
   ];

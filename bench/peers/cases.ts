@@ -1,11 +1,15 @@
-import type { TestCloud } from '../../test/support/cloud.js';
+import { onLab, type TestCloud } from '../../test/support/cloud.js';
 import { eventually } from '../../test/support/eventually.js';
 import { fault, SERVER_CREATE } from '../../test/support/fault-proxy.js';
 import type { Driver, Work } from '../contenders/contender.js';
 import type { Outcome } from '../programs.js';
+import { type Cores, labBusySeconds } from './cores.js';
 
 export type Metric =
-  'upSeconds' | 'upRequests' | 'downSeconds' | 'downRequests' | 'serversInCloud' | 'creates' | 'tries';
+  | `${'up' | 'down'}${'Seconds' | 'Requests' | 'FirstWrite' | 'CloudCpu'}`
+  | 'serversInCloud'
+  | 'creates'
+  | 'tries';
 export type Figures = Partial<Record<Metric, number>>;
 
 export interface Case {
@@ -13,6 +17,9 @@ export interface Case {
   title: string;
   servers: number;
   networked: boolean;
+  cores: Cores;
+  /** The ids of the contenders that take part by default. Absent for all. */
+  only?: string[];
   measure(driver: Driver, work: Work): Promise<Figures>;
 }
 
@@ -20,15 +27,24 @@ const PATIENCE = { timeoutMs: 600_000 };
 /** How often a user runs a failing command before giving up. */
 const MAX_TRIES = 8;
 
+const SPEED = { servers: 40, networked: true, measure: upAndDown };
+const FAULTY = {
+  servers: 20,
+  networked: false,
+  cores: 'shared',
+  only: ['floor', 'opentofu-10', 'opentofu-40', 'openstacksdk', 'muster'],
+} satisfies Partial<Case>;
+
 export const CASES: Case[] = [
-  { id: 'speed', title: 'Up and down', servers: 40, networked: true, measure: upAndDown },
-  { id: 'kill', title: 'Killed half way, then run again', servers: 20, networked: false, measure: killedHalfWay },
-  { id: '504', title: 'One create in four answered 504', servers: 20, networked: false, measure: lostAnswers },
+  { ...SPEED, id: 'speed', title: 'Up and down', cores: 'separate' },
+  { ...SPEED, id: 'shared', title: 'Up and down on shared cores', cores: 'shared', only: ['floor', 'lean-floor', 'muster'] },
+  { ...FAULTY, id: 'kill', title: 'Killed half way, then run again', measure: killedHalfWay },
+  { ...FAULTY, id: '504', title: 'One create in four answered 504', measure: lostAnswers },
 ];
 
 /** A time counts only if the cloud, asked directly, agrees that the work is done. */
-async function upAndDown(driver: Driver, { cloud, servers }: Work): Promise<Figures> {
-  const up = await timed(cloud, () => driver.up());
+async function upAndDown(this: Case, driver: Driver, { cloud, servers }: Work): Promise<Figures> {
+  const up = await timed(this, cloud, 'up', driver);
   const built = await cloud.servers();
   const usable = built.filter(({ status, addresses }) => status === 'ACTIVE' && Object.keys(addresses).length > 0);
   if (built.length !== servers || usable.length !== servers) {
@@ -36,9 +52,9 @@ async function upAndDown(driver: Driver, { cloud, servers }: Work): Promise<Figu
       `Wanted ${servers} servers; the cloud has ${built.length}, ${usable.length} ACTIVE with an address`,
     );
   }
-  const down = await timed(cloud, () => driver.down());
+  const down = await timed(this, cloud, 'down', driver);
   await cloud.assertEmpty();
-  return { upSeconds: up.seconds, upRequests: up.requests, downSeconds: down.seconds, downRequests: down.requests };
+  return { ...up, ...down };
 }
 
 async function killedHalfWay(driver: Driver, { cloud, servers }: Work): Promise<Figures> {
@@ -67,13 +83,19 @@ async function lostAnswers(driver: Driver, { cloud }: Work): Promise<Figures> {
   return { tries, ...(await countOnceSettled(cloud)) };
 }
 
-async function timed(cloud: TestCloud, act: () => Promise<Outcome>): Promise<{ seconds: number; requests: number }> {
-  cloud.proxy.resetLog();
-  const start = performance.now();
-  const { ok, output } = await act();
-  const seconds = Math.round(performance.now() - start) / 1000;
+async function timed({ cores }: Case, { proxy }: TestCloud, way: 'up' | 'down', driver: Driver): Promise<Figures> {
+  proxy.resetLog();
+  const [beganAtMs, busyBefore] = [Date.now(), labBusySeconds()];
+  const { ok, output } = await driver[way]();
+  const seconds = (Date.now() - beganAtMs) / 1000;
   if (!ok) throw new Error(`It failed:\n${output}`);
-  return { seconds, requests: cloud.proxy.count() };
+  const [firstWrite] = proxy.requests(way === 'up' ? SERVER_CREATE : { service: 'compute', method: 'DELETE' });
+  return {
+    [`${way}Seconds`]: seconds,
+    [`${way}Requests`]: proxy.count(),
+    [`${way}FirstWrite`]: firstWrite && (firstWrite.receivedAt - beganAtMs) / 1000,
+    ...(onLab && cores === 'separate' && { [`${way}CloudCpu`]: Number((labBusySeconds() - busyBefore).toFixed(2)) }),
+  };
 }
 
 /** Gives the number of tries. */

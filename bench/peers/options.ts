@@ -20,7 +20,7 @@ export function parseOptions(contenders: Contender[], cases: Case[]): Options {
   return new Command('peers')
     .description('Measures Muster and its peers on the same work: on the lab under run-suite, else on the simulator.')
     .option('--runs <n>', 'runs of each contender in each case; 0 only reports the saved ones', atLeast(0), 3)
-    .option('--servers <n>', 'servers in every case (default: 40 for speed, 20 for the others)', atLeast(1))
+    .option('--servers <n>', 'servers in every case (default: 40 for speed and shared, 20 for the others)', atLeast(1))
     .option('--only <ids>', `some of ${idsOf(contenders)}`, someOf(contenders))
     .option('--cases <ids>', `some of ${idsOf(cases)}`, someOf(cases))
     .option('--resume', 'count the saved runs towards --runs instead of replacing them')

@@ -1,12 +1,13 @@
 import type { Metric } from './cases.js';
 import { formatFigure, METRIC_TITLES, metricsOf, type Row, type Spread, type Summary } from './summary.js';
 
-/** Times are set against the least that the cloud allows, and requests against OpenTofu as it comes. */
-const BASELINES: Partial<Record<Metric, string>> = {
-  upSeconds: 'floor',
-  downSeconds: 'floor',
-  upRequests: 'opentofu-10',
-  downRequests: 'opentofu-10',
+const FLOORS = ['floor', 'lean-floor'];
+/** Times are set against the faster floor, and requests against OpenTofu as it comes. */
+const BASELINES: Partial<Record<Metric, string[]>> = {
+  upSeconds: FLOORS,
+  downSeconds: FLOORS,
+  upRequests: ['opentofu-10'],
+  downRequests: ['opentofu-10'],
 };
 
 /** Markdown, to read in a terminal or paste into the docs. */
@@ -15,7 +16,7 @@ export function report(summaries: Summary[]): string {
   const distinct = (values: string[]): string => [...new Set(values)].join('; ');
   return [
     ...summaries.map(section),
-    "Each figure is a median (least–most). × compares times with the floor's, and requests with OpenTofu's at parallelism 10.",
+    "Each figure is a median (least–most). × compares times with the faster floor's, and requests with OpenTofu's at parallelism 10.",
     `Versions: ${distinct(runs.map((run) => run.version))}.\nMachine: ${distinct(runs.map((run) => run.machine))}.`,
   ].join('\n\n');
 }
@@ -24,7 +25,9 @@ function section(summary: Summary): string {
   const { title, servers, networked } = summary.case;
   const metrics = metricsOf(summary);
   const cell = ({ spreads }: Row, metric: Metric): string => {
-    const baseline = summary.rows.find(({ contender }) => contender.id === BASELINES[metric])?.spreads[metric];
+    const [baseline] = summary.rows
+      .flatMap((row) => (BASELINES[metric]?.includes(row.contender.id) && row.spreads[metric]) || [])
+      .sort((a, b) => a.median - b.median);
     return spreads[metric] ? describe(spreads[metric], baseline) : '';
   };
   const header = ['', 'Runs', ...metrics.map((metric) => METRIC_TITLES[metric])];

@@ -23,8 +23,12 @@ export interface Summary {
 export const METRIC_TITLES: Record<Metric, string> = {
   upSeconds: 'Seconds up',
   upRequests: 'Requests up',
+  upFirstWrite: 'Seconds to the first create',
+  upCloudCpu: "Cloud's CPU up",
   downSeconds: 'Seconds down',
   downRequests: 'Requests down',
+  downFirstWrite: 'Seconds to the first delete',
+  downCloudCpu: "Cloud's CPU down",
   serversInCloud: 'Servers in the cloud',
   creates: 'Creates sent',
   tries: 'Commands run',

@@ -40,6 +40,8 @@ export interface MusterOptions {
   processes?: boolean;
   /** Needed to kill Temporal. An object is its dynamic configuration. */
   ownTemporal?: boolean | object;
+  /** Where that Temporal serves its metrics. */
+  temporalMetricsPort?: number;
 }
 
 const QUERY_TIMEOUT_MS = 10_000;
@@ -51,7 +53,7 @@ export async function startMuster(options: MusterOptions = {}) {
   const simulator = { ...options.cloud?.simulator, ...(bootMs !== undefined && { bootMs }) };
   const [cloud, server] = await Promise.all([
     startTestCloud({ quota, ...options.cloud, simulator }).then(closeAfterTest),
-    options.ownTemporal ? ownTemporal({ ...Object(options.ownTemporal) }).then(closeAfterTest) : sharedTemporal(),
+    options.ownTemporal ? ownTemporal({ ...Object(options.ownTemporal) }, options.temporalMetricsPort).then(closeAfterTest) : sharedTemporal(),
   ]);
   const t = await install(cloud, server, options);
   // Runs first: a request that a fault holds back would keep a worker from draining.

@@ -33,9 +33,9 @@ export function sharedTemporal() {
 }
 
 /** A server on a database file, which a test may kill and start again. */
-export async function ownTemporal(settings: object = {}) {
+export async function ownTemporal(settings: object = {}, metricsPort?: number) {
   const folder = await mkdtemp(join(tmpdir(), 'muster-temporal-'));
-  const options = { dynamicConfig: { ...dynamicConfig, ...settings }, databaseFile: join(folder, 'db') };
+  const options = { dynamicConfig: { ...dynamicConfig, ...settings }, databaseFile: join(folder, 'db'), metricsPort };
   return new TestTemporal(await startDevServer(options), folder, options);
 }
 
