@@ -97,5 +97,17 @@ export default defineConfig(
       ],
     },
   },
+  {
+    files: ['{workflows,model,protocol}/**/*.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: ':matches(Program, ExportNamedDeclaration) > VariableDeclaration[kind!="const"]',
+          message: "All workflow runs share this module, so it must not keep a run's state.",
+        },
+      ],
+    },
+  },
   { files: ['test/**'], languageOptions: { globals: globals.mocha } },
 );

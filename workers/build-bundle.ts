@@ -4,9 +4,14 @@ import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { BUNDLE_PATH } from './task-queues.js';
 
+const inWorkflows = (file: string): string => fileURLToPath(new URL(`../workflows/${file}`, import.meta.url));
+const [workflowsPath, interceptors] = [inWorkflows('index.js'), inWorkflows('interceptors.js')];
+
 const { code } = await bundleWorkflowCode({
-  workflowsPath: fileURLToPath(new URL('../workflows/index.js', import.meta.url)),
-  workflowInterceptorModules: [fileURLToPath(new URL('../workflows/interceptors.js', import.meta.url))],
+  workflowsPath,
+  workflowInterceptorModules: [interceptors],
+  // Loaded once and shared by all runs, so no module may keep a run's state. Otherwise each run loads them all again.
+  preloadModules: [workflowsPath, interceptors],
   logger: new DefaultLogger('WARN'),
 });
 

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import picocolors from 'picocolors';
-import { CONTROLS, withoutControls } from '../../model/text.js';
+import { replaceControls, withoutControls } from '../../model/text.js';
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 
@@ -34,7 +34,7 @@ export function toJson(data: unknown, indent = 0): string {
 
 /** For JSON or YAML in which every control character but the ends of lines is between double quotes. */
 export function escapeControls(text: string): string {
-  return text.replace(CONTROLS, (character) =>
+  return replaceControls(text, (character) =>
     character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }

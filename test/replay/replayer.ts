@@ -29,7 +29,9 @@ Runtime.install({ logger, telemetryOptions: { logging: { filter: 'off', forward:
 const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 async function bundle(workflowsPath: string, ...interceptors: string[]) {
   const workflowInterceptorModules = [...interceptors, beside('capture-inputs.ts')];
-  return (await bundleWorkflowCode({ workflowsPath, workflowInterceptorModules, logger })).code;
+  // As in a worker, Muster's own modules are shared by all runs. Only its bundle has interceptors.
+  const preloadModules = interceptors.length > 0 ? [workflowsPath, ...interceptors] : [];
+  return (await bundleWorkflowCode({ workflowsPath, workflowInterceptorModules, preloadModules, logger })).code;
 }
 const code = await bundle(join(DIST, 'workflows', 'index.js'), join(DIST, 'workflows', 'interceptors.js'));
 

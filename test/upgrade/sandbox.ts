@@ -23,10 +23,13 @@ export interface Replayed {
 }
 
 export async function bundle(dist: string) {
+  const workflowsPath = join(dist, 'workflows', 'index.js');
+  // The first release has no interceptors, and its runs share no modules.
+  const interceptors = [join(dist, 'workflows', 'interceptors.js')].filter((file) => existsSync(file));
   const { code } = await bundleWorkflowCode({
-    workflowsPath: join(dist, 'workflows', 'index.js'),
-    // The first release has no interceptors.
-    workflowInterceptorModules: [join(dist, 'workflows', 'interceptors.js')].filter((file) => existsSync(file)),
+    workflowsPath,
+    workflowInterceptorModules: interceptors,
+    preloadModules: interceptors.length > 0 ? [workflowsPath, ...interceptors] : [],
     logger,
   });
   return code;

@@ -4,15 +4,15 @@
 // task, so one marker there vouches for all of a release's patches.
 import { patched } from '@temporalio/workflow';
 
-/** Module state belongs to one run. */
-let beganInFormat2 = false;
+/** Runs share their modules, but each has its own globals. */
+const run = globalThis as { beganInFormat2?: boolean };
 
 /** Call this once, before the run's first wait. */
 export function markFormat(): void {
-  beganInFormat2 = patched('format-2');
+  run.beganInFormat2 = patched('format-2');
 }
 
 /** Read it as true. It is false only while replaying a history of format 1. A later format needs a marker of its own. */
 export function patchedInFormat2(id: string): boolean {
-  return patched(id) || beganInFormat2;
+  return patched(id) || run.beganInFormat2 === true;
 }
