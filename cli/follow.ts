@@ -1,5 +1,5 @@
-import { hasCode } from '../client/errors.js';
-import { MusterError, type Goal, type Muster, type Status } from '../client/index.js';
+import { hasCode, MusterError } from '../client/errors.js';
+import type { Goal, Muster, Status } from '../client/index.js';
 import { startProgress } from './render/progress.js';
 import { interruptible } from './session.js';
 

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { Muster } from '../client/index.js';
+import { Muster } from '../client/muster.js';
 
 export async function withMuster(work: (muster: Muster) => Promise<void>): Promise<void> {
   const muster = await Muster.connect();

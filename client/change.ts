@@ -2,7 +2,7 @@ import type { WorkflowHandle } from '@temporalio/client';
 import type { SignalDefinition } from '@temporalio/common';
 import type { Consent } from '../model/consent.js';
 import { refOf } from '../model/ref.js';
-import { MAX_REPLICAS, replicas as replicasSchema } from '../model/schema/pool.js';
+import { MAX_REPLICAS } from '../model/scaling.js';
 import type { Spec } from '../model/spec.js';
 import type { Listing } from '../protocol/listing.js';
 import {
@@ -104,7 +104,7 @@ export async function scalePool(
   if (target.kind !== 'Pool') {
     throw new MusterError('InvalidArgument', `${target.ref} is not a pool.`, 'Only pool/NAME can be scaled.');
   }
-  if (!replicasSchema.safeParse(replicas).success) {
+  if (!Number.isInteger(replicas) || replicas < 0 || replicas > MAX_REPLICAS) {
     const nextStep = `Give a whole number from 0 to ${MAX_REPLICAS}.`;
     throw new MusterError('InvalidArgument', `A pool cannot have ${replicas} replicas.`, nextStep);
   }

@@ -1,5 +1,7 @@
 import { parseDuration } from './duration.js';
 
+export const MAX_REPLICAS = 10_000;
+
 /** A pool's `scaling`, as it is written. */
 export interface Scaling {
   min?: number;

@@ -25,6 +25,7 @@ if (read(STAMP) !== sources) {
   run(process.execPath, 'dist/workers/build-bundle.js');
   run(process.execPath, 'node_modules/typescript/bin/tsc', '--project', 'dashboard/page');
   run(process.execPath, 'scripts/build-page.js', 'dist');
+  run(process.execPath, 'scripts/build-commands.js', 'dist');
   writeFileSync(STAMP, sources);
 }
 
@@ -44,7 +45,8 @@ function fingerprint() {
   const files = folders.flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)));
   const sources = files.filter((name) => /\.(tsx?|css|html|svg|json)$/.test(name)).sort();
   const hash = createHash('sha256');
-  for (const file of ['tsconfig.json', 'package-lock.json', 'scripts/build-page.js', ...sources]) {
+  const tools = ['tsconfig.json', 'package-lock.json', 'scripts/build-page.js', 'scripts/build-commands.js'];
+  for (const file of [...tools, ...sources]) {
     hash.update(`${file}\0${read(file)}\0`);
   }
   return hash.digest('hex');

@@ -1,4 +1,5 @@
-import { MusterError, type AnySpec, type Deletion, type Muster, type Status } from '../../client/index.js';
+import { MusterError } from '../../client/errors.js';
+import type { AnySpec, Deletion, Muster, Status } from '../../client/index.js';
 import { requireNarrowSelector } from '../../client/prune.js';
 import { refOf } from '../../model/ref.js';
 import { nameSome } from '../../model/text.js';
@@ -8,7 +9,6 @@ import { followAll, type WaitFlags } from '../follow.js';
 import { renderOutcomes } from '../render/status.js';
 import { printNotice, printResult } from '../render/terminal.js';
 import { withMuster } from '../session.js';
-import { loadFiles } from './specs.js';
 
 interface DeleteFlags extends WaitFlags {
   file?: string[];
@@ -23,7 +23,7 @@ const isPool = (ref: string): boolean => ref.startsWith('pool/');
 export async function remove(named: string[], flags: DeleteFlags): Promise<void> {
   const { file, selector, keep, force } = flags;
   requireOneSource(named, flags);
-  const specs = file ? await loadFiles(file) : [];
+  const specs = file ? await (await import('../load-files.js')).loadFiles(file) : [];
   const given = [...named, ...specs.map(refOf)];
   if (force && selector === undefined && !given.some(isPool)) {
     const message = given.length > 1 ? 'None of these is a pool.' : `${given[0]} is not a pool.`;

@@ -1,4 +1,5 @@
-import { MusterError, type Goal, type Listed, type ListOptions, type Muster, type Status } from '../../client/index.js';
+import { MusterError } from '../../client/errors.js';
+import type { Goal, Listed, ListOptions, Muster, Status } from '../../client/index.js';
 import { parseMemberName, parseRef, refOf, type AnyKind } from '../../model/ref.js';
 import { EXIT } from '../failure.js';
 import { followAll, type WaitFlags } from '../follow.js';
@@ -6,7 +7,6 @@ import { startWatchDisplay } from '../render/watch.js';
 import { renderList, widthFor } from '../render/list.js';
 import { renderExplanation, renderOutcomes, renderStatus } from '../render/status.js';
 import { printNotice, printResult } from '../render/terminal.js';
-import { asYaml } from '../render/yaml.js';
 import { interruptible, withMuster } from '../session.js';
 
 interface GetFlags {
@@ -82,6 +82,7 @@ async function getSpec(ref: Subject, flags: GetFlags): Promise<void> {
       '--spec is for one resource.',
       'Name it, as in muster get pool/ci --spec.',
     );
+  const { asYaml } = await import('../render/yaml.js');
   await withMuster(async (muster) => {
     await refuseMember(muster, ref);
     const spec = await muster.spec(ref);

@@ -1,4 +1,5 @@
-import { MusterError, type InventoryEntry, type InventoryOptions } from '../../client/index.js';
+import { MusterError } from '../../client/errors.js';
+import type { InventoryEntry, InventoryOptions } from '../../client/index.js';
 import { nameSome } from '../../model/text.js';
 import { renderAnsible, renderPrometheus, renderSshConfig, type Reachable } from '../render/inventory.js';
 import { printNotice, printResult } from '../render/terminal.js';

@@ -1,11 +1,5 @@
-import { hasCode } from '../../client/errors.js';
-import {
-  MusterError,
-  type LeaseRequest,
-  type LeaseStatus,
-  type ReleaseOptions,
-  type RenewOptions,
-} from '../../client/index.js';
+import { hasCode, MusterError } from '../../client/errors.js';
+import type { LeaseRequest, LeaseStatus, ReleaseOptions, RenewOptions } from '../../client/index.js';
 import { followAll, type WaitFlags } from '../follow.js';
 import { startProgress } from '../render/progress.js';
 import { renderOutcomes, renderStatus } from '../render/status.js';

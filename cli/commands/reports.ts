@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
-import { hasCode } from '../../client/errors.js';
-import { MusterError, type DoctorReport, type Muster } from '../../client/index.js';
+import { hasCode, MusterError } from '../../client/errors.js';
+import type { DoctorReport, Muster } from '../../client/index.js';
 import { EXIT } from '../failure.js';
 import { renderImport } from '../render/import.js';
 import { renderDoctor, renderOrphans, renderQuota } from '../render/reports.js';

@@ -1,4 +1,5 @@
-import { MusterError, type PlanItem, type Status } from '../../client/index.js';
+import { MusterError } from '../../client/errors.js';
+import type { PlanItem, Status } from '../../client/index.js';
 import { chooseRollback } from '../../client/revisions.js';
 import { confirm, requireTerminalOrYes } from '../confirm.js';
 import { EXIT } from '../failure.js';

@@ -2,8 +2,8 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
-import { hasCode } from '../../client/errors.js';
-import { MusterError, type LeasedMachine, type LeaseStatus, type WithLeaseOptions } from '../../client/index.js';
+import { hasCode, MusterError } from '../../client/errors.js';
+import type { LeasedMachine, LeaseStatus, WithLeaseOptions } from '../../client/index.js';
 import { describeOutage } from '../render/change-log.js';
 import { describeProblem } from '../render/phrases.js';
 import { startProgress } from '../render/progress.js';

@@ -1,14 +1,5 @@
-import {
-  loadSpecs,
-  MusterError,
-  type AnySpec,
-  type Applied,
-  type Consent,
-  type Muster,
-  type Pruned,
-  type PruneOptions,
-  type Status,
-} from '../../client/index.js';
+import type { AnySpec, Applied, Consent, Muster, Pruned, PruneOptions, Status } from '../../client/index.js';
+import { MusterError } from '../../client/errors.js';
 import { requirePrunable, unlessRefused, warnOfUnselected } from '../../client/prune.js';
 import { refOf } from '../../model/ref.js';
 import { nameSome } from '../../model/text.js';
@@ -16,6 +7,7 @@ import { confirmDeletions } from '../confirm-deletions.js';
 import { requireTerminalOrYes } from '../confirm.js';
 import { EXIT, reportFailure } from '../failure.js';
 import { followAll, type WaitFlags } from '../follow.js';
+import { loadFiles } from '../load-files.js';
 import { renderPlan } from '../render/plan.js';
 import { renderOutcomes } from '../render/status.js';
 import { printNotice, printResult } from '../render/terminal.js';
@@ -154,9 +146,4 @@ async function load({ file, prune, selector }: SpecFlags): Promise<{ specs: AnyS
   const specs = await loadFiles(file);
   if (prune) requirePrunable(specs, selector);
   return { specs, selector };
-}
-
-export function loadFiles(paths: string[]): Promise<AnySpec[]> {
-  if (paths.includes('-') && process.stdin.isTTY) printNotice('Reading specs from the terminal; end with Ctrl-D.');
-  return loadSpecs(paths);
 }

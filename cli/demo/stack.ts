@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client } from '@temporalio/client';
-import { Muster } from '../../client/index.js';
+import { Muster } from '../../client/muster.js';
 import { freePort } from '../../common/ports.js';
 import { openConnection } from '../../common/temporal-connection.js';
 import { startDevServer, type DevServer } from '../../dev-server/index.js';

@@ -1,13 +1,12 @@
 import { z } from 'zod';
-import type { Scaling } from '../scaling.js';
+import { MAX_REPLICAS, type Scaling } from '../scaling.js';
 import { cloud, count, duration, labels, name, positive, protect } from './common.js';
 import { plainTemplate, server, serverPolicy, type ServerTemplate } from './server.js';
 
-export const MAX_REPLICAS = 10_000;
 /** Leaves room in a DNS label for a hyphen and a five-digit slot. */
 const MAX_POOL_NAME = 57;
 
-export const replicas = count.max(MAX_REPLICAS, `must be at most ${MAX_REPLICAS}`);
+const replicas = count.max(MAX_REPLICAS, `must be at most ${MAX_REPLICAS}`);
 
 const scaling = z
   .strictObject({
