@@ -68,3 +68,8 @@ export interface PoolSlots {
 
 /** A pool has no answer until it has listed the cloud once. */
 export const slotsQuery = query<PoolSlots | undefined>('slots');
+
+/** A round of the audit that leaves its workflow nothing to do but wait for the next. */
+export function isQuiet(round: { watching: number; nudges: readonly unknown[]; problem?: unknown }): boolean {
+  return round.watching > 0 && round.nudges.length === 0 && !round.problem;
+}

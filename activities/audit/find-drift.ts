@@ -1,12 +1,13 @@
 // One round of the audit: compares a scope's cloud with its open workflows, and says which workflows to nudge.
 import type { Cause } from '../../model/reasons.js';
 import { refOf } from '../../model/ref.js';
-import type { LostCreate } from '../../protocol/audit.js';
+import { isQuiet, type LostCreate } from '../../protocol/audit.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { isIronicScope } from '../host/pin.js';
-import { classify } from '../support/failures.js';
+import { activityNow } from '../support/clock.js';
+import { classify, NoNews } from '../support/failures.js';
 import { attributeIs, listRuns, OPEN, type Run } from '../temporal/runs.js';
 import { compareNodes } from './compare-nodes.js';
 import { comparePools } from './compare-pools.js';
@@ -23,9 +24,18 @@ export interface DriftRequest {
   lateArrivals: LostCreate[];
   /** Only workers of the first release read this. */
   terminatedSinceMs?: number;
+  /** The call is a polling activity: Temporal repeats it at each interval until a round has something to report. */
+  untilNews?: boolean;
 }
 
 export async function findDrift(context: ActivityContext, request: DriftRequest): Promise<Findings> {
+  const findings = await compareScope(context, request);
+  if (!request.untilNews || !isQuiet(findings)) return findings;
+  const checkedAt = new Date(activityNow()).toISOString();
+  throw new NoNews(findings.intervalMs, `All ${findings.watching} workflows matched the cloud at ${checkedAt}.`);
+}
+
+async function compareScope(context: ActivityContext, request: DriftRequest): Promise<Findings> {
   const { client } = context;
   const { scope, lateArrivals: lostCreates } = request;
   const open = await listRuns(client, attributeIs('scope', scope), OPEN);

@@ -57,7 +57,10 @@ function classifyHttpError(error: HttpError): Cause {
 
 /** Thrown by a polling activity, which Temporal then tries again after this long. */
 export class NoNews extends Error {
-  constructor(readonly pauseMs: number) {
-    super('No news yet.');
+  constructor(
+    readonly pauseMs: number,
+    message = 'No news yet.',
+  ) {
+    super(message);
   }
 }

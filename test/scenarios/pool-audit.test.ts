@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { eventually } from '../support/eventually.js';
 import { fault, SERVER_CREATE } from '../support/fault-proxy.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
-import { deleteToNothing, idsByName, serverNames } from '../support/pools.js';
+import { audits, deleteToNothing, idsByName, serverNames } from '../support/pools.js';
 import { poolSpec } from '../support/specs.js';
-import { openRuns } from '../support/temporal-runs.js';
+import { describeRun, openRuns } from '../support/temporal-runs.js';
 
 const terminate = (t: TestMuster, ref: string) => t.temporal.workflow.getHandle(ref).terminate();
 
@@ -19,7 +19,43 @@ function holdBackOneCreate(t: TestMuster) {
   return async () => assert.equal((await deliver()).status, 202);
 }
 
+const describeAudit = (t: TestMuster) => describeRun(t.temporal, `audit/project/${t.cloud.projectId}/RegionOne`);
+
+const untilAuditIsQuiet = (t: TestMuster) =>
+  eventually(async () => {
+    const run = await describeAudit(t);
+    return /^All 2 workflows matched/.test(run.raw.pendingActivities?.[0]?.lastFailure?.message ?? '') && run;
+  });
+
 describe('audit', () => {
+  it('adds no event while nothing differs, and still wakes for a lost server', async () => {
+    const t = await startMuster();
+    await t.muster.apply(poolSpec('ci', 1));
+    await t.muster.wait('pool/ci');
+    const { historyLength } = await untilAuditIsQuiet(t);
+    await audits(t, 5);
+    assert.equal((await describeAudit(t)).historyLength, historyLength);
+
+    const { 'ci-0': lost } = await idsByName(t);
+    await t.cloud.deleteServer(lost);
+    await eventually(async () => ![undefined, lost].includes((await idsByName(t))['ci-0']));
+  });
+
+  it('is woken from a quiet spell by a lost create, and removes its late result', async () => {
+    const t = await startMuster();
+    await t.muster.apply(poolSpec('ci', 1));
+    await t.muster.wait('pool/ci');
+    await untilAuditIsQuiet(t);
+    const deliver = holdBackOneCreate(t);
+    await t.muster.apply(poolSpec('other', 1, {}, { settle: '3s' }));
+    await eventually(() => t.cloud.proxy.count(SERVER_CREATE) > 1);
+    await t.muster.delete('pool/other');
+    await t.muster.wait('pool/other', { for: 'deleted' });
+
+    await deliver();
+    await eventually(async () => (await serverNames(t)).join() === 'ci-0');
+  });
+
   it('removes the twin of a create that was held back longer than settle', async () => {
     const t = await startMuster();
     const deliver = holdBackOneCreate(t);

@@ -1,8 +1,8 @@
-import { continueAsNew, patched, setCurrentDetails, setHandler, sleep } from '@temporalio/workflow';
+import { continueAsNew, patched, setCurrentDetails, setHandler, sleep, TemporalFailure } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import { describeCause, type Cause } from '../../model/reasons.js';
-import { nudgeSignal, watchLostCreateSignal, type LostCreate } from '../../protocol/audit.js';
-import { activities } from '../runtime/activities.js';
+import { isQuiet, nudgeSignal, watchLostCreateSignal, type LostCreate } from '../../protocol/audit.js';
+import { activities, cancelWhen, pollingActivities } from '../runtime/activities.js';
 import { verbatim } from '../runtime/display.js';
 import { isoTime } from '../runtime/failures.js';
 import { historyIsLong, openCarried, STATE_VERSION } from '../runtime/history.js';
@@ -12,6 +12,7 @@ import { signalIfOpen } from '../runtime/signal-if-open.js';
 /** For workers of the first release, which look for terminated members by the time at which the members closed. */
 const OVERLAP_MS = 10_000;
 const RETRY_AFTER_MS = 5000;
+const SUMMARY = 'Compare the cloud with the open workflows';
 
 interface AuditState {
   version: number;
@@ -34,13 +35,19 @@ export async function auditScope(scope: string, carried?: AuditState): Promise<v
     { description: 'Watch for a create that may still arrive' },
   );
 
+  let wasQuiet = false;
   for (;;) {
-    const audit = await retryUntilDone(() => auditUnlessHistoryIsLong(scope, state), waitToRetry);
+    const mayPoll: boolean =
+      wasQuiet && state.lateArrivals.length === 0 && !historyIsLong() && patched('poll-while-quiet');
+    const news: Audit | undefined = mayPoll ? await auditUntilNews(scope, state) : undefined;
+    const audit: Audit | undefined =
+      news ?? (await retryUntilDone(() => auditUnlessHistoryIsLong(scope, state), waitToRetry));
     if (!audit) return continueAsNew<typeof auditScope>(scope, state);
     await Promise.all(audit.nudges.map(({ ref, nudge }) => signalIfOpen(ref, nudgeSignal, nudge)));
     state.terminatedSinceMs = audit.beganAtMs - OVERLAP_MS;
     state.lateArrivals = state.lateArrivals.filter((lost) => !isWatchOver(lost, audit));
     if (audit.watching === 0 && state.lateArrivals.length === 0) return;
+    wasQuiet = isQuiet(audit);
     setCurrentDetails(describeAudit(audit, state));
     await sleep(audit.intervalMs, { summary: 'Until the next audit' });
   }
@@ -52,7 +59,21 @@ async function auditUnlessHistoryIsLong(scope: string, state: AuditState): Promi
   const beganAtMs = Date.now();
   const request = { scope, lateArrivals, terminatedSinceMs };
   // This also deletes the late result of a lost create whose attempt has been undone.
-  return { ...(await activities('Compare the cloud with the open workflows').findDrift(request)), beganAtMs };
+  return { ...(await activities(SUMMARY).findDrift(request)), beganAtMs };
+}
+
+/** Quiet rounds add nothing to the history. Gives undefined if a round fails, or a lost create is to be watched for. */
+async function auditUntilNews(scope: string, state: AuditState): Promise<Audit | undefined> {
+  const beganAtMs = Date.now();
+  const request = { scope, lateArrivals: [], terminatedSinceMs: state.terminatedSinceMs, untilNews: true };
+  setCurrentDetails(`Nothing has differed since ${isoTime(beganAtMs)}. The pending activity shows the latest audit.`);
+  try {
+    const hasLostCreate = (): boolean => state.lateArrivals.length > 0;
+    return { ...(await cancelWhen(hasLostCreate, () => pollingActivities(SUMMARY).findDrift(request))), beganAtMs };
+  } catch (error) {
+    if (error instanceof TemporalFailure) return undefined;
+    throw error;
+  }
 }
 
 function waitToRetry(failure: Cause): Promise<void> {
@@ -66,9 +87,9 @@ function isWatchOver({ pin, watchUntilMs }: LostCreate, { beganAtMs, problem, un
   return !problem || (unread?.includes(pin.cloud) === false && patched('end-watches-by-cloud'));
 }
 
-function describeAudit({ beganAtMs, watching, nudges, problem }: Audit, { lateArrivals }: AuditState): string {
+function describeAudit({ watching, nudges, problem }: Audit, { lateArrivals }: AuditState): string {
   return [
-    `- **Last audit:** ${isoTime(beganAtMs)}`,
+    `- **Last audit:** ${isoTime(Date.now())}`,
     `- **Watching:** ${watching} workflows and ${lateArrivals.length} lost creates`,
     `- **Nudged:** ${nudges.length}`,
     ...(problem ? [`- **Problem:** ${verbatim(describeCause(problem))}`] : []),
