@@ -4,12 +4,28 @@ import { ledgerQuery, transactUpdate } from '../../protocol/ledger.js';
 import { eventually } from '../support/eventually.js';
 import { startMuster } from '../support/muster.js';
 import { deleteToNothing, idsByName, slotNames, untilMembersReady } from '../support/pools.js';
-import { patchedBuild } from '../support/private-build.js';
+import { BUNDLE, patchedBuild } from '../support/private-build.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
 import { applyUntilReady, untilProblem } from '../support/suite.js';
 import { describeRun, openRuns } from '../support/temporal-runs.js';
 
 describe('limits', () => {
+  it('a large pool has longer for a workflow task, for as long as it is large', async () => {
+    const build = await patchedBuild({ file: BUNDLE, find: /LARGE_POOL = \w+/g, replace: 'LARGE_POOL = 1' });
+    const t = await startMuster({ workerOptions: { build } });
+    const secondsInNextRun = async (replicas) => {
+      await t.muster.apply(poolSpec('ci', replicas));
+      await untilMembersReady(t, 'pool/ci', replicas);
+      const { runId } = await describeRun(t.temporal, 'pool/ci');
+      await t.muster.refresh('pool/ci');
+      await eventually(async () => (await describeRun(t.temporal, 'pool/ci')).runId !== runId);
+      return Number(
+        (await describeRun(t.temporal, 'pool/ci')).raw.executionConfig!.defaultWorkflowTaskTimeout!.seconds,
+      );
+    };
+    assert.deepEqual([await secondsInNextRun(2), await secondsInNextRun(1)], [60, 10]);
+  });
+
   it('a pool that has left 6,000 registrations behind still scales, counts them all, and ends', async () => {
     const t = await startMuster();
     await applyUntilReady(t, poolSpec('ci', 1));

@@ -112,7 +112,8 @@ export type Members = Record<number, Member>;
 export type SlottedMember = Member & { slot: number };
 
 export function listMembers(members: Members): SlottedMember[] {
-  return Object.entries(members).map(([slot, member]) => ({ ...member, slot: Number(slot) }));
+  // `Number` is a global, and in a workflow each use of one is slow.
+  return Object.entries(members).map(([slot, member]) => ({ ...member, slot: +slot }));
 }
 
 export const isLeaving = ({ state, dismissed }: Member): boolean => dismissed === true || state === 'leaving';

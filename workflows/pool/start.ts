@@ -36,12 +36,23 @@ import { describePool } from './summary.js';
 
 type PoolControls = Controls<PoolSpec, PoolData>;
 
+const LARGE_POOL = 1000;
+
+/**
+ * A task may have to replay the whole run, which takes a large pool on a busy worker longer than Temporal's usual 10 s.
+ * A small pool keeps those, as the timeout is also how long a dead worker's task is waited for.
+ */
+function nextTaskTimeoutMs({ members }: PoolData): number {
+  return Object.keys(members).length > LARGE_POOL ? 60_000 : 10_000;
+}
+
 export function startPool(spec: PoolSpec, start: Start | undefined): { pool: PoolContext; controls: PoolControls } {
   requireObject(spec);
   const pool = new ResourceContext(spec, start, {
     data: newPoolData(),
     storedKeys: POOL_STORED_KEYS,
     describe: describePool,
+    nextTaskTimeoutMs,
   });
   const controls = new Controls(pool, controlHooks(pool));
 

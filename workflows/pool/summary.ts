@@ -121,6 +121,7 @@ function awaitedLeasesCause({ data, spec, intent, ref }: PoolContext, { leased }
 
 /** Set if every member that the pool is still waiting for has been paused. */
 function pausedMemberCause({ data, spec }: PoolContext): Cause | undefined {
+  if (!Object.values(data.members).some(({ paused }) => paused)) return undefined;
   const awaited = listMembers(data.members).filter(
     (it) => isInFlight(it) || (it.state === 'leaving' && it.paused && !it.dismissed && pausedMembersStepAside(data)),
   );

@@ -59,6 +59,8 @@ interface ResourceOptions<S extends Spec, Data extends object> {
   describe(resource: ResourceContext<S, Data>): Description;
   /** Gives false while replaying a history whose worker concluded a pass without looking for a new spec. */
   heedsLateChange?(): boolean;
+  /** The workflow task timeout of the next run. Default: that of this run. */
+  nextTaskTimeoutMs?(data: Data): number;
 }
 
 /**
@@ -188,7 +190,11 @@ export class ResourceContext<S extends Spec, Data extends object> {
       await condition(allHandlersFinished);
       // Temporal would start the next run without the memo, and a ledger or an audit may look before that run sets it.
       const memo = Object.fromEntries(Object.entries(this.#display().memo).filter(([, value]) => value !== undefined));
-      await makeContinueAsNewFunc({ memo })(this.spec, carryState(this.#state, this.#options.storedKeys));
+      const workflowTaskTimeout = this.#options.nextTaskTimeoutMs?.(this.data);
+      await makeContinueAsNewFunc({ memo, workflowTaskTimeout })(
+        this.spec,
+        carryState(this.#state, this.#options.storedKeys),
+      );
     }
     if (this.interrupted) throw new Interrupted();
   }
