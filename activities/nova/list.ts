@@ -18,6 +18,18 @@ export function listAllServers(cloud: Cloud): Promise<Server[]> {
   return sharedServerList(cloud);
 }
 
+const sharedNameList = sharedList(listNames);
+
+/** Whether the project has this server, by a complete list of bare names that began after this call. */
+export async function isListed(cloud: Cloud, id: string): Promise<boolean> {
+  return (await sharedNameList(cloud)).some((server) => server.id === id);
+}
+
+export function listNames(cloud: Cloud): Promise<{ id: string; name?: string }[]> {
+  const list = (): Promise<{ id: string; name?: string }[]> => cloud.compute.listServerNames();
+  return listCompletely(cloud, list, ({ name }) => name === undefined);
+}
+
 /** Whether listing the whole project is cheaper than reading `count` servers by id. */
 export function isWorthAList(cloud: Cloud, count: number): boolean {
   return count >= Math.max(FEWEST_TO_SHARE, projectSize(cloud) / LISTED_PER_READ);
@@ -29,7 +41,7 @@ export function projectSize(cloud: Cloud): number {
 }
 
 /** Lists the whole project. Fails if the list is empty although Nova counts servers as used, or lacks a cell. */
-export async function listCompletely<T>(
+async function listCompletely<T>(
   cloud: Cloud,
   list: () => Promise<T[]>,
   isPartial: (server: T) => boolean | undefined,

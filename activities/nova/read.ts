@@ -4,7 +4,7 @@ import type { Cloud, Server } from '../../openstack/index.js';
 import { Batcher } from '../support/batcher.js';
 import { Failure } from '../support/failures.js';
 import { memoize } from '../support/memoize.js';
-import { isWorthAList, listAllServers } from './list.js';
+import { isListed, isWorthAList, listAllServers } from './list.js';
 
 /** Nova saves the ERROR status just before it saves the fault. */
 const FAULT_LAG_MS = 500;
@@ -16,6 +16,7 @@ export async function readServerById(cloud: Cloud, id: string): Promise<Server |
   const server = await cloud.compute.getServer(id);
   if (server?.partial) throw new Failure('CloudUnavailable', `Nova cannot reach the cell of server ${id}.`);
   if (server && server.status !== 'DELETED') return isReleased(server) ? undefined : server;
+  if (!(await isListed(cloud, id))) return undefined;
   const listed = (await listAllServers(cloud)).find((candidate) => candidate.id === id);
   if (!listed || listed.status === 'DELETED') return listed;
   throw new Failure('CloudUnavailable', `Nova says that server ${id} is gone, but lists it as ${listed.status}.`);

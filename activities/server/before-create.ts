@@ -3,7 +3,7 @@
 import type { Client } from '@temporalio/client';
 import type { Cloud, Server } from '../../openstack/index.js';
 import { isLiveServer, isSameOwner, type Owner, type StampedResource } from '../../protocol/stamp.js';
-import { asStampedServer, isStranger, listAllServers, listCompletely, projectSize } from '../nova/list.js';
+import { asStampedServer, isStranger, listAllServers, listNames, projectSize } from '../nova/list.js';
 import { readServerById } from '../nova/read.js';
 import { Batcher } from '../support/batcher.js';
 import { activityNow } from '../support/clock.js';
@@ -28,8 +28,7 @@ const namesOf = memoize(
   (cloud: Cloud) =>
     new Batcher((wanted: string[]) => {
       const containing = projectSize(cloud) > MAX_LISTED_WHOLE ? commonPrefix(wanted) : '';
-      const list = () => cloud.compute.listServerNames({ containing: containing || undefined });
-      return containing ? list() : listCompletely(cloud, list, ({ name }) => name === undefined);
+      return containing ? cloud.compute.listServerNames({ containing }) : listNames(cloud);
     }),
 );
 
