@@ -30,6 +30,8 @@ export class ActivityContext {
   readonly secrets: Secrets;
   private readonly clouds: Clouds;
   private readonly opened = new Map<string, Cloud>();
+  /** Emptied at each turn of the event loop. */
+  private readonly opening = new Map<string, Promise<Cloud>>();
 
   constructor(readonly options: ActivityOptions) {
     const { client, env, secretsDir, onRequest, onWarning } = options;
@@ -40,7 +42,11 @@ export class ActivityContext {
 
   /** Opens a cloud as its configuration now defines it. For a resource that has a pin, use `open` instead. */
   async openByName(name: string): Promise<Cloud> {
-    const cloud = await this.clouds.open(name);
+    // A poll's tick wakes all who wait at once, and they share one reading of the configuration.
+    const opening = this.opening.get(name) ?? this.clouds.open(name);
+    if (this.opening.size === 0) setImmediate(() => this.opening.clear());
+    this.opening.set(name, opening);
+    const cloud = await opening;
     this.opened.set(name, cloud);
     return cloud;
   }
