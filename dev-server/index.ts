@@ -35,6 +35,13 @@ const DYNAMIC_CONFIG = {
   'frontend.enableCancelWorkerPollsOnShutdown': true,
   // The creates of one cloud then never queue in front of another's.
   'matching.enableFairness': true,
+  // A worker is handed the activity that its workflow task asked for, which saves a trip through the task queue.
+  'system.enableActivityEagerExecution': true,
+  // A pool's members all need the pool's lock to start. By default they give up after 0.5 s, and try again a second later.
+  'history.cacheNonUserContextLockTimeout': '2s',
+  // The development server would read the search attributes from its database at each use, some forty times for a server.
+  'system.forceSearchAttributesCacheRefreshOnRead': false,
+  'system.namespaceCacheRefreshInterval': '500ms',
   // One process gains nothing from more partitions.
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,

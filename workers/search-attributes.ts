@@ -26,7 +26,7 @@ export async function ensureSearchAttributes(client: Client): Promise<void> {
       if (missing.length === 0) return;
       const searchAttributes = Object.fromEntries(missing.map(({ name, type }) => [name, TYPES[type].code]));
       await operatorService.addSearchAttributes({ namespace, searchAttributes });
-      return;
+      return await untilUsable(client);
     } catch (cause) {
       if (cause instanceof StartupError) throw cause;
       // Temporal Cloud and proxies have no operator API, and do not all refuse it in the same words.
@@ -48,6 +48,13 @@ function findMissing(present: Record<string, number>): Attribute[] {
     }
   }
   return WANTED.filter(({ name }) => !(name in present));
+}
+
+/** Temporal's caches may take seconds to know new attributes. If lists do not work at all, the worker starts anyway. */
+async function untilUsable(client: Client): Promise<void> {
+  const endAtMs = Date.now() + TRIES * PAUSE_MS;
+  while (Date.now() < endAtMs && !(await client.withDeadline(endAtMs, () => areUsable(client))))
+    await sleep(PAUSE_MS / 2);
 }
 
 /** For a worker without an operator's rights: a query fails if it names an attribute that is not there. */

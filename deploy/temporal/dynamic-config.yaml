@@ -7,3 +7,6 @@ matching.enableFairness:
 # Muster works within the default of 10, but shares it with the UI and with every `muster get`.
 frontend.namespaceRPS.visibility:
   - value: 100
+# A worker is handed the activity that its workflow task asked for, which saves a trip through the task queue.
+system.enableActivityEagerExecution:
+  - value: true

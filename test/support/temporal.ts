@@ -9,9 +9,15 @@ import { startDevServer, type DevServer, type DevServerOptions } from '../../dev
 import { eventually } from './eventually.js';
 import { tempFolder } from './temp-folder.js';
 
+const attributesReadAtEachUse = (value: boolean) => ({ 'system.forceSearchAttributesCacheRefreshOnRead': value });
+/** For `ownTemporal`: as `muster dev` and a production Temporal have it. */
+export const CACHED_ATTRIBUTES = attributesReadAtEachUse(false);
+
 const dynamicConfig = {
   // Each namespace would get idle workers of Temporal's own, for schedules and batches.
   'worker.perNamespaceWorkerCount': 0,
+  // Each test has a new namespace, and would wait for the caches to know its search attributes.
+  ...attributesReadAtEachUse(true),
   // What a production Temporal allows. The development server allows ten times as many.
   'frontend.namespaceRPS.visibility': 10,
 };
