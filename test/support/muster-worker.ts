@@ -65,6 +65,12 @@ function writeLine(line: string) {
   for (const [name, lines] of linesByNamespace) if (name === (namespace ?? name)) lines.push(line);
 }
 
+/** For its stack trace query, the SDK looks at every promise of the thread, which here includes the tests' and the cloud's. */
+async function stopTracingPromises() {
+  const { globalHandlers } = await import('@temporalio/worker/lib/workflow/vm-shared');
+  globalHandlers['stopPromiseHook']();
+}
+
 export async function startWorkerInProcess({ port, build, ...options }: TestWorkerOptions): Promise<TestWorker> {
   const dist = build ? join(build, 'dist') : DIST;
   const { startWorker }: typeof Workers = await import(pathToFileURL(join(dist, 'workers', 'index.js')).href);
@@ -75,6 +81,7 @@ export async function startWorkerInProcess({ port, build, ...options }: TestWork
   linesByNamespace.set(namespace, lines);
   const { prepareStackTrace } = Error;
   const worker = await startWorker({ ...options, listen: port ? { port } : undefined, logTo: { write: writeLine } });
+  await stopTracingPromises();
   Error.prepareStackTrace = prepareStackTrace; // the SDK's own would lose the tests' line numbers
   const needsProcess = () => {
     throw new Error("This worker is in the test's own process. Use startMuster({ processes: true })");

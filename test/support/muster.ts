@@ -53,7 +53,9 @@ export async function startMuster(options: MusterOptions = {}) {
   const simulator = { ...options.cloud?.simulator, ...(bootMs !== undefined && { bootMs }) };
   const [cloud, server] = await Promise.all([
     startTestCloud({ quota, ...options.cloud, simulator }).then(closeAfterTest),
-    options.ownTemporal ? ownTemporal({ ...Object(options.ownTemporal) }, options.temporalMetricsPort).then(closeAfterTest) : sharedTemporal(),
+    options.ownTemporal
+      ? ownTemporal({ ...Object(options.ownTemporal) }, options.temporalMetricsPort).then(closeAfterTest)
+      : sharedTemporal(),
   ]);
   const t = await install(cloud, server, options);
   // Runs first: a request that a fault holds back would keep a worker from draining.
