@@ -1,6 +1,7 @@
 // Muster's own costs, on the simulator, with default settings: `npm run bench:targets -- [NAME...]`.
 import { inspect } from 'node:util';
 import { closeFixtures } from '../test/support/muster-hooks.js';
+import { firstCreate, get } from './targets/commands.js';
 import { failover } from './targets/failover.js';
 import { fleet } from './targets/fleet.js';
 import { leaseLatency, leaseQueue } from './targets/leases.js';
@@ -9,6 +10,8 @@ import { largePool, scale } from './targets/scale.js';
 
 const MEASUREMENTS: Record<string, () => Promise<object>> = {
   'one-server': oneServer,
+  'first-create': firstCreate,
+  get,
   scale,
   'large-pool': largePool,
   failover,

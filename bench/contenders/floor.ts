@@ -53,7 +53,12 @@ function floorDriver(work: Work, polling: Polling): Driver {
   return { up: () => attempt(up), down: () => attempt(down), crash: kill, close: kill };
 }
 
-async function up(session: Session, polling: Polling, signal: AbortSignal, { servers, networked }: Work): Promise<void> {
+async function up(
+  session: Session,
+  polling: Polling,
+  signal: AbortSignal,
+  { servers, networked }: Work,
+): Promise<void> {
   const [images, networks, existing] = await Promise.all([
     session.list('image', `/images?name=${WANTED.image}`, 'images'),
     networked ? session.list('network', `/networks?name=${WANTED.network}`, 'networks') : undefined,

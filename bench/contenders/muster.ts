@@ -2,16 +2,14 @@ import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { Connection } from '@temporalio/client';
 import { stringify } from 'yaml';
 import { TASK_QUEUES } from '../../protocol/workflows.js';
 import { eventually } from '../../test/support/eventually.js';
+import { CLI, ROOT } from '../../test/support/muster-process.js';
 import { launch, run, type Program } from '../programs.js';
 import { commandDriver, WANTED, type Contender, type Driver, type Work } from './contender.js';
 
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const CLI = join(ROOT, 'dist', 'cli', 'main.js');
 /** The first start may have to fetch Temporal. */
 const START_TIMEOUT_MS = 300_000;
 

@@ -6,10 +6,7 @@ import type { Outcome } from '../programs.js';
 import { type Cores, labBusySeconds } from './cores.js';
 
 export type Metric =
-  | `${'up' | 'down'}${'Seconds' | 'Requests' | 'FirstWrite' | 'CloudCpu'}`
-  | 'serversInCloud'
-  | 'creates'
-  | 'tries';
+  `${'up' | 'down'}${'Seconds' | 'Requests' | 'FirstWrite' | 'CloudCpu'}` | 'serversInCloud' | 'creates' | 'tries';
 export type Figures = Partial<Record<Metric, number>>;
 
 export interface Case {
@@ -37,7 +34,13 @@ const FAULTY = {
 
 export const CASES: Case[] = [
   { ...SPEED, id: 'speed', title: 'Up and down', cores: 'separate' },
-  { ...SPEED, id: 'shared', title: 'Up and down on shared cores', cores: 'shared', only: ['floor', 'lean-floor', 'muster'] },
+  {
+    ...SPEED,
+    id: 'shared',
+    title: 'Up and down on shared cores',
+    cores: 'shared',
+    only: ['floor', 'lean-floor', 'muster'],
+  },
   { ...FAULTY, id: 'kill', title: 'Killed half way, then run again', measure: killedHalfWay },
   { ...FAULTY, id: '504', title: 'One create in four answered 504', measure: lostAnswers },
 ];

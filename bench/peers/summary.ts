@@ -54,14 +54,18 @@ export function formatFigure(value: number): string {
   return String(Math.round(value * 10) / 10);
 }
 
+export function spreadOf(unsorted: number[]): Spread {
+  const values = unsorted.toSorted((a, b) => a - b);
+  const middle = (values.length - 1) / 2;
+  const median = (values[Math.floor(middle)]! + values[Math.ceil(middle)]!) / 2;
+  return { median, min: values[0]!, max: values.at(-1)! };
+}
+
 function spreadsOf(runs: Run[]): Row['spreads'] {
   const spreads: Row['spreads'] = {};
   for (const metric of Object.keys(METRIC_TITLES) as Metric[]) {
-    const values = runs.flatMap(({ figures }) => figures[metric] ?? []).sort((a, b) => a - b);
-    if (values.length === 0) continue;
-    const middle = (values.length - 1) / 2;
-    const median = (values[Math.floor(middle)]! + values[Math.ceil(middle)]!) / 2;
-    spreads[metric] = { median, min: values[0]!, max: values.at(-1)! };
+    const values = runs.flatMap(({ figures }) => figures[metric] ?? []);
+    if (values.length > 0) spreads[metric] = spreadOf(values);
   }
   return spreads;
 }
