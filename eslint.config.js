@@ -99,6 +99,7 @@ export default defineConfig(
   },
   {
     files: ['{workflows,model,protocol}/**/*.ts'],
+    ignores: ['model/schema/**'],
     rules: {
       'no-restricted-syntax': [
         'error',
