@@ -1,4 +1,5 @@
-import { checkSpec as check, formatIssue } from '../model/schema/check.js';
+import { checkSpec as check } from '../model/schema/check.js';
+import { formatIssue } from '../model/spec-issue.js';
 import type { Spec } from '../model/spec.js';
 
 /** What is wrong with a spec that may have been typed into the Temporal UI. */

@@ -23,16 +23,12 @@ import { readHistory, readSpec, rollBack, type RollbackOptions } from './revisio
 import { readLogs, rebootServer, replaceServer, type LogsOptions, type ServerRequested } from './server-actions.js';
 import { slurmConfig, type SlurmConfig, type SlurmConfigOptions } from './slurm/config.js';
 import { slurmSync, type SlurmPass, type SlurmSyncOptions } from './slurm/sync.js';
+import { validateObjects } from './specs/validate.js';
 import { readExplanation, readStatus } from './status.js';
 import { Temporal } from './temporal.js';
 import { waitFor, watchStatus, type LeaseWaitOptions, type WaitOptions } from './wait.js';
 
 const LIST_INTERVAL_MS = 2000;
-
-/** The schemas are loaded on first use, as building them would slow every command that has no spec to check. */
-async function validateObjects(specs: Spec | readonly Spec[]): Promise<Spec[]> {
-  return (await import('./specs/validate.js')).validateObjects(specs);
-}
 
 /** Muster's client. It talks to Temporal alone, and needs no cloud credentials. A `ref` is such as `pool/ci`. */
 export class Muster {

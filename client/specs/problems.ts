@@ -1,4 +1,4 @@
-import { formatIssue } from '../../model/schema/check.js';
+import { formatIssue } from '../../model/spec-issue.js';
 import { MusterError, type SpecProblem } from '../errors.js';
 
 /** The first problem often causes the rest, and more lines would scroll it off the screen. */

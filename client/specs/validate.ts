@@ -1,11 +1,10 @@
 import { bootMacOf } from '../../model/mac-address.js';
 import { parseMemberName, refOf } from '../../model/ref.js';
-import { checkSpec, type SpecIssue } from '../../model/schema/check.js';
+import type { SpecIssue } from '../../model/schema/check.js';
 import type { Path } from '../../model/schema/shape.js';
 import type { Spec } from '../../model/spec.js';
 import type { SpecProblem } from '../errors.js';
 import { invalidSpec, placeOf } from './problems.js';
-import { inlineUserData } from './user-data.js';
 
 /** A value that is yet to be checked as a spec, and where it came from. */
 export interface SpecCandidate {
@@ -23,6 +22,12 @@ interface ValidSpec {
 
 /** Checks each spec, and all of them against each other. Throws one error with every problem. */
 export async function validate(candidates: SpecCandidate[], earlier: SpecProblem[] = []): Promise<Spec[]> {
+  // Loaded on first use, as building the schemas would slow every command that has no spec. Neither module throws a
+  // MusterError: some loaders give a dynamic import its own copy of that class.
+  const [{ checkSpec }, { inlineUserData }] = await Promise.all([
+    import('../../model/schema/check.js'),
+    import('./user-data.js'),
+  ]);
   const problems = [...earlier];
   const valid: ValidSpec[] = [];
   for (const from of candidates) {

@@ -28,10 +28,6 @@ export function checkSpec(input: unknown): SpecCheck {
   return { ok: false, issues: [{ path: unread, message }] };
 }
 
-export function formatIssue({ path, message }: SpecIssue): string {
-  return `${path.join('.') || 'the spec'}: ${message}`;
-}
-
 function isDeeperThan(levels: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levels === 0 || Object.values(value).some((item) => isDeeperThan(levels - 1, item));

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { parseSpecs } from '../../client/index.js';
 import { YamlFile } from '../../common/yaml/file.js';
-import { checkSpec, formatIssue } from '../../model/schema/check.js';
+import { checkSpec } from '../../model/schema/check.js';
+import { formatIssue } from '../../model/spec-issue.js';
 import { specJsonSchema } from '../../model/schema/shape.js';
 import { failure, POOL, SERVER, SERVER_YAML } from './samples.js';
 
