@@ -34,11 +34,11 @@ export function chart(summaries: Summary[]): string {
 }
 
 function panelsOf(summary: Summary): Panel[] {
-  const { title, servers } = summary.case;
+  const { title, servers, cores } = summary.case;
   const titleOf = (metric: Metric): string =>
     metric === 'serversInCloud'
       ? `${title}: servers, of ${servers} wanted`
-      : `${METRIC_TITLES[metric]}, ${servers} servers`;
+      : `${METRIC_TITLES[metric]}, ${servers} servers, ${cores} cores`;
   return metricsOf(summary)
     .filter((metric) => CHARTED.includes(metric))
     .map((metric) => ({ title: titleOf(metric), metric, rows: summary.rows }));
