@@ -156,14 +156,20 @@ for (const { commit, recordings } of RELEASES) {
         assert.equal(code, 0, `muster ${command}: ${stderr}`);
         return JSON.parse(stdout);
       };
+      // An audit may have the server read at any time, which its status shows as a step.
+      const statusBetweenSteps = (options = {}) =>
+        eventually(async () => {
+          const status = await muster('get server/ci-0', options);
+          return status.step === undefined && status;
+        });
 
       const old = await startDev(release);
       await muster('apply -f -', { build: release, input: JSON.stringify({ ...poolSpec('ci', 1), cloud: 'sim' }) });
-      const before = await muster('get server/ci-0', { build: release });
+      const before = await statusBetweenSteps({ build: release });
       assert.equal((await old.end('SIGINT')).code, 0);
 
       await startDev();
-      const now = await muster('get server/ci-0');
+      const now = await statusBetweenSteps();
       // The flavor and the zone come with the first audit.
       const { createdAt, flavor, zone } = now;
       assert.deepEqual({ flavor, zone, ...now }, { ...before, image: 'lab-image', createdAt, flavor, zone });
