@@ -26,6 +26,29 @@ describe('limits', () => {
     assert.deepEqual([await secondsInNextRun(2), await secondsInNextRun(1)], [60, 10]);
   });
 
+  it('a large pool deletes its members in waves, and a member that is held up takes no place in one', async () => {
+    const build = await patchedBuild({ file: BUNDLE, find: /MAX_DELETING = \w+/g, replace: 'MAX_DELETING = 2' });
+    const t = await startMuster({ workerOptions: { build } });
+    await applyUntilReady(t, poolSpec('ci', 6));
+    const ids = await idsByName(t);
+    const locked = [ids['ci-0'], ids['ci-1']];
+    for (const id of locked) await t.cloud.serverAction(id, { lock: null });
+
+    await t.muster.delete('pool/ci');
+    await eventually(async () => (await t.cloud.servers()).length === locked.length);
+    const { events } = await t.temporal.workflow.getHandle('pool/ci').fetchHistory();
+    const tasks = events!
+      .flatMap((event) => event.signalExternalWorkflowExecutionInitiatedEventAttributes ?? [])
+      .map((order) => Number(order.workflowTaskCompletedEventId));
+    const largestWave = Math.max(...tasks.map((task) => tasks.filter((each) => each === task).length));
+    assert.equal(largestWave, 2);
+
+    for (const id of locked) await t.cloud.serverAction(id, { unlock: null });
+    await t.muster.retry('pool/ci');
+    await t.muster.wait('pool/ci', { for: 'deleted' });
+    await t.cloud.assertEmpty();
+  });
+
   it('a pool that has left 6,000 registrations behind still scales, counts them all, and ends', async () => {
     const t = await startMuster();
     await applyUntilReady(t, poolSpec('ci', 1));

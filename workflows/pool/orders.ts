@@ -1,4 +1,5 @@
 // What a pool tells its members. An order is first queued on the member, and is sent at the end of a pass.
+import { patched } from '@temporalio/workflow';
 import { memberRef } from '../../model/ref.js';
 import type { ServerTemplate } from '../../model/spec.js';
 import { inPlaceSettingsOf, inPlaceValuesOf } from '../../protocol/in-place.js';
@@ -6,6 +7,7 @@ import { poolOrderSignal, type PoolOrder } from '../../protocol/membership.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
 import { registriesChangeInPlace } from '../server/in-place.js';
 import { batchSize } from './batch-size.js';
+import { paceDeletes } from './delete-pace.js';
 import { clearBlockedFlags, type Member } from './members.js';
 import type { PoolContext } from './state.js';
 
@@ -25,14 +27,17 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
   const { data, intent, spec } = pool;
   const pauseAndEnding = `${intent.paused},${intent.ending}`;
   if (data.lastBroadcast !== pauseAndEnding) {
-    queueOrders(pool, 'order');
+    const isFirstPass = data.lastBroadcast === undefined && !intent.paused && !intent.ending;
+    // A member that was just started to build has all this in its input. A wrong no from `patched` costs only a signal.
+    queueOrders(pool, 'order', ({ batch }) => !(isFirstPass && batch !== undefined && patched('no-first-order')));
     if (intent.ending) clearBlockedFlags(data.members);
   }
   data.lastBroadcast = pauseAndEnding;
 
-  const due = Object.entries(data.members).filter(
+  const queued = Object.entries(data.members).filter(
     ([, { queuedOrder, state }]) => queuedOrder && state !== 'lost' && state !== 'unconfirmed',
   );
+  const due = intent.ending === 'delete' ? paceDeletes(queued, data.members) : queued;
   const signals = due.slice(0, due.length && ordersPerTask(spec.server, due.length)).map(async ([slot, member]) => {
     const order = orderFor(pool, member);
     member.queuedOrder = member.recalled = undefined;

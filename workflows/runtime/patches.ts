@@ -14,5 +14,10 @@ export function markFormat(): void {
 
 /** Read it as true. It is false only while replaying a history of format 1. A later format needs a marker of its own. */
 export function patchedInFormat2(id: string): boolean {
-  return patched(id) || run.beganInFormat2 === true;
+  return patched(id) || beganInFormat2();
+}
+
+/** For a change that can wait until a run of format 1 has continued as new. It adds no marker. */
+export function beganInFormat2(): boolean {
+  return run.beganInFormat2 === true;
 }
