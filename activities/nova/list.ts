@@ -18,11 +18,11 @@ export function listAllServers(cloud: Cloud): Promise<Server[]> {
   return sharedServerList(cloud);
 }
 
-const sharedNameList = sharedList(listNames);
+const sharedIds = sharedList(async (cloud) => new Set((await listNames(cloud)).map(({ id }) => id)));
 
 /** Whether the project has this server, by a complete list of bare names that began after this call. */
 export async function isListed(cloud: Cloud, id: string): Promise<boolean> {
-  return (await sharedNameList(cloud)).some((server) => server.id === id);
+  return (await sharedIds(cloud)).has(id);
 }
 
 export function listNames(cloud: Cloud): Promise<{ id: string; name?: string }[]> {

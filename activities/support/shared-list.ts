@@ -6,7 +6,7 @@ import { memoize } from './memoize.js';
 const afterBreak = (_callers: unknown, last: LastBatch): number => last.endedAtMs + Math.min(2000, 3 * last.tookMs);
 
 /** Lets all who call `list` on a cloud at the same time share one request, which begins after they called. */
-export function sharedList<T>(list: (cloud: Cloud) => Promise<T[]>): (cloud: Cloud) => Promise<T[]> {
-  const batcherOf = memoize((cloud: Cloud) => new Batcher<void, T[]>(() => list(cloud), afterBreak));
+export function sharedList<List>(list: (cloud: Cloud) => Promise<List>): (cloud: Cloud) => Promise<List> {
+  const batcherOf = memoize((cloud: Cloud) => new Batcher<void, List>(() => list(cloud), afterBreak));
   return (cloud) => batcherOf(cloud).add();
 }

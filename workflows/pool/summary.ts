@@ -8,7 +8,7 @@ import { assign } from '../runtime/assign.js';
 import type { Description, Verdict } from '../runtime/resource.js';
 import type { Decision } from './decide.js';
 import { keptMemberCause } from './failed-members.js';
-import { countMembers, isInFlight, isLeaving, isUnsure, listMembers, type Counts, type Member } from './members.js';
+import { countMembers, isInFlight, isLeaving, isUnsure, type Counts, type Member } from './members.js';
 import { confirmSpec, outdatedSpecCause } from './newer-members.js';
 import { buildOf, rolloutOf, standingOf } from './observe.js';
 import { hasTurnover, isToBeRolled, type Standing } from './situation.js';
@@ -121,12 +121,12 @@ function awaitedLeasesCause({ data, spec, intent, ref }: PoolContext, { leased }
 
 /** Set if every member that the pool is still waiting for has been paused. */
 function pausedMemberCause({ data, spec }: PoolContext): Cause | undefined {
-  if (!Object.values(data.members).some(({ paused }) => paused)) return undefined;
-  const awaited = listMembers(data.members).filter(
-    (it) => isInFlight(it) || (it.state === 'leaving' && it.paused && !it.dismissed && pausedMembersStepAside(data)),
+  const awaited = Object.entries(data.members).filter(
+    ([, it]) =>
+      isInFlight(it) || (it.state === 'leaving' && it.paused && !it.dismissed && pausedMembersStepAside(data)),
   );
-  if (!awaited[0] || !awaited.every(({ paused }) => paused)) return undefined;
-  const ref = memberRef(spec.name, awaited[0].slot);
+  if (!awaited[0] || !awaited.every(([, { paused }]) => paused)) return undefined;
+  const ref = memberRef(spec.name, Number(awaited[0][0]));
   const remedy = `Let it go on with muster resume ${ref}, or delete it to have it replaced.`;
   return { reason: 'MemberPaused', message: `${ref} was paused before it was Ready.`, remedy };
 }
