@@ -41,7 +41,7 @@ export interface Target {
 }
 
 const ROOT = { username: 'admin', password: 'admin', projectName: 'admin' };
-const LAB_SCRIPT = fileURLToPath(new URL('../lab/lab', import.meta.url));
+export const LAB_SCRIPT = fileURLToPath(new URL('../lab/lab', import.meta.url));
 
 let lab: Promise<Target> | undefined;
 

@@ -1,8 +1,8 @@
-import { continueAsNew, patched, setCurrentDetails, setHandler, sleep, TemporalFailure } from '@temporalio/workflow';
+import { continueAsNew, patched, setCurrentDetails, setHandler, sleep } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import { describeCause, type Cause } from '../../model/reasons.js';
 import { isQuiet, nudgeSignal, watchLostCreateSignal, type LostCreate } from '../../protocol/audit.js';
-import { activities, cancelWhen, pollingActivities } from '../runtime/activities.js';
+import { activities, pollUnless } from '../runtime/activities.js';
 import { verbatim } from '../runtime/display.js';
 import { isoTime } from '../runtime/failures.js';
 import { historyIsLong, openCarried, STATE_VERSION } from '../runtime/history.js';
@@ -67,13 +67,9 @@ async function auditUntilNews(scope: string, state: AuditState): Promise<Audit |
   const beganAtMs = Date.now();
   const request = { scope, lateArrivals: [], terminatedSinceMs: state.terminatedSinceMs, untilNews: true };
   setCurrentDetails(`Nothing has differed since ${isoTime(beganAtMs)}. The pending activity shows the latest audit.`);
-  try {
-    const hasLostCreate = (): boolean => state.lateArrivals.length > 0;
-    return { ...(await cancelWhen(hasLostCreate, () => pollingActivities(SUMMARY).findDrift(request))), beganAtMs };
-  } catch (error) {
-    if (error instanceof TemporalFailure) return undefined;
-    throw error;
-  }
+  const hasLostCreate = (): boolean => state.lateArrivals.length > 0;
+  const news = await pollUnless(hasLostCreate, SUMMARY, (polling) => polling.findDrift(request));
+  return news && { ...news, beganAtMs };
 }
 
 function waitToRetry(failure: Cause): Promise<void> {

@@ -74,7 +74,7 @@ export async function tryBriefly<T>(
  * For an activity that fails for as long as it has no news, and says when to try again. Temporal's retries are then the
  * poll: they add nothing to the history, and hold no worker slot in between. A cancel waits for the try that is running.
  */
-export function pollingActivities(summary: string): Activities {
+function pollingActivities(summary: string): Activities {
   return bySourceName(
     proxyActivities({
       summary,
@@ -113,6 +113,18 @@ export async function cancelWhen<T>(unwanted: () => boolean, work: () => Promise
   await condition(() => finished || unwanted());
   if (!finished) scope.cancel();
   return result;
+}
+
+/** Runs a polling activity until it has news. Gives undefined if it fails, or is cancelled as `unwanted` holds. */
+export function pollUnless<T>(
+  unwanted: () => boolean,
+  summary: string,
+  call: (activities: Activities) => Promise<T>,
+): Promise<T | undefined> {
+  return cancelWhen(unwanted, () => call(pollingActivities(summary))).catch((error: unknown) => {
+    if (error instanceof TemporalFailure) return undefined;
+    throw error;
+  });
 }
 
 function bySourceName<Proxied>(byStoredName: Record<string, unknown>): Proxied {

@@ -1,10 +1,4 @@
-import {
-  allHandlersFinished,
-  condition,
-  isCancellation,
-  makeContinueAsNewFunc,
-  TemporalFailure,
-} from '@temporalio/workflow';
+import { allHandlersFinished, condition, isCancellation, makeContinueAsNewFunc } from '@temporalio/workflow';
 import type { Activities } from '../../activities/index.js';
 import { formatDuration } from '../../model/duration.js';
 import type { Policy } from '../../model/policy.js';
@@ -15,7 +9,7 @@ import { listingOf, type Build } from '../../protocol/listing.js';
 import type { Memo } from '../../protocol/memo.js';
 import type { Pin } from '../../protocol/pin.js';
 import type { StoredKeys } from '../../protocol/stored-keys.js';
-import { activities, cancelWhen, localThenRegular, pollingActivities } from './activities.js';
+import { activities, cancelWhen, localThenRegular, pollUnless } from './activities.js';
 import { publish } from './display.js';
 import { AttemptFailed, causeOf, Interrupted, isoTime } from './failures.js';
 import { historyIsLong } from './history.js';
@@ -259,10 +253,7 @@ export class ResourceContext<S extends Spec, Data extends object> {
     await this.waitWhilePaused(doing);
     const isUnwanted = (): boolean =>
       this.interrupted || this.#runIsOver || this.spec !== spec || (intent.paused && !this.#scope.uninterruptible);
-    return cancelWhen(isUnwanted, () => call(pollingActivities(summary))).catch((error: unknown) => {
-      if (error instanceof TemporalFailure) return undefined;
-      throw error;
-    });
+    return pollUnless(isUnwanted, summary, call);
   }
 
   /** Shows a failure as `call` does, and returns when it is time to call again. Some causes end the attempt instead. */
