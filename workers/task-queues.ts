@@ -1,16 +1,17 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import type { WorkerOptions as TemporalWorkerOptions } from '@temporalio/worker';
+import type { WorkerOptions as TemporalWorkerOptions, WorkerTuner } from '@temporalio/worker';
 import { StartupError } from '../common/startup-error.js';
 import { TASK_QUEUES } from '../protocol/workflows.js';
 import { CreateSlotSupplier } from './create-slots.js';
+import { WorkflowSlotSupplier } from './workflow-slots.js';
 
 export const BUNDLE_PATH = fileURLToPath(new URL('./workflow-bundle.cjs', import.meta.url));
 
 /** A polling activity takes a worker slot, and costs little else. One cloud or registry gets at most half the slots. */
 export const ACTIVITY_SLOTS = 4000;
 /**
- * A workflow task times out 10 s after it is taken. With many more worker slots, a busy worker finishes all tasks
+ * The most that `WorkflowSlotSupplier` widens to. With many more worker slots, a busy worker finishes all tasks
  * too late. With far fewer, the ledger's batches get small, as a task keeps its worker slot while it waits for a batch.
  */
 const WORKFLOW_TASK_SLOTS = 30;
@@ -38,6 +39,16 @@ const FEW = { type: 'fixed-size', numSlots: 2 } as const;
 /** A tuner must name every kind of worker slot, and the creates' queue has only activities. */
 const UNUSED_SLOTS = { workflowTaskSlotSupplier: FEW, localActivityTaskSlotSupplier: FEW, nexusTaskSlotSupplier: FEW };
 
+function workflowTuner(): WorkerTuner {
+  const forActivities = { type: 'fixed-size', numSlots: ACTIVITY_SLOTS } as const;
+  return {
+    ...UNUSED_SLOTS,
+    workflowTaskSlotSupplier: new WorkflowSlotSupplier(WORKFLOW_TASK_SLOTS),
+    activityTaskSlotSupplier: forActivities,
+    localActivityTaskSlotSupplier: forActivities,
+  };
+}
+
 /** The three Temporal workers of one process. */
 export function workerOptionsPerQueue(
   activities: { regular: object; creates: object },
@@ -49,17 +60,19 @@ export function workerOptionsPerQueue(
     ...WORKFLOW_CODE_TIMEOUT,
     workflowBundle: { codePath: BUNDLE_PATH },
     activities: activities.regular,
-    maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
-    maxConcurrentLocalActivityExecutions: ACTIVITY_SLOTS,
-    maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASK_SLOTS,
     // How long a dead worker's workflows wait for it before another takes them.
     stickyQueueScheduleToStartTimeout: '3s',
     shutdownGraceTime: GRACE_MS,
   } as const;
 
   return [
-    { ...withWorkflows, taskQueue: TASK_QUEUES.machines, maxCachedWorkflows: CACHED_MACHINES },
-    { ...withWorkflows, taskQueue: TASK_QUEUES.control, maxCachedWorkflows: CACHED_CONTROLLERS },
+    { ...withWorkflows, taskQueue: TASK_QUEUES.machines, tuner: workflowTuner(), maxCachedWorkflows: CACHED_MACHINES },
+    {
+      ...withWorkflows,
+      taskQueue: TASK_QUEUES.control,
+      tuner: workflowTuner(),
+      maxCachedWorkflows: CACHED_CONTROLLERS,
+    },
     {
       ...COMMON,
       taskQueue: TASK_QUEUES.creates,
