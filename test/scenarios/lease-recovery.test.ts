@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { eventually } from '../support/eventually.js';
+import { fault } from '../support/fault-proxy.js';
 import {
   assertUntouched,
   cloudIds,
@@ -104,5 +105,31 @@ describe('a holder keeps its machine', () => {
     await t.muster.scale('pool/ci', 0);
     await t.until('pool/ci', ({ problem }) => problem?.message === 'The scale-down waits for lease/job.', LONG);
     await assertUntouched(t, held);
+  });
+});
+
+describe('a used machine', () => {
+  it('is not leased again after its member was reset to before the create, and ended without it', async () => {
+    const t = await startMuster();
+    const spec = scalingPoolSpec('ci', { max: 1, spare: 1, idleTimeout: '2s' });
+    await applyUntilReady(t, spec);
+    const used = await lease(t, 'job', { pool: 'ci' });
+    await lease(t, 'next', { pool: 'ci', detach: true });
+
+    // The member cannot look for its server before it is told to go, so it is the next member that finds the server.
+    const outage = t.cloud.proxy.on({ service: 'compute', method: 'GET' }, fault.answer(503));
+    await resetWorkflow(t.temporal, 'server/ci-0');
+    const { runId } = await describeRun(t.temporal, 'server/ci-0');
+    await t.muster.release(used.ref);
+    await eventually(async () => (await describeRun(t.temporal, 'server/ci-0')).runId !== runId);
+    outage.remove();
+
+    const next = await eventually(async () => {
+      await t.muster.apply(spec); // The remedy of HistoryOutdated.
+      const status = await t.muster.get('lease/next');
+      return status.phase === 'Ready' && status;
+    });
+    assert.notDeepEqual(serverIds(next), serverIds(used));
+    assert.deepEqual(await cloudIds(t), serverIds(next));
   });
 });

@@ -50,6 +50,9 @@ export function applyMemberReport(pool: PoolContext, sent: MemberReport): void {
   // A member that an earlier run of this pool started may report before it is asked to.
   const member = known ?? addMember(data, slot, { state, template, queuedOrder: 'order' });
   if (isNewerThanHistory(pool, known, report) && distrustsOutdatedSpec()) member.newerThanHistory = true;
+  // The member has picked up a server that it did not build, and which a lease may have had.
+  const hasFoundServer = report.foundNewerAtMs !== undefined && report.foundNewerAtMs !== member.foundNewerAtMs;
+  if (hasFoundServer && 'scaling' in pool.spec) member.unproven = true;
   if (!member.dismissed) member.foundNewerAtMs = report.foundNewerAtMs;
   if (problem && problem.reason !== member.reason && state !== 'waiting') {
     progress.addEvent(`${name}: ${describeCause(problem)}`, problem.reason);
