@@ -6,6 +6,7 @@ import { failover } from './targets/failover.js';
 import { fleet } from './targets/fleet.js';
 import { leaseLatency, leaseQueue } from './targets/leases.js';
 import { oneServer } from './targets/one-server.js';
+import { restart } from './targets/restart.js';
 import { largePool, scale } from './targets/scale.js';
 
 const MEASUREMENTS: Record<string, () => Promise<object>> = {
@@ -15,6 +16,7 @@ const MEASUREMENTS: Record<string, () => Promise<object>> = {
   scale,
   'large-pool': largePool,
   failover,
+  restart,
   fleet,
   'lease-latency': leaseLatency,
   'lease-queue': leaseQueue,
