@@ -1,6 +1,7 @@
-import { EventEmitter, once } from 'node:events';
+import { EventEmitter } from 'node:events';
 import type { ActivitySlotInfo, CustomSlotSupplier, SlotPermit } from '@temporalio/worker';
 import { CREATE_OVERDUE_MS } from '../activities/index.js';
+import { waitForSlot } from './wait-for-slot.js';
 
 interface WorkerSlot {
   timer?: NodeJS.Timeout;
@@ -17,12 +18,8 @@ export class CreateSlotSupplier implements CustomSlotSupplier<ActivitySlotInfo> 
 
   constructor(private free: number) {}
 
-  async reserveSlot(_context: unknown, signal: AbortSignal): Promise<SlotPermit> {
-    for (;;) {
-      const permit = this.tryReserveSlot();
-      if (permit) return permit;
-      await once(this.returns, 'slot', { signal });
-    }
+  reserveSlot(_context: unknown, signal: AbortSignal): Promise<SlotPermit> {
+    return waitForSlot(() => this.tryReserveSlot(), this.returns, signal);
   }
 
   tryReserveSlot(): WorkerSlot | null {
@@ -40,6 +37,6 @@ export class CreateSlotSupplier implements CustomSlotSupplier<ActivitySlotInfo> 
     if (permit.returned) return;
     permit.returned = true;
     this.free++;
-    this.returns.emit('slot');
+    this.returns.emit('room');
   }
 }

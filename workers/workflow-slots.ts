@@ -1,5 +1,6 @@
-import { EventEmitter, once } from 'node:events';
+import { EventEmitter } from 'node:events';
 import type { CustomSlotSupplier, SlotReserveContext, WorkflowSlotInfo } from '@temporalio/worker';
+import { waitForSlot } from './wait-for-slot.js';
 
 /** How many tasks a worker takes at once after a rest. */
 const FIRST_WIDTH = 3;
@@ -33,12 +34,8 @@ export class WorkflowSlotSupplier implements CustomSlotSupplier<WorkflowSlotInfo
 
   constructor(private readonly maxWidth: number) {}
 
-  async reserveSlot(queue: Queue, signal: AbortSignal): Promise<WorkerSlot> {
-    for (;;) {
-      const permit = this.tryReserveSlot(queue);
-      if (permit) return permit;
-      await once(this.changes, 'room', { signal });
-    }
+  reserveSlot(queue: Queue, signal: AbortSignal): Promise<WorkerSlot> {
+    return waitForSlot(() => this.tryReserveSlot(queue), this.changes, signal);
   }
 
   tryReserveSlot({ isSticky }: Queue): WorkerSlot | null {

@@ -59,6 +59,14 @@ describe("a worker's slots for workflow tasks", () => {
     });
   });
 
+  it("end a poller's wait with the reason of the shutdown, which the SDK does not log", async () => {
+    for (let polls = 0; polls < 3; polls++) slots.tryReserveSlot(NORMAL);
+    const shutdown = new AbortController();
+    const waiting = slots.reserveSlot(NORMAL, shutdown.signal);
+    shutdown.abort();
+    await assert.rejects(waiting, (error) => error === shutdown.signal.reason);
+  });
+
   it('wake a poller when one is free', async () => {
     const [first] = [1, 2, 3].map(() => slots.tryReserveSlot(NORMAL));
     const waiting = slots.reserveSlot(NORMAL, new AbortController().signal);
