@@ -36,7 +36,7 @@ const COMMON = {
 } as const;
 
 const FEW = { type: 'fixed-size', numSlots: 2 } as const;
-/** A tuner must name every kind of worker slot, and the creates' queue has only activities. */
+/** A tuner must name every kind of worker slot, also those that its queue has no use for. */
 const UNUSED_SLOTS = { workflowTaskSlotSupplier: FEW, localActivityTaskSlotSupplier: FEW, nexusTaskSlotSupplier: FEW };
 
 function workflowTuner(): WorkerTuner {

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { memberRef } from '../../model/ref.js';
 import { eventually } from '../../test/support/eventually.js';
 import { describeRun } from '../../test/support/temporal-runs.js';
 import { PATIENCE, pool, rounded, startBench } from './setup.js';
@@ -13,7 +14,7 @@ export async function restart(): Promise<object> {
   const t = await startBench({ processes: true });
   const specs = Array.from({ length: POOLS }, (_, index) => ({ ...pool(REPLICAS), name: `p${index}` }));
   const pools = specs.map(({ name }) => `pool/${name}`);
-  const members = specs.flatMap(({ name }) => Array.from({ length: REPLICAS }, (_, slot) => `server/${name}-${slot}`));
+  const members = specs.flatMap(({ name }) => Array.from({ length: REPLICAS }, (_, slot) => memberRef(name, slot)));
   const untilAll = (paused: boolean): Promise<unknown> =>
     Promise.all(
       [...pools, ...members].map((ref) =>

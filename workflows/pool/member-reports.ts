@@ -50,9 +50,8 @@ export function applyMemberReport(pool: PoolContext, sent: MemberReport): void {
   // A member that an earlier run of this pool started may report before it is asked to.
   const member = known ?? addMember(data, slot, { state, template, queuedOrder: 'order' });
   if (isNewerThanHistory(pool, known, report) && distrustsOutdatedSpec()) member.newerThanHistory = true;
-  // The member has picked up a server that it did not build, and which a lease may have had.
-  const hasFoundServer = report.foundNewerAtMs !== undefined && report.foundNewerAtMs !== member.foundNewerAtMs;
-  if (hasFoundServer && 'scaling' in pool.spec) member.unproven = true;
+  // A lease may have had the server.
+  if (hasFoundServer(member, report) && 'scaling' in pool.spec) member.unproven = true;
   if (!member.dismissed) member.foundNewerAtMs = report.foundNewerAtMs;
   if (problem && problem.reason !== member.reason && state !== 'waiting') {
     progress.addEvent(`${name}: ${describeCause(problem)}`, problem.reason);
@@ -102,6 +101,10 @@ export function applyMemberReport(pool: PoolContext, sent: MemberReport): void {
 
 function isNewerThanHistory({ data, intent }: PoolContext, known: Member | undefined, report: MemberReport): boolean {
   if (!known) return data.discovered && !intent.ending;
-  const { foundNewerAtMs = 0 } = report;
-  return foundNewerAtMs !== known.foundNewerAtMs && foundNewerAtMs > (data.specConfirmedAtMs ?? 0);
+  return hasFoundServer(known, report) && (report.foundNewerAtMs ?? 0) > (data.specConfirmedAtMs ?? 0);
+}
+
+/** Whether the report is the first to say that the member has picked up a server that it did not build. */
+function hasFoundServer(member: Member, { foundNewerAtMs }: MemberReport): boolean {
+  return foundNewerAtMs !== undefined && foundNewerAtMs !== member.foundNewerAtMs;
 }
