@@ -38,12 +38,19 @@ export function describeReplicas({ wanted, ready, leased, idle, ...others }: Rep
   return [`${ready} of ${wanted} ready`, ...rest].join(', ');
 }
 
+/** A machine that is gone can still leave something behind, such as a data volume. */
+function describeKept({ kept = [], keptUnlisted = 0 }: Pick<Listed, 'kept' | 'keptUnlisted'>): string {
+  if (kept.some(({ kind }) => kind === 'server' || kind === 'node')) return 'no longer managed, but not removed';
+  const count = kept.length + keptUnlisted;
+  return count === 0 ? '' : `${count} thing${count > 1 ? 's' : ''} kept`;
+}
+
 /** What matters most about a resource after its phase and problem. */
 export function detailOf(status: StatusOrListed): string {
   const { phase, replicas, addresses = [], provisionState, powerState, step = '' } = status;
   if (phase === 'Terminated') return 'apply its spec again to pick it up';
   if (status.kind === 'Lease') return detailOfLease(status);
-  if (phase === 'Deleted') return status.kept?.length ? 'no longer managed, but not removed' : '';
+  if (phase === 'Deleted') return describeKept(status);
   if (replicas) return describeReplicas(replicas, status.waitingLeases);
   if (phase !== 'Ready') return step;
   const holder = status.lease && `held by ${status.lease}`;

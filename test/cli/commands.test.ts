@@ -45,8 +45,18 @@ describe('muster', () => {
 
     assert.equal((await run(t, 'scale pool/ci 2 --json')).json.status.replicas.ready, 2);
     assert.match((await run(t, 'get pool/ci')).stdout, /2 of 2 ready[^]*server\/ci-0[^]*server\/ci-1/);
-    assert.match((await run(t, 'delete pool/ci --yes --keep')).stdout, /Left in the cloud:[^]*ci-0/);
+    const { stdout } = await run(t, 'delete pool/ci --yes --keep');
+    assert.match(stdout, /no longer managed, but not removed\nLeft in the cloud:[^]*ci-0/);
     assert.equal((await t.cloud.servers()).length, 2);
+  });
+
+  it('does not call a deleted server "not removed" because its data volume stays', async () => {
+    const t = await startMuster();
+    const server = { ...SERVER.server, volumes: [{ name: 'data', sizeGb: 1 }] };
+    await run(t, 'apply -f -', { specs: [{ ...SERVER, server }] });
+    const { stdout } = await run(t, 'delete server/web --yes');
+    assert.match(stdout, /^server\/web +Deleted +1 thing kept\nLeft in the cloud:\n +volume +web-data/);
+    assert.deepEqual(await t.cloud.servers(), []);
   });
 
   it('finds and deletes what a terminated workflow left', async () => {
