@@ -10,6 +10,8 @@ import { isListed, isWorthAList, listAllServers } from './list.js';
 const FAULT_LAG_MS = 500;
 /** A batch of reads starts after a lull of `quietEach` per caller, up to `quiet`, or else after `longest`. */
 const BATCH_MS = { quietEach: 100, quiet: 500, longest: 2500 };
+/** The first reads of a burst wait for no batch, so that the cloud has deletes to work on while the others gather. */
+const UNBATCHED_READS = 3;
 
 /** Returns undefined only if Nova says that the server is gone, and a complete list agrees. */
 export async function readServerById(cloud: Cloud, id: string): Promise<Server | undefined> {
@@ -54,8 +56,19 @@ const batchedReadsOf = memoize((cloud: Cloud) => {
   return new Batcher(list, batchDueAtMs);
 });
 
+const burstOf = memoize(() => ({ reads: 0, lastAtMs: 0 }));
+
+/** Counts this read, and says whether it is one of the first after a rest. */
+function beginsBurst(cloud: Cloud): boolean {
+  const burst = burstOf(cloud);
+  burst.reads = performance.now() - burst.lastAtMs > BATCH_MS.longest ? 1 : burst.reads + 1;
+  burst.lastAtMs = performance.now();
+  return burst.reads <= UNBATCHED_READS;
+}
+
 /** As fresh as `readServerById`, but many callers at once share one list. */
 export async function readServerBatched(cloud: Cloud, id: string): Promise<Server | undefined> {
+  if (beginsBurst(cloud)) return readServerById(cloud, id);
   const listed = (await batchedReadsOf(cloud).add(performance.now())).find((server) => server.id === id);
   return confirmListedServer(cloud, id, listed);
 }

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import type { Server } from '../support/cloud.js';
+import { eventually } from '../support/eventually.js';
 import { fault } from '../support/fault-proxy.js';
 import { startMuster } from '../support/muster.js';
-import { idsByName, SERVER_DELETE } from '../support/pools.js';
+import { idsByName, SERVER_DELETE, SERVER_LIST } from '../support/pools.js';
 import { BUILD_POLL } from '../support/server-checks.js';
 import { poolSpec } from '../support/specs.js';
 import { applyUntilReady } from '../support/suite.js';
@@ -28,5 +29,17 @@ describe("a pool's requests", () => {
     const { kept } = await t.muster.wait('pool/ci', { for: 'deleted' });
     assert.deepEqual([kept?.map(({ id }) => id), await idsByName(t)], [[taken], { 'ci-5': taken }]);
     assert.equal(proxy.count(SERVER_DELETE), MEMBERS - 1);
+  });
+
+  it('begin a delete before the list that most members share has come', async () => {
+    const t = await startMuster({ workerOptions: { auditInterval: '1h' } });
+    await applyUntilReady(t, poolSpec('ci', 20));
+    const list = t.cloud.proxy.on(SERVER_LIST, fault.hold('before'));
+    await t.muster.delete('pool/ci');
+    await eventually(() => list.hits > 0 && t.cloud.proxy.count(SERVER_DELETE) >= 3);
+    list.release();
+    await t.muster.wait('pool/ci', { for: 'deleted' });
+    assert.equal(t.cloud.proxy.count(SERVER_DELETE), 20);
+    await t.cloud.assertEmpty();
   });
 });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { decide as decidePool } from '../../workflows/pool/decide.js';
+import { waveSize } from '../../workflows/pool/delete-pace.js';
 import { halveWidth as narrowed } from '../../workflows/pool/launch.js';
 import { isInFlight, isLeaving, isUnsure, listMembers, type Member } from '../../workflows/pool/members.js';
 import type { Situation } from '../../workflows/pool/situation.js';
@@ -174,4 +175,17 @@ describe("a pool's decisions", () => {
     fc.assert(property, SEEDED);
     assert.equal(narrowed(Infinity, 100), 50);
   });
+});
+
+describe("the waves of a pool's delete", () => {
+  for (const [what, waiting, deleting, told] of [
+    ['take a small pool at once', 19, 0, 19],
+    ['give a few members of a larger pool a head start', 40, 0, 3],
+    ['then take the rest', 37, 3, 37],
+    ['never have more than 400 members deleting', 5000, 3, 397],
+    ['wait for room for a wave that is worth its task', 5000, 360, 0],
+    ['take the last members as soon as they fit', 10, 390, 10],
+  ] as const) {
+    it(what, () => assert.equal(Math.min(waiting, waveSize(waiting, deleting)), told));
+  }
 });

@@ -6,14 +6,21 @@ import { isUnsure, type Member, type Members } from './members.js';
 const MAX_DELETING = 400;
 /** Fewer orders than this are not worth a workflow task. */
 const SMALLEST_WAVE = MAX_DELETING / 8;
+/** Members that are told together wait for each other's workflow tasks. So of many, a few go ahead, and the cloud starts sooner. */
+const HEAD_START = { members: 3, ofAtLeast: 20 };
 
 /** Of the members whose order is due, those that are to hear of the pool's delete now. */
 export function paceDeletes(due: [string, Member][], members: Members): [string, Member][] {
   if (!beganInFormat2()) return due;
-  const room = MAX_DELETING - Object.values(members).filter(isDeleting).length;
   const waiting = due.filter(([, member]) => canWait(member));
-  const wave = room >= Math.min(SMALLEST_WAVE, waiting.length) ? waiting.slice(0, room) : [];
+  const wave = waiting.slice(0, waveSize(waiting.length, Object.values(members).filter(isDeleting).length));
   return waiting.length === wave.length ? due : [...due.filter(([, member]) => !canWait(member)), ...wave];
+}
+
+export function waveSize(waiting: number, deleting: number): number {
+  if (deleting === 0 && waiting >= HEAD_START.ofAtLeast) return HEAD_START.members;
+  const room = MAX_DELETING - deleting;
+  return room >= Math.min(SMALLEST_WAVE, waiting) ? room : 0;
 }
 
 /** Any other member may be building, or waiting for a retry. */
