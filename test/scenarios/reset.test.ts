@@ -101,6 +101,28 @@ describe("Temporal's Reset", () => {
     await deleteToNothing(t, 'server/db');
   });
 
+  for (const [when, pick] of [
+    ['its start', undefined],
+    ['the start of its attempt', taskThatScheduled('resolveServer')],
+  ] as const) {
+    it(`of a server to ${when} does not turn a --replace that it withdraws into a change in place`, async () => {
+      const spec = (revision) => serverSpec('db', { metadata: { revision } }, { settle: SAFE_SETTLE });
+      const revisions = async () => (await t.cloud.servers()).map(({ id, metadata }) => [id, metadata.revision]);
+      const first = await applyUntilReady(t, spec('first'));
+      const reads = t.cloud.proxy.on({ service: 'compute', method: 'GET' }, fault.hold('before'));
+      await resetWorkflow(t.temporal, 'server/db', pick);
+      await t.muster.apply(spec('second'), { replace: true });
+      reads.release();
+      await t.until('server/db', (it) => it.phase === 'Ready' || failing('ReplaceRequired')(it));
+      assert.deepEqual(await revisions(), [[first.serverId, 'first']]);
+
+      await t.muster.apply(spec('second'), { replace: true });
+      const second = await t.until('server/db', (it) => it.phase === 'Ready' && it.serverId !== first.serverId);
+      assert.deepEqual(await revisions(), [[second.serverId, 'second']]);
+      await deleteToNothing(t, 'server/db');
+    });
+  }
+
   it('does not bring back the --replace that a host was started with', async () => {
     const spec = hostSpec(t.cloud, 'h');
     const ref = refOf(spec);

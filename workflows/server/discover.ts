@@ -12,7 +12,7 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { newAttempt } from './attempt.js';
 import { deleteStrays } from './delete-or-abandon.js';
 import { foreignOwnerCause } from './foreign-owner.js';
-import { cloudOutranksHistory, withoutServersNewerThanDelete } from './newer-server.js';
+import { cloudOutranksHistory, withdrawReplace, withoutServersNewerThanDelete } from './newer-server.js';
 import { partsOf, usesParts } from './parts/survey.js';
 import { heedsWholeAnswer } from './registries/call.js';
 import { addCleanUp } from './registries/clean-up.js';
@@ -44,8 +44,9 @@ export async function discover(server: ServerContext): Promise<void> {
       continue;
     }
     // A reset brings back the consent that the workflow was started with, which was for an earlier server.
-    if (discovery.reset && intent.consent.replace && cloudOutranksHistory()) intent.withdrawConsentToReplace();
+    if (discovery.reset && intent.consent.replace && cloudOutranksHistory()) withdrawReplace(server);
     data.attempt = existing && attemptFromExisting(server, existing, discovery);
+    delete data.replaceWasWithdrawn;
     if (intent.ending !== 'keep') await deleteStrays(server, discovery.own);
     if (existing) progress.addEvent(`${imported ? 'Imported' : 'Picked up'} server ${existing.id}.`);
     if (existing && data.member?.clears && !intent.ending) {
@@ -92,7 +93,7 @@ function attemptFromExisting(server: ServerContext, existing: StampedResource, d
   const isKnown = builtFrom && templateFingerprint(builtFrom) === template && patchedInFormat2('former-template');
   const ownTemplate = isKnown ? builtFrom : undefined;
   // A member leaves it to its pool's order whether settings change in place.
-  const consent = server.data.member ? { replace: true } : server.intent.consent;
+  const consent = server.data.member || server.data.replaceWasWithdrawn ? { replace: true } : server.intent.consent;
   const keepsServer = ownTemplate && changesInPlace(ownTemplate, server.spec.server, consent);
   if (ownTemplate && server.data.member && !keepsServer) server.intent.setSpec({ ...server.spec, server: ownTemplate });
   const attempt: Attempt = {

@@ -70,10 +70,16 @@ export async function startOverFrom(server: ServerContext, newer: StampedResourc
   assign(data, { discovered: false, foundNewerAtMs: Date.now() });
   if (data.member) data.member.plan = undefined;
   // The consent was for a server that the history knows.
-  server.intent.withdrawConsentToReplace();
+  withdrawReplace(server);
   progress.clearProblem();
   server.retries.skipBackoff();
   progress.setPhase('Provisioning');
+}
+
+/** The spec still asks for a new server, so its settings must not be put on the old one instead. */
+export function withdrawReplace({ data, intent }: ServerContext): void {
+  if (intent.consent.replace) data.replaceWasWithdrawn = true;
+  intent.withdrawConsentToReplace();
 }
 
 /**

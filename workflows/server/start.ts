@@ -7,6 +7,7 @@ import { describeKeysToReplace } from '../../protocol/effects.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { differsInRegistries } from '../../protocol/in-place.js';
 import { mayBuild, type Membership } from '../../protocol/membership.js';
+import { assign } from '../runtime/assign.js';
 import { requireObject } from '../runtime/check-spec.js';
 import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
@@ -120,7 +121,7 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
     hasOldImage: () => data.attempt?.hasOldImage === true && !data.attempt.needsRollback,
     onEnd: () => (data.dismissedFor = undefined),
     onAskedToEnd: (by) => (data.request = data.member && { to: 'delete', by }),
-    onAccepted: () => (data.warnings = undefined),
+    onAccepted: () => assign(data, { warnings: undefined, replaceWasWithdrawn: undefined }),
     onChanged(previous, consent) {
       const { attempt } = data;
       if (attempt && mayMendFailure(previous, server.spec)) attempt.keptSinceMs = undefined;

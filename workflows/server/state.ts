@@ -52,6 +52,8 @@ export interface ServerData {
   newerServerSeen?: boolean;
   /** When this workflow found such a server, and set out to pick it up. */
   foundNewerAtMs?: number;
+  /** Until the newer server is picked up, or a spec is applied. */
+  replaceWasWithdrawn?: true;
   /** The pool told this member to go before it heard of that newer server. The member ends, and leaves the server. */
   sparesNewerServer?: boolean;
   /** Servers of other attempts, beside this workflow's own server. Only a person can say which is to stay. */
