@@ -92,7 +92,7 @@ function attemptFromExisting(server: ServerContext, existing: StampedResource, d
   // An outdated server is registered where its own template said, and not where the present template says.
   const isKnown = builtFrom && templateFingerprint(builtFrom) === template && patchedInFormat2('former-template');
   const ownTemplate = isKnown ? builtFrom : undefined;
-  // A member leaves it to its pool's order whether settings change in place.
+  // A member leaves it to its pool's order whether settings change in place. A withdrawn `--replace` rules that out.
   const consent = server.data.member || server.data.replaceWasWithdrawn ? { replace: true } : server.intent.consent;
   const keepsServer = ownTemplate && changesInPlace(ownTemplate, server.spec.server, consent);
   if (ownTemplate && server.data.member && !keepsServer) server.intent.setSpec({ ...server.spec, server: ownTemplate });

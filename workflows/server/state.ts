@@ -52,7 +52,7 @@ export interface ServerData {
   newerServerSeen?: boolean;
   /** When this workflow found such a server, and set out to pick it up. */
   foundNewerAtMs?: number;
-  /** Until the newer server is picked up, or a spec is applied. */
+  /** The spec came with `--replace`, which was then withdrawn. Kept until discovery ends, or the next apply. */
   replaceWasWithdrawn?: true;
   /** The pool told this member to go before it heard of that newer server. The member ends, and leaves the server. */
   sparesNewerServer?: boolean;
