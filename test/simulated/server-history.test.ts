@@ -49,7 +49,9 @@ describe("a server's history", () => {
       "MusterKind = 'Server' AND MusterCloud = 'test' AND MusterPool IS NULL": ['server/bad', 'server/web'],
     };
     for (const [query, wanted] of Object.entries(searches)) {
-      const find = async () => (await listRuns(t.temporal, query)).map(({ workflowId }) => workflowId).sort();
+      // A run that was too long, and was deleted above, is still listed among the closed ones.
+      const running = `${query} AND ExecutionStatus = 'Running'`;
+      const find = async () => (await listRuns(t.temporal, running)).map(({ workflowId }) => workflowId).sort();
       await eventually(async () => (assert.deepEqual(await find(), wanted), true));
     }
 
