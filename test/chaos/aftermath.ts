@@ -40,7 +40,10 @@ export async function deleteToNothing(stage: Stage) {
     const volumes = await stage.checker.look('volumes');
     for (const subject of deleted.filter(({ belongings }) => belongings)) {
       const kept = volumes.filter((volume) => isKeptBy(subject, volume)).map(idOf);
-      assert.deepEqual(subject.listedAsKept.toSorted(), kept.sort(), `${subject.ref} must list what it has kept`);
+      const listed = subject.listedAsKept.map(({ id }) => id);
+      assert.deepEqual(listed.sort(), kept.sort(), `${subject.ref} must list what it has kept`);
+      for (const { name, note } of volumes.flatMap((volume) => subject.keptInDoubt(volume) ?? []))
+        story.announce(`${name} has onDelete: delete, and is left: ${note}`);
     }
   });
   await requireNothingReserved(stage);
@@ -61,7 +64,8 @@ function entryOf({ spec }: Subject, volume: Item) {
 }
 
 function isKeptBy(subject: Subject, volume: Item) {
-  return volume.status === 'available' && entryOf(subject, volume)?.onDelete === 'keep';
+  const isToStay = entryOf(subject, volume)?.onDelete === 'keep' || subject.keptInDoubt(volume) !== undefined;
+  return volume.status === 'available' && isToStay;
 }
 
 /** The cloud must hold what was asked for, and no more than that and one kept volume for each name that has gone. */

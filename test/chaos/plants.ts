@@ -1,8 +1,10 @@
 // Bugs to plant in a private copy of the build, each with a short scene that the checker must catch it in.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { matches, SERVER_CREATE } from '../support/fault-proxy-log.js';
-import { audits } from '../support/pools.js';
+import { eventually } from '../support/eventually.js';
+import { audits, SERVER_DELETE } from '../support/pools.js';
 import { BUNDLE, type Patch } from '../support/private-build.js';
+import { deleteToNothing } from './aftermath.js';
 import { castOf } from './cast.js';
 import { lateCreate } from './request-faults.js';
 import type { Stage } from './stage.js';
@@ -63,6 +65,25 @@ export const PLANTS: Record<string, Plant> = {
       await store.apply();
       await stage.story.insist('convergence', PATIENCE_MS, () => store.confirm());
       await store.revise('newer');
+    },
+  },
+
+  'silent-keep': {
+    // A pool that starts afresh keeps a volume against its `onDelete`, and does not say why.
+    patch: { file: BUNDLE, find: /(const why = )isAsked/g, replace: '$1false' },
+    breaks: 'leak',
+    async scene(stage) {
+      const { t, story } = stage;
+      const store = stage.add(castOf(t.cloud).store);
+      const untilReady = () => story.insist('convergence', PATIENCE_MS, () => store.confirm());
+      await store.apply();
+      await untilReady();
+      await store.scale(store.replicas - 1);
+      await eventually(() => t.cloud.proxy.count(SERVER_DELETE) > 0);
+      store.hasLostWorkflow = true;
+      await t.temporal.workflow.getHandle(store.ref).terminate('chaos');
+      await untilReady();
+      await deleteToNothing(stage);
     },
   },
 

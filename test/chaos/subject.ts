@@ -1,6 +1,6 @@
 import { MusterError, type Muster } from '../../client/index.js';
 import type { Spec } from '../../model/spec.js';
-import type { Status } from '../../model/status.js';
+import type { Leftover, Status } from '../../model/status.js';
 import type { Server, TestCloud } from '../support/cloud.js';
 import { Allowance } from './allowance.js';
 import { Belongings } from './belongings.js';
@@ -39,8 +39,8 @@ export class Subject {
   hasLostWorkflow = false;
   /** A spec was sent without a lasting `--replace` to a history that may not have had its revision. */
   mayReviseInPlace = false;
-  /** The ids of what its last delete listed as kept. */
-  listedAsKept: string[] = [];
+  /** What it listed as kept when it was last seen Ready or Deleted. */
+  listedAsKept: Leftover[] = [];
   /** From when it is seen Ready until the next request. */
   private settled = false;
   /** From a new template until it is Ready with it. */
@@ -70,6 +70,13 @@ export class Subject {
   get replicas() {
     if (!this.wanted || this.contested || this.spec.kind === 'Host') return 0;
     return this.spec.kind === 'Pool' ? this.spec.replicas : 1;
+  }
+
+  /** A pool that starts afresh keeps the volumes of the names that it finds too many, and says so. See docs/stateful.md. */
+  keptInDoubt(volume: Item) {
+    const listed = this.listedAsKept.find(({ id }) => id === idOf(volume));
+    const hasForgotten = this.hasLostWorkflow || this.rewinds > 0;
+    return hasForgotten && listed?.note?.startsWith('Kept, as ') ? listed : undefined;
   }
 
   async apply() {
@@ -144,7 +151,7 @@ export class Subject {
         throw error;
       });
       if (status.phase !== 'Deleted') throw new Error(`${this.ref} is not deleted: ${JSON.stringify(status)}`);
-      this.listedAsKept = status.kept?.map(({ id }) => id) ?? [];
+      this.listedAsKept = status.kept ?? [];
     });
     this.story.note('deleted', this.ref);
     this.wanted = this.paused = this.rolling = this.adjusted = this.adjusting = false;
@@ -160,6 +167,7 @@ export class Subject {
     if (!this.hasArrived(status)) throw new Error(`${this.ref} has not converged: ${JSON.stringify(status)}`);
     if (this.contested) return;
     this.story.note('seen Ready', this.ref);
+    this.listedAsKept = status.kept ?? [];
     this.settled = true;
     this.rolling = false;
     const { rewinds } = this;
