@@ -53,6 +53,7 @@ export class Subject {
   /** Muster's history of it was put back this often, and it was told again this often what is wanted. */
   private rewinds = 0;
   private caughtUpWith = 0;
+  private specsSent = 0;
 
   constructor(
     { spec, contested = false }: Role,
@@ -142,9 +143,10 @@ export class Subject {
     this.belongings?.letGo();
     let acceptedAfter: number | undefined;
     await this.ask('delete', async () => {
-      const { rewinds } = this;
-      if (acceptedAfter !== rewinds) await this.muster.delete(this.ref);
-      acceptedAfter = rewinds;
+      // A history that is put back forgets a delete, and a spec that is sent after one makes the resource anew.
+      const setbacks = this.rewinds + this.specsSent;
+      if (acceptedAfter !== setbacks) await this.muster.delete(this.ref);
+      acceptedAfter = setbacks;
       this.allowance.lower(0);
       const status = await this.muster.get(this.ref).catch((error: unknown) => {
         if (isLost(error)) acceptedAfter = undefined;
@@ -245,6 +247,7 @@ export class Subject {
   }
 
   private async sendSpec() {
+    this.specsSent++;
     try {
       await this.allowing(() => this.muster.apply(this.spec, { replace: this.rolling }));
     } catch (error) {
