@@ -9,6 +9,7 @@ import { castOf } from './cast.js';
 import { lateCreate } from './request-faults.js';
 import type { Stage } from './stage.js';
 import type { Rule } from './story.js';
+import type { Subject } from './subject.js';
 import { PATIENCE_MS } from './timing.js';
 
 export interface Plant {
@@ -16,6 +17,9 @@ export interface Plant {
   breaks: Rule;
   scene(stage: Stage): Promise<void>;
 }
+
+const untilReady = ({ story }: Stage, subject: Subject) =>
+  story.insist('convergence', PATIENCE_MS, () => subject.confirm());
 
 export const PLANTS: Record<string, Plant> = {
   'no-settle': {
@@ -39,14 +43,13 @@ export const PLANTS: Record<string, Plant> = {
     patch: { file: BUNDLE, find: /(function cloudOutranksHistory\(\) \{)/g, replace: '$1 return false;' },
     breaks: 'vanished',
     async scene(stage) {
-      const { t, story } = stage;
+      const { t } = stage;
       const web = stage.add(castOf(t.cloud).web);
-      const untilReady = () => story.insist('convergence', PATIENCE_MS, () => web.confirm());
       await web.apply();
-      await untilReady();
+      await untilReady(stage, web);
       const [backup, rewind] = [await t.backUp(), web.bookmark()];
       await web.revise('newer');
-      await untilReady();
+      await untilReady(stage, web);
       await t.restore(backup, async () => rewind());
       await t.until(web.ref, ({ problem }) => problem, { timeoutMs: PATIENCE_MS });
       await audits(t, 3);
@@ -63,7 +66,7 @@ export const PLANTS: Record<string, Plant> = {
     async scene(stage) {
       const store = stage.add(castOf(stage.t.cloud).store);
       await store.apply();
-      await stage.story.insist('convergence', PATIENCE_MS, () => store.confirm());
+      await untilReady(stage, store);
       await store.revise('newer');
     },
   },
@@ -73,16 +76,15 @@ export const PLANTS: Record<string, Plant> = {
     patch: { file: BUNDLE, find: /(const why = )isAsked/g, replace: '$1false' },
     breaks: 'leak',
     async scene(stage) {
-      const { t, story } = stage;
+      const { t } = stage;
       const store = stage.add(castOf(t.cloud).store);
-      const untilReady = () => story.insist('convergence', PATIENCE_MS, () => store.confirm());
       await store.apply();
-      await untilReady();
+      await untilReady(stage, store);
       await store.scale(store.replicas - 1);
       await eventually(() => t.cloud.proxy.count(SERVER_DELETE) > 0);
       store.hasLostWorkflow = true;
       await t.temporal.workflow.getHandle(store.ref).terminate('chaos');
-      await untilReady();
+      await untilReady(stage, store);
       await deleteToNothing(stage);
     },
   },
