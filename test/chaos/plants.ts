@@ -1,5 +1,6 @@
 // Bugs to plant in a private copy of the build, each with a short scene that the checker must catch it in.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fault } from '../support/fault-proxy.js';
 import { matches, SERVER_CREATE } from '../support/fault-proxy-log.js';
 import { eventually } from '../support/eventually.js';
 import { audits, SERVER_DELETE } from '../support/pools.js';
@@ -80,10 +81,13 @@ export const PLANTS: Record<string, Plant> = {
       const store = stage.add(castOf(t.cloud).store);
       await store.apply();
       await untilReady(stage, store);
+      // Held, or the pool might get as far as the name's volumes before it is terminated.
+      const hold = t.cloud.proxy.on(SERVER_DELETE, fault.hold('before'));
       await store.scale(store.replicas - 1);
-      await eventually(() => t.cloud.proxy.count(SERVER_DELETE) > 0);
+      await eventually(() => hold.held > 0);
       store.hasLostWorkflow = true;
       await t.temporal.workflow.getHandle(store.ref).terminate('chaos');
+      hold.release();
       await untilReady(stage, store);
       await deleteToNothing(stage);
     },
