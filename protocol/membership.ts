@@ -31,6 +31,8 @@ export interface Membership {
   clears?: true;
   /** With `clears`: the pool has lost the record of which name was to go, so no data is deleted. */
   keepsVolumes?: true;
+  /** From a pool that ends or gives up the name: a stable part that was made after this time is newer than that request. */
+  partsCutoffMs?: number;
   /** What the pool last said of itself. */
   poolPaused?: boolean;
   poolEnding?: Ending;
@@ -56,6 +58,8 @@ export interface PoolOrder extends InPlaceSettings {
   hasTurn?: true;
   /** Absent if the member alone is to go. */
   poolEnding?: Ending;
+  /** With `poolEnding`. See `Membership`. */
+  partsCutoffMs?: number;
   policy: ServerSpec['policy'];
   protect?: boolean;
   /** Echoes the member's last report, so that the member can tell whether the pool knew of its newer server. */
@@ -131,6 +135,10 @@ export interface MemberReport {
   parts?: PartId[];
   /** The member is removing those parts. */
   clearing?: true;
+  /** The member has made no part after this time. */
+  partsMadeByMs?: number;
+  /** The member has left the parts, as one was made after this time. */
+  sparedPartsAfterMs?: number;
   warnings?: string[];
   /** The member has yet to make a change in place. */
   registering?: true;

@@ -8,6 +8,9 @@ import type { Owner } from './stamp.js';
 /** An address is bound to a port, so it goes first. */
 export const PART_DELETE_ORDER: readonly PartKind[] = ['address', 'port', 'volume'];
 
+/** The note on a part that a restored removal leaves. */
+export const NAME_USED_AGAIN = 'Its name was used again after the delete was asked for. Apply the spec to pick it up.';
+
 export type PartId = Pick<Part, 'kind' | 'id'>;
 
 /** One entry of a template. `index` is its place in `volumes` or `networks`. */
@@ -20,6 +23,8 @@ export type MatchedPart = Part & PartEntry;
 
 /** A stable part that the template has no use for. */
 export interface UnusedPart extends Part {
+  /** By the cloud's clock. */
+  createdAtMs?: number;
   /** Volumes only: what the stamp says. */
   onDelete?: OnDelete;
   /** A volume that no server has run with, and that has failed, is a twin or is in the wrong zone. */

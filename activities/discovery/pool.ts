@@ -3,11 +3,12 @@ import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
 import type { Leftover } from '../../model/status.js';
 import type { LeftoverId, TakenSlots } from '../../protocol/audit.js';
 import type { LeaseClaim } from '../../protocol/lease.js';
+import { NAME_USED_AGAIN } from '../../protocol/parts.js';
 import type { Pin } from '../../protocol/pin.js';
 import { madeAfter, type StampedResource } from '../../protocol/stamp.js';
 import { Listing } from '../audit/listing.js';
 import type { ActivityContext } from '../context.js';
-import type { StampedPart } from '../parts/inventory.js';
+import { leftoverNameOf, type StampedPart } from '../parts/inventory.js';
 import { claimsAmong } from '../pool/leases.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
@@ -17,7 +18,7 @@ import { createsSettleAtMs, listEarlierRuns } from './terminated-runs.js';
 
 export interface PoolDiscovery extends TakenSlots {
   pin: Pin;
-  /** What was created after `deleteAskedAtMs`. These slots are left out of `stamped`. */
+  /** What was created after `deleteAskedAtMs`, with the stable parts of those names. These slots are left out of `stamped`. */
   newer?: Leftover[];
   /** The calling run was reset, so its input may be older than what was found. */
   reset?: boolean;
@@ -64,13 +65,21 @@ export async function discoverPool(
   const newer = madeAfter(own, request.deleteAskedAtMs);
   const spared = new Set<string | undefined>(newer.map(({ stamp }) => stamp.server));
   const listedIds = new Set(request.leftovers?.map(({ id }) => id));
-  const parts = await findOwnParts(context, 'Pool', request, { pin, own, foreign });
+  const parts = (await findOwnParts(context, 'Pool', request, { pin, own, foreign })).filter(
+    ({ id }) => !listedIds.has(id),
+  );
+  const sparedParts = parts.flatMap((part) =>
+    spared.has(part.stamp.server) ? { ...part, name: leftoverNameOf(part) } : [],
+  );
   return {
     pin,
-    withParts: slotsWithParts(parts.filter(({ id, stamp }) => !listedIds.has(id) && !spared.has(stamp.server))),
+    withParts: slotsWithParts(parts.filter(({ stamp }) => !spared.has(stamp.server))),
     open: slotsOf(open.filter(isInScope).map(nameOf)),
     stamped: slotsOf(stamped.filter((name) => !spared.has(name))),
-    newer: newer.map(({ kind, id, name }) => ({ kind, id, name, note: 'It was made after the delete was asked for.' })),
+    newer: [
+      ...newer.map(({ kind, id, name }) => ({ kind, id, name, note: 'It was made after the delete was asked for.' })),
+      ...sparedParts.map(({ kind, id, name }) => ({ kind, id, name, note: NAME_USED_AGAIN })),
+    ],
     reset: await wasReset(client),
     foreignSlots: slotsOf(foreign.map(({ stamp }) => stamp.server)),
     foreign: foreign.slice(0, 2),

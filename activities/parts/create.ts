@@ -7,9 +7,10 @@ import type { PartEntry } from '../../protocol/parts.js';
 import type { ActivityContext } from '../context.js';
 import { requireSettledSinceReset } from '../server/before-create.js';
 import { explainVolumeRefusal, findVolumeZone } from '../server/cinder.js';
-import { refusalCause, sendOnce, type CreateOutcome, type CreateRequest, type Send } from '../server/send-once.js';
+import { refusalCause, sendOnce, type CreateOutcome, type CreateRequest } from '../server/send-once.js';
 import { explainAddressRefusal } from '../server/steps/floating-ip.js';
 import { findExternalNetwork } from '../template/names.js';
+import { createdAtMsOf } from './inventory.js';
 import { resolvePort } from './match.js';
 
 interface CreatePartRequest extends CreateRequest, PartEntry {
@@ -18,6 +19,8 @@ interface CreatePartRequest extends CreateRequest, PartEntry {
   /** For a port. */
   securityGroupIds?: string[];
 }
+
+type Send = (cloud: Cloud) => Promise<{ id: string; createdAt?: string }>;
 
 /** By Neutron's type of error. */
 const PORT_REFUSALS: Record<string, Partial<Cause>> = {
@@ -35,7 +38,8 @@ export function createPart(context: ActivityContext, request: CreatePartRequest)
   return sendOnce(context, request, {
     async prepare(cloud) {
       await requireSettledSinceReset(context.client);
-      return { send: await prepare(cloud, request) };
+      const send = await prepare(cloud, request);
+      return { send: (cloud) => send(cloud).then((part) => ({ id: part.id, cloudTimeMs: createdAtMsOf(part) })) };
     },
     explainRefusal: (refusal) => explainRefusal(refusal, request),
   });

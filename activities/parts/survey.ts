@@ -11,7 +11,14 @@ import { isSameOwner, type Owner } from '../../protocol/stamp.js';
 import type { ActivityContext } from '../context.js';
 import { findVolumeZone } from '../server/cinder.js';
 import { deviceIdsOf } from './holders.js';
-import { listStableParts, type CloudPart, type StampedPart, type VolumePart } from './inventory.js';
+import {
+  createdAtMsOf,
+  listStableParts,
+  resourceOf,
+  type CloudPart,
+  type StampedPart,
+  type VolumePart,
+} from './inventory.js';
 import { matchParts, type Match } from './match.js';
 import { checkDataVolumes, checkParts, zonesFor } from './refusals.js';
 
@@ -105,7 +112,11 @@ function shown({ kind, id, name }: CloudPart): Pick<CloudPart, 'kind' | 'id' | '
 }
 
 function asUnused(part: StampedPart, isWaste: boolean): UnusedPart {
-  return { ...shown(part), ...(isVolume(part) && { onDelete: part.stamp.onDelete, isWaste: isWaste || undefined }) };
+  return {
+    ...shown(part),
+    createdAtMs: createdAtMsOf(resourceOf(part)),
+    ...(isVolume(part) && { onDelete: part.stamp.onDelete, isWaste: isWaste || undefined }),
+  };
 }
 
 /** Of twins: the one with data, else the one in use, else the one that is known. The rest only makes the order steady. */

@@ -55,6 +55,7 @@ export interface FloatingIp {
   status: string;
   description: string;
   projectId?: string;
+  createdAt?: string;
 }
 
 const owned = z.object({ id: z.string(), project_id: optionalText, tenant_id: optionalText });
@@ -132,6 +133,7 @@ export const floatingIpSchema: z.ZodType<FloatingIp> = owned
     port_details: z.object({ device_id: optionalText }).nullish(),
     status: text,
     description: text,
+    created_at: optionalTime,
   })
   .transform((raw) => ({
     id: raw.id,
@@ -143,4 +145,5 @@ export const floatingIpSchema: z.ZodType<FloatingIp> = owned
     status: raw.status,
     description: raw.description,
     projectId: raw.project_id ?? raw.tenant_id,
+    createdAt: raw.created_at,
   }));

@@ -10,6 +10,7 @@ import { startMuster, type TestMuster } from '../support/muster.js';
 import { countParts, stateful, volumeIds } from '../support/parts.js';
 import { audits, deleteToNothing, idsByName, SAFE_SETTLE, SERVER_DELETE, SERVER_LIST } from '../support/pools.js';
 import { BUNDLE, patchedBuild } from '../support/private-build.js';
+import { backUpDuring, restore, untilNextSecond } from '../support/restore.js';
 import { poolSpec, serverSpec, WITH_PARTS } from '../support/specs.js';
 import { applyUntilReady } from '../support/suite.js';
 import { LAGGING_INDEX } from '../support/temporal.js';
@@ -24,16 +25,6 @@ async function replace(t: TestMuster, spec) {
   return t.until(refOf(spec), 'Ready');
 }
 
-/** Takes the backup while the first such request, which `act` brings about, is on its way. */
-async function backUpDuring(t: TestMuster, request, act) {
-  const hold = t.cloud.proxy.on(request, fault.hold('before'));
-  await act();
-  await eventually(() => hold.held > 0);
-  const backup = await t.backUp();
-  hold.release();
-  return backup;
-}
-
 /** A worker's start begins an audit, so a restore would be followed by one at once unless it is under way already. */
 async function backUpWithAuditAsleep(t: TestMuster) {
   const scoped = () => t.temporal.workflow.count('MusterScope IS NOT NULL');
@@ -42,18 +33,6 @@ async function backUpWithAuditAsleep(t: TestMuster) {
   const audit = t.temporal.workflow.getHandle(auditId(`project/${t.cloud.projectId}/RegionOne`));
   await eventually(async () => (await audit.fetchHistory()).events?.some((it) => it.timerStartedEventAttributes));
   return t.backUp();
-}
-
-/** The cloud tells the time in whole seconds. */
-async function untilNextSecond() {
-  const second = Math.floor(Date.now() / 1000);
-  await eventually(() => Math.floor(Date.now() / 1000) > second);
-}
-
-async function restore(t: TestMuster, backup: string) {
-  const untouched = await markUntouched(t);
-  await t.restore(backup);
-  return { untouched, until: (ref, wanted) => untilUntouched(t, untouched, ref, wanted) };
 }
 
 describe('after a restore, a server', () => {

@@ -4,7 +4,7 @@ import { chooseDisruptions, onlyServerless, type Disruptions } from './disruptio
 import { chooseLaunches } from './launch.js';
 import { isLeaving, isUnsure } from './members.js';
 import { rosterOf, type Situation } from './situation.js';
-import { surplusNames } from './vacancies.js';
+import { newerVacancies, surplusNames } from './vacancies.js';
 
 export interface Decision extends Disruptions {
   /** The slots in which to start a member, each with what the member is for. */
@@ -24,11 +24,12 @@ export function decide(situation: Situation): Decision {
     ...disruptions,
     ...(situation.vacancies && { surplusNames: surplusNames(situation, roster) }),
   };
-  if (!roster.all.some((member) => member.newerThanHistory && !isLeaving(member))) return decision;
+  const hasNewerVacancy = newerVacancies(situation.vacancies).length > 0;
+  if (!hasNewerVacancy && !roster.all.some((member) => member.newerThanHistory && !isLeaving(member))) return decision;
 
-  // Some members are newer than the history, so a later spec may have been lost. Nothing is built or destroyed by it.
+  // Some members or parts are newer than the history, so a later spec may have been lost. Nothing is built or destroyed by it.
   const remove = onlyServerless(decision.remove, situation);
-  const wouldAct = launches.size + Object.values(decision.remove).flat().length > 0;
+  const wouldAct = hasNewerVacancy || launches.size + Object.values(decision.remove).flat().length > 0;
   const isAtRest = remove.surplus.length === 0 && !roster.all.some((member) => isUnsure(member) || member.dismissed);
   return {
     ...decision,

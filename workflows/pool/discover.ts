@@ -29,7 +29,11 @@ export async function discoverMembers(pool: PoolContext): Promise<boolean> {
   }
   progress.dropLeftovers(discovery.gone ?? []);
   // Only the last discovery of a delete lists the newer servers, so that none is listed twice.
-  if (count === 0 && !foundNames) for (const leftover of discovery.newer ?? []) progress.addLeftover(leftover);
+  for (const leftover of count === 0 && !foundNames ? (discovery.newer ?? []) : []) {
+    // A member may have listed it already, and discovery is not told of the ports among the leftovers.
+    if (leftover.kind === 'port') progress.addLeftoverOnce(leftover);
+    else progress.addLeftover(leftover);
+  }
   if (count > 0 && !intent.ending) progress.addEvent(`Found ${count} members from before.`);
   for (const claim of discovery.claims ?? []) takeClaim(pool, claim);
   data.discovered = true;

@@ -10,7 +10,7 @@ import { recordLaunchFailure, recordLaunchSuccess } from './launch.js';
 import { applyGroupReport, applyHolderReport } from './leases.js';
 import { tellOfMember } from './member-story.js';
 import type { Member } from './members.js';
-import { distrustsOutdatedSpec } from './newer-members.js';
+import { distrustsOutdatedSpec, noteSparedParts } from './newer-members.js';
 import { applyTurnReport, countedTemplate } from './in-place.js';
 import { addMember, noteChange, type PoolContext } from './state.js';
 import { vacate } from './vacancies.js';
@@ -29,6 +29,7 @@ export function applyMemberReport(pool: PoolContext, sent: MemberReport): void {
 
   if (known) tellOfMember(pool, known, report);
   if (report.console) progress.saveConsole(report.console);
+  if (report.partsMadeByMs) data.partsMadeByMs = Math.max(data.partsMadeByMs ?? 0, report.partsMadeByMs);
   if (known && report.homeZone) known.homeZone = report.homeZone;
   if (known?.batch !== undefined && (failure || state === 'ready')) {
     for (const warning of report.warnings ?? []) warn(pool, warning);
@@ -44,6 +45,7 @@ export function applyMemberReport(pool: PoolContext, sent: MemberReport): void {
     }
     // An ending pool may have thousands of vacancies at once, and builds in none.
     vacate(data, slot, report.parts && (pool.intent.ending ? [] : report.parts));
+    noteSparedParts(pool, report);
     return noteChange(data);
   }
 

@@ -85,6 +85,8 @@ export interface Name {
 
 export interface Vacancy extends Name {
   parts: PartId[];
+  /** One of its parts is newer than the pool's history. */
+  newerThanHistory?: true;
 }
 
 /** By slot. */

@@ -5,10 +5,12 @@ import type { Cause } from '../../model/reasons.js';
 import { memberName } from '../../model/ref.js';
 import { nameSome } from '../../model/text.js';
 import type { TakenSlots } from '../../protocol/audit.js';
+import type { MemberReport } from '../../protocol/membership.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { CHECK_AGAIN_MS } from './check-members.js';
 import { isLeaving, listMembers, type Member } from './members.js';
 import { addMember, type PoolContext } from './state.js';
+import { newerVacancies } from './vacancies.js';
 
 /** The first release took any member for granted. Ask only where the outcome would differ, as asking adds a marker. */
 export function distrustsOutdatedSpec(): boolean {
@@ -35,12 +37,30 @@ export function addNewerMembers(pool: PoolContext, found: TakenSlots): void {
   if (added.length > 0) pool.progress.addEvent(`Found ${added.length} members that this history does not know.`);
 }
 
+/**
+ * A stable part that was made after this time is newer than the delete or the scale-down. A pool that scales gives up
+ * its names by what it sees now.
+ */
+export function partsCutoffMs({ data, intent, spec }: PoolContext): number {
+  const askedAtMs = intent.endingAskedAtMs ?? ('scaling' in spec ? undefined : data.specConfirmedAtMs);
+  return Math.max(askedAtMs ?? Date.now(), data.partsMadeByMs ?? 0);
+}
+
+/** For a member that has ended. If the spec was confirmed meanwhile, the next member of that name goes by that. */
+export function noteSparedParts({ data }: PoolContext, { slot, sparedPartsAfterMs }: MemberReport): void {
+  const vacancy = data.vacancies?.[slot];
+  if (vacancy && sparedPartsAfterMs && sparedPartsAfterMs >= (data.specConfirmedAtMs ?? 0))
+    vacancy.newerThanHistory = true;
+}
+
 /** Takes the spec to be current: somebody has just sent it, with this consent, or it matches what the cloud holds. */
 export function confirmSpec({ data }: PoolContext, consent?: Consent): void {
   if (consent) data.specConfirmedAtMs = Date.now();
-  const newer = Object.values(data.members).filter((member) => member.newerThanHistory);
+  const newer = [...Object.values(data.members), ...Object.values(data.vacancies ?? {})].filter(
+    (it) => it.newerThanHistory,
+  );
   if (newer.length === 0) return;
-  for (const member of newer) member.newerThanHistory = undefined;
+  for (const name of newer) name.newerThanHistory = undefined;
   // A rollout that the history remembers was not asked for with these members in view.
   if (!consent?.replace) data.rolloutTemplate = undefined;
   if (consent) data.passIsDue = true;
@@ -48,9 +68,10 @@ export function confirmSpec({ data }: PoolContext, consent?: Consent): void {
 
 /** Undefined if the newer members have left, or the spec was confirmed, since the pass decided. */
 export function outdatedSpecCause({ data, spec }: PoolContext): Cause | undefined {
-  const newer = listMembers(data.members).filter((member) => member.newerThanHistory && !isLeaving(member));
-  if (newer.length === 0) return undefined;
-  const names = newer.map(({ slot }) => memberName(spec.name, slot));
+  const members = listMembers(data.members).filter((member) => member.newerThanHistory && !isLeaving(member));
+  const slots = [...members.map(({ slot }) => slot), ...newerVacancies(data.vacancies)];
+  if (slots.length === 0) return undefined;
+  const names = slots.map((slot) => memberName(spec.name, slot));
   return {
     reason: 'HistoryOutdated',
     message: `The cloud is newer than this pool's history (${nameSome(names)}), so its spec may be outdated too. It builds and removes nothing by that spec.`,

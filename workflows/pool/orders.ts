@@ -9,6 +9,7 @@ import { registriesChangeInPlace } from '../server/in-place.js';
 import { batchSize } from './batch-size.js';
 import { paceDeletes } from './delete-pace.js';
 import { clearBlockedFlags, type Member } from './members.js';
+import { partsCutoffMs } from './newer-members.js';
 import type { PoolContext } from './state.js';
 
 export function queueOrders(
@@ -55,13 +56,15 @@ function ordersPerTask(template: ServerTemplate, due: number): number {
   return now < Math.min(due, before) && registriesChangeInPlace() ? now : before;
 }
 
-function orderFor({ intent, spec, data }: PoolContext, member: Member): PoolOrder {
+function orderFor(pool: PoolContext, member: Member): PoolOrder {
+  const { intent, spec, data } = pool;
   return {
     paused: intent.paused,
     ending: member.lease ? undefined : (intent.ending ?? (member.dismissed ? 'delete' : undefined)),
     dismissedFor: member.dismissedFor,
     recalled: member.recalled,
     poolEnding: intent.ending,
+    partsCutoffMs: intent.ending && member.hasParts && partsCutoffMs(pool),
     policy: spec.policy,
     protect: spec.protect,
     ...inPlaceSettingsOf(spec.server),

@@ -16,6 +16,7 @@ import { batchSize } from './batch-size.js';
 import { choicePicker } from './launch.js';
 import { cancelHolderOrder } from './leases.js';
 import type { Member } from './members.js';
+import { partsCutoffMs } from './newer-members.js';
 import { addMember, type PoolContext } from './state.js';
 
 /** Starts as many members as one workflow task should. The next pass starts the rest. */
@@ -93,6 +94,7 @@ async function startMember(
     purpose: resolved && member.purpose,
     parts: parts ?? (member.hasParts && []),
     ...clearing,
+    partsCutoffMs: clearing.clears && partsCutoffMs(pool),
     ...(!resolved && !member.lease && { poolEnding: intent.ending, askedAtMs: intent.endingAskedAtMs }),
   };
   data.passIsDue = true;

@@ -59,6 +59,10 @@ export function surplusNames(situation: Situation, { all, staying, stock }: Rost
   return takeEvenly(tiers, names.length - replicas, names).map(({ slot }) => slot);
 }
 
+export function newerVacancies(vacancies: Vacancies = {}): number[] {
+  return Object.entries(vacancies).flatMap(([slot, { newerThanHistory }]) => (newerThanHistory ? Number(slot) : []));
+}
+
 export function hasTooManyNames({ members, vacancies = {}, replicas }: Standing): boolean {
   return Object.values(members).filter(({ clearing }) => !clearing).length + Object.keys(vacancies).length > replicas;
 }

@@ -13,6 +13,7 @@ import { newAttempt } from './attempt.js';
 import { deleteStrays } from './delete-or-abandon.js';
 import { foreignOwnerCause } from './foreign-owner.js';
 import { cloudOutranksHistory, withdrawReplace, withoutServersNewerThanDelete } from './newer-server.js';
+import { notePartMadeBy } from './parts/newer.js';
 import { partsOf, usesParts } from './parts/survey.js';
 import { heedsWholeAnswer } from './registries/call.js';
 import { addCleanUp } from './registries/clean-up.js';
@@ -28,7 +29,11 @@ export async function discover(server: ServerContext): Promise<void> {
     const listBeganAtMs = Date.now();
     const discovery = withoutServersNewerThanDelete(server, await server.call(SUMMARY, listCloudFor(server)));
     server.setPin(discovery.pin);
-    if (discovery.parts) partsOf(server).known = discovery.parts;
+    if (discovery.parts) {
+      partsOf(server).known = discovery.parts;
+      // A terminated run has left no record of what it made.
+      notePartMadeBy(server, Math.max(discovery.terminatedAtMs ?? 0, Math.min(discovery.quietAtMs, Date.now())));
+    }
     const [toImport, ownServerId] = [intent.ending ? undefined : server.spec.existing, bestServer(discovery.own)?.id];
     const imported = toImport && toImport !== ownServerId && (await importServer(server, toImport, ownServerId));
     if (imported) discovery.own.push(imported);

@@ -108,6 +108,7 @@ function applyHolderOrder(server: ServerContext, order: HolderOrder): void {
 function applyPoolOrder(server: ServerContext, controls: ServerControls, member: Membership, order: PoolOrder): void {
   const { data, intent } = server;
   member.poolEnding = order.poolEnding;
+  member.partsCutoffMs = order.partsCutoffMs ?? member.partsCutoffMs;
   const poolMissedNewerServer = data.foundNewerAtMs && order.foundNewerAtMs !== data.foundNewerAtMs;
   if (order.ending === 'delete' && !intent.ending && poolMissedNewerServer) data.sparesNewerServer = true;
   const { attempt } = data;

@@ -71,6 +71,10 @@ export interface PartsRecord {
   homeZone?: string;
   /** The names of the volumes whose stamp may say `onDelete: delete`. */
   deletable?: string[];
+  /** No create that this history knows of has made a part after this time. */
+  madeByMs?: number;
+  /** A scale-down has left the parts, as one was made after this time. */
+  sparedAfterMs?: number;
   lostCreate?: { kind: PartKind; lostCreateUntilMs?: number };
   deleting?: { id: string; sinceMs: number };
 }

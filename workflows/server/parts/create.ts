@@ -3,6 +3,7 @@ import type { PartEntry } from '../../../protocol/parts.js';
 import { sendWhenTaken } from '../create-once.js';
 import { endLostCreate, giveLostCreateTime, recordLostCreate } from '../lost-create.js';
 import { stampOf, type Attempt, type ServerContext } from '../state.js';
+import { notePartMadeBy } from './newer.js';
 import { listParts, partsOf } from './survey.js';
 
 /** Sends one create, and returns when its outcome is known. Gives true if it made the part. */
@@ -23,6 +24,7 @@ export async function createPart(server: ServerContext, attempt: Attempt, entry:
   if (result.outcome === 'accepted') {
     server.retries.clearFailedCall();
     parts.known.push({ kind, id: result.id });
+    notePartMadeBy(server, result.cloudTimeMs ?? Date.now());
     server.progress.addEvent(`Created ${kind} ${result.id}.`);
   } else if (result.outcome === 'unknown') {
     server.retries.clearFailedCall();
@@ -46,6 +48,7 @@ export async function resolveLostPart(server: ServerContext): Promise<void> {
       continue;
     }
     if (found) parts.known.push({ kind, id: found.id });
+    notePartMadeBy(server, Math.min(found?.createdAtMs ?? Infinity, lostCreateUntilMs));
     parts.lostCreate = undefined;
     endLostCreate(server, kind, found?.id);
   }

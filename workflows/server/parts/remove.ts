@@ -2,9 +2,10 @@
 import { deletableVolumesOf } from '../../../model/parts.js';
 import type { Part } from '../../../model/status.js';
 import { volumeNameOf } from '../../../protocol/part-stamp.js';
-import { PART_DELETE_ORDER, type UnusedPart } from '../../../protocol/parts.js';
+import { NAME_USED_AGAIN, PART_DELETE_ORDER, type UnusedPart } from '../../../protocol/parts.js';
 import { ownerOf, type ServerContext } from '../state.js';
 import { resolveLostPart } from './create.js';
+import { isNameUsedAgain, removalCutoffMs } from './newer.js';
 import { forgetPart, listParts, partsOf } from './survey.js';
 
 /** For a name that stays: removes what its template has no use for. A volume that may hold data is kept. */
@@ -20,8 +21,10 @@ export async function removeUnusedParts(server: ServerContext, unused: readonly 
  * the spec while a server runs with the volume, so neither a restored spec nor a new one deletes what it never had.
  */
 export async function releaseParts(server: ServerContext): Promise<void> {
+  const all = await listAll(server);
+  if (isNameUsedAgain(server, all)) return spareParts(server, all);
   const isInDoubt = server.data.member?.keepsVolumes;
-  for (const part of await listAll(server)) {
+  for (const part of all) {
     const isAsked = deletableVolumesOf(server.spec.server).includes(part.name);
     if (part.kind !== 'volume' || part.isWaste || (isAsked && part.onDelete === 'delete' && !isInDoubt)) {
       const left = await deletePart(server, part, part.isWaste ? 'waste' : 'onDelete');
@@ -55,13 +58,27 @@ export async function markKept(server: ServerContext): Promise<void> {
 
 /** `delete --keep`. */
 export async function abandonParts(server: ServerContext): Promise<void> {
-  for (const part of await listAll(server)) {
+  const all = await listAll(server);
+  if (isNameUsedAgain(server, all)) return spareParts(server, all);
+  for (const part of all) {
     // Listed first, as a part without its stamp is not found again.
     leave(server, part);
     await restamp(server, part, 'nobody');
     forgetPart(server, part.id);
   }
   server.data.parts = undefined;
+}
+
+/** A pool that goes on gets the name back. Otherwise the parts are leftovers. */
+function spareParts(server: ServerContext, all: readonly UnusedPart[]): void {
+  const { data, progress } = server;
+  progress.addEvent('Left its stable parts alone, as the name has been used again since this history.');
+  if (data.member && !data.member.poolEnding) {
+    data.parts = { known: all.map(({ kind, id }) => ({ kind, id })), sparedAfterMs: removalCutoffMs(server) };
+    return;
+  }
+  for (const part of all) leave(server, part, NAME_USED_AGAIN);
+  data.parts = undefined;
 }
 
 async function listAll(server: ServerContext): Promise<UnusedPart[]> {
