@@ -5,13 +5,12 @@ import { eventually } from '../support/eventually.js';
 import { fault, type Fault, SERVER_CREATE } from '../support/fault-proxy.js';
 import { failing } from '../support/ironic.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
-import { ADDRESS_CREATE, stateful, volumeIds } from '../support/parts.js';
+import { ADDRESS_CREATE, ADDRESS_DELETE, stateful, volumeIds } from '../support/parts.js';
 import { deleteToNothing, SERVER_DELETE } from '../support/pools.js';
 import { backUpDuring, untilNextSecond } from '../support/restore.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
 import { applyUntilReady } from '../support/suite.js';
 
-const ADDRESS_DELETE = { service: 'network', method: 'DELETE', path: /^\/floatingips\// } as const;
 const UNSTAMP = { service: 'compute', method: 'DELETE', path: /\/metadata\// } as const;
 const pool = (replicas: number) => poolSpec('db', replicas, stateful('delete'));
 const server = serverSpec('db', stateful('delete'));

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { eventually } from '../support/eventually.js';
 import { fault } from '../support/fault-proxy.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
-import { countParts, dataVolume, partsByName, stateful, volumeIds } from '../support/parts.js';
+import { ADDRESS_DELETE, countParts, dataVolume, partsByName, stateful, volumeIds } from '../support/parts.js';
 import {
   deleteToNothing,
   idsByName,
@@ -94,6 +94,22 @@ describe('the names of a pool with stable parts', () => {
     const { kept } = await applyUntilReady(t, spec(1));
     assert.match(`${kept?.[0].name} ${kept?.[0].note}`, /^db-0-data Kept, as the pool was started afresh/);
     assert.deepEqual([await idsByName(t), await volumeIds(t)], [{ 'db-1': survivor }, volumes]);
+  });
+
+  it('keep those volumes also if it takes a second member to clear the name', async () => {
+    const t = await startMuster();
+    await applyUntilReady(t, poolSpec('db', 2, stateful('delete')));
+    const volumes = await volumeIds(t);
+    await t.temporal.workflow.getHandle('pool/db').terminate();
+    const hold = t.cloud.proxy.on(ADDRESS_DELETE, fault.hold('before'));
+    await t.muster.apply(poolSpec('db', 1, stateful('delete')));
+    await eventually(() => hold.held > 0);
+    await t.temporal.workflow.getHandle('server/db-1').terminate();
+    hold.release();
+
+    await t.until('pool/db', 'Ready');
+    assert.deepEqual(await countParts(t), { servers: 1, volumes: 2, ports: 1, addresses: 1 });
+    assert.deepEqual(await volumeIds(t), volumes);
   });
 
   it('lose no data to the removal of a member that has no parts', async () => {

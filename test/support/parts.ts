@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import type { TestMuster } from './muster.js';
 
 export { ADDRESS_CREATE, VOLUME_CREATE } from './answers.js';
+export const ADDRESS_DELETE = { service: 'network', method: 'DELETE', path: /^\/floatingips\// } as const;
 export const PORT_CREATE = { service: 'network', method: 'POST', path: '/ports' } as const;
 
 export const dataVolume = (fields: object = {}) => ({ volumes: [{ name: 'data', sizeGb: 1, ...fields }] });

@@ -22,7 +22,7 @@ import { clearVacancies, restartLostMembers, startMembers } from './start-member
 import { pausedMembersStepAside, type PoolContext } from './state.js';
 import { summarize } from './summary.js';
 import { isFull } from './target.js';
-import { hasTooManyNames } from './vacancies.js';
+import { mayHaveTooManyNames } from './vacancies.js';
 
 const STORY_OF_REMOVAL: Record<RemovalReason, string> = {
   used: ' after use',
@@ -64,7 +64,7 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   if (!intent.paused) await restartLostMembers(pool);
   // Decided afresh, as the spec may have changed during any wait above, and this can delete data.
   if (!intent.paused && hasVacancies(pool)) await clearVacancies(pool, namesToClear(pool));
-  if (data.namesAreInDoubt && !hasTooManyNames(standingOf(pool.spec, data, Date.now())))
+  if (data.namesAreInDoubt && !mayHaveTooManyNames(standingOf(pool.spec, data, Date.now())))
     data.namesAreInDoubt = undefined;
   await sendOrders(pool);
 

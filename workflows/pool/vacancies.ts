@@ -63,8 +63,9 @@ export function newerVacancies(vacancies: Vacancies = {}): number[] {
   return Object.entries(vacancies).flatMap(([slot, { newerThanHistory }]) => (newerThanHistory ? Number(slot) : []));
 }
 
-export function hasTooManyNames({ members, vacancies = {}, replicas }: Standing): boolean {
-  return Object.values(members).filter(({ clearing }) => !clearing).length + Object.keys(vacancies).length > replicas;
+/** A name that is being cleared still counts: its member may fail to start, or be terminated, and leave it to another. */
+export function mayHaveTooManyNames({ members, vacancies = {}, replicas }: Standing): boolean {
+  return Object.keys(members).length + Object.keys(vacancies).length > replicas;
 }
 
 /** A name is between two servers, or its new server is not Ready. The rollout then takes no other. */
