@@ -2,7 +2,8 @@
 import type { OnDelete, PartKind } from '../model/parts.js';
 import type { Amounts } from '../model/quota.js';
 import type { Cause } from '../model/reasons.js';
-import type { Part } from '../model/status.js';
+import type { Leftover, Part } from '../model/status.js';
+import { volumeNameOf } from './part-stamp.js';
 import type { Owner } from './stamp.js';
 
 /** An address is bound to a port, so it goes first. */
@@ -41,6 +42,11 @@ export interface PartsSurvey {
   counted: Amounts;
   /** Set if the volumes narrow down the server's zones. */
   zones?: string[];
+}
+
+/** A volume is listed under its name in Cinder. */
+export function partAsLeftover(server: string, { kind, id, name }: Part, note?: string): Leftover {
+  return { kind, id, name: kind === 'volume' ? volumeNameOf({ server, part: name }) : name, note };
 }
 
 export function foreignPartCause({ kind, id, owner }: PartId & { owner: Owner }): Cause {

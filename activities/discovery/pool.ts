@@ -3,12 +3,12 @@ import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
 import type { Leftover } from '../../model/status.js';
 import type { LeftoverId, TakenSlots } from '../../protocol/audit.js';
 import type { LeaseClaim } from '../../protocol/lease.js';
-import { NAME_USED_AGAIN } from '../../protocol/parts.js';
+import { NAME_USED_AGAIN, partAsLeftover } from '../../protocol/parts.js';
 import type { Pin } from '../../protocol/pin.js';
 import { madeAfter, type StampedResource } from '../../protocol/stamp.js';
 import { Listing } from '../audit/listing.js';
 import type { ActivityContext } from '../context.js';
-import { leftoverNameOf, type StampedPart } from '../parts/inventory.js';
+import type { StampedPart } from '../parts/inventory.js';
 import { claimsAmong } from '../pool/leases.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
@@ -68,9 +68,7 @@ export async function discoverPool(
   const parts = (await findOwnParts(context, 'Pool', request, { pin, own, foreign })).filter(
     ({ id }) => !listedIds.has(id),
   );
-  const sparedParts = parts.flatMap((part) =>
-    spared.has(part.stamp.server) ? { ...part, name: leftoverNameOf(part) } : [],
-  );
+  const sparedParts = parts.filter(({ stamp }) => spared.has(stamp.server));
   return {
     pin,
     withParts: slotsWithParts(parts.filter(({ stamp }) => !spared.has(stamp.server))),
@@ -78,7 +76,7 @@ export async function discoverPool(
     stamped: slotsOf(stamped.filter((name) => !spared.has(name))),
     newer: [
       ...newer.map(({ kind, id, name }) => ({ kind, id, name, note: 'It was made after the delete was asked for.' })),
-      ...sparedParts.map(({ kind, id, name }) => ({ kind, id, name, note: NAME_USED_AGAIN })),
+      ...sparedParts.map((part) => partAsLeftover(part.stamp.server, part, NAME_USED_AGAIN)),
     ],
     reset: await wasReset(client),
     foreignSlots: slotsOf(foreign.map(({ stamp }) => stamp.server)),

@@ -106,11 +106,6 @@ export function resourceOf(part: CloudPart): Volume | Port | FloatingIp {
   return part.kind === 'volume' ? part.volume : part.kind === 'port' ? part.port : part.floatingIp;
 }
 
-/** As a list of leftovers shows it. */
-export function leftoverNameOf({ kind, name, stamp }: StampedPart): string {
-  return kind === 'volume' ? volumeNameOf(stamp) : name;
-}
-
 function isStamped(part: CloudPart | undefined): part is StampedPart {
   return part?.stamp !== undefined;
 }

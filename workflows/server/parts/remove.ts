@@ -1,8 +1,7 @@
 // The only ways in which a stable part goes. No rollback is among them.
 import { deletableVolumesOf } from '../../../model/parts.js';
 import type { Part } from '../../../model/status.js';
-import { volumeNameOf } from '../../../protocol/part-stamp.js';
-import { NAME_USED_AGAIN, PART_DELETE_ORDER, type UnusedPart } from '../../../protocol/parts.js';
+import { NAME_USED_AGAIN, PART_DELETE_ORDER, partAsLeftover, type UnusedPart } from '../../../protocol/parts.js';
 import { ownerOf, type ServerContext } from '../state.js';
 import { resolveLostPart } from './create.js';
 import { isNameUsedAgain, removalCutoffMs } from './newer.js';
@@ -123,7 +122,6 @@ async function deletePart(
   }
 }
 
-function leave({ progress, spec }: ServerContext, { kind, id, name }: Part, note?: string): void {
-  const shownName = kind === 'volume' ? volumeNameOf({ server: spec.name, part: name }) : name;
-  progress.addLeftoverOnce({ kind, id, name: shownName, note });
+function leave({ progress, spec }: ServerContext, part: Part, note?: string): void {
+  progress.addLeftoverOnce(partAsLeftover(spec.name, part, note));
 }
