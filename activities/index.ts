@@ -61,7 +61,7 @@ import { wrapActivity } from './support/wrap-activity.js';
 export { ensureAudits } from './audit/start.js';
 export type { ActivityOptions } from './context.js';
 export type { DiscoveryRequest } from './discovery/find-stamped.js';
-export type { PoolDiscovery, SlotWithParts } from './discovery/pool.js';
+export type { PoolDiscovery } from './discovery/pool.js';
 export type { ServerDiscovery } from './discovery/server.js';
 export type { EarlierHostRun } from './host/earlier-run.js';
 export type { HostRequest } from './host/observe.js';

@@ -3,6 +3,7 @@ import type { Leftover } from '../model/status.js';
 import type { ResourceKind } from '../model/template.js';
 import { query, signal } from './define.js';
 import type { LeaseId } from './lease.js';
+import type { SlotWithParts } from './parts.js';
 import type { Pin } from './pin.js';
 
 /** A create whose answer was lost and whose resource never showed. The resource may yet appear, after its owner has ended. */
@@ -26,6 +27,8 @@ export interface Nudge {
   attempt?: string;
   /** To a pool: slots that are taken, although the pool believes them free. */
   found?: TakenSlots;
+  /** To a pool: slots that have stable parts, but are neither its members nor its vacancies. */
+  names?: UnknownName[];
   /** To a pool: the uids of leases that it serves, but whose workflow is not open. */
   leases?: string[];
   /** To a pool with idle members: leases in its project wait for the quota of this many machines. */
@@ -48,6 +51,13 @@ export interface TakenSlots {
   stamped: number[];
 }
 
+export interface UnknownName extends SlotWithParts {
+  /** When its newest part was made, by the cloud's clock. */
+  madeAtMs: number;
+  /** A server has run with one of its volumes under `onDelete: delete`. */
+  hasDeletableData: boolean;
+}
+
 /** From the audit to a server, pool or host. The audit only points; the owner reads again and decides. */
 export const nudgeSignal = signal<[Nudge?]>('nudge');
 
@@ -64,6 +74,15 @@ export interface PoolSlots {
   /** Absent while no member has said which image it has. */
   image?: NamedImage;
   leftovers?: LeftoverId[];
+  /** Set by a pool whose names outlast their members, if it can account for all of their parts. */
+  names?: KnownNames;
+}
+
+export interface KnownNames {
+  /** The slots of the vacancies. */
+  vacant: number[];
+  /** The ids of the ports among the leftovers, as `leftovers` has none. */
+  leftPorts: string[];
 }
 
 /** A pool has no answer until it has listed the cloud once. */

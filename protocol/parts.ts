@@ -44,6 +44,14 @@ export interface PartsSurvey {
   zones?: string[];
 }
 
+export interface SlotWithParts {
+  slot: number;
+  /** The zone that its volumes have run in. */
+  zone?: string;
+  /** It has nothing but volumes, which may have been kept when its name went. */
+  onlyVolumes: boolean;
+}
+
 /** A volume is listed under its name in Cinder. */
 export function partAsLeftover(server: string, { kind, id, name }: Part, note?: string): Leftover {
   return { kind, id, name: kind === 'volume' ? volumeNameOf({ server, part: name }) : name, note };

@@ -7,6 +7,7 @@ import { ledgerQuery } from '../../protocol/ledger.js';
 import type { StampedResource } from '../../protocol/stamp.js';
 import { ledgerId } from '../../protocol/workflows.js';
 import { describeRun, type Run } from '../temporal/runs.js';
+import { findUnknownNames, type PoolOwner } from './compare-names.js';
 import type { AddressedNudge } from './findings.js';
 import type { Listing } from './listing.js';
 
@@ -45,7 +46,7 @@ export async function comparePools(
       ...aboutSlots,
       ...(leases.length > 0 && { leases }),
       ...(spare > 0 && { quotaWanted: spare }),
-      ...(listing && (await compareWithCloud(listing, believed))),
+      ...(listing && memo.pin && (await compareWithCloud(client, listing, { ...memo.pin, pool }, believed))),
     };
     return aboutSlots || Object.keys(nudge).length > 0 ? [{ ref, nudge }] : [];
   });
@@ -53,10 +54,21 @@ export async function comparePools(
 }
 
 /** What cannot be read now is left to the next round, so that Glance's outage hides no lost member. */
-async function compareWithCloud(listing: Listing, { image, leftovers = [] }: PoolSlots): Promise<Nudge> {
+async function compareWithCloud(
+  client: Client,
+  listing: Listing,
+  owner: PoolOwner,
+  believed: PoolSlots,
+): Promise<Nudge> {
+  const { image, leftovers = [] } = believed;
   const now = image && image.name !== image.id ? await listing.imageId(image.name).catch(() => undefined) : undefined;
   const gone = await listing.findGone(leftovers).catch(() => []);
-  return { ...(image && now && now !== image.id && { image: { ...image, now } }), ...(gone.length > 0 && { gone }) };
+  const names = await findUnknownNames(client, listing, owner, believed).catch(() => []);
+  return {
+    ...(image && now && now !== image.id && { image: { ...image, now } }),
+    ...(gone.length > 0 && { gone }),
+    ...(names.length > 0 && { names }),
+  };
 }
 
 /** How many machines leases lack the quota for. Pools give up idle members for those. */

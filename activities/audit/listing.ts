@@ -3,7 +3,7 @@ import type { ResourceKind } from '../../model/template.js';
 import type { Cloud, FloatingIp, Port, Server, Volume } from '../../openstack/index.js';
 import type { LeftoverId } from '../../protocol/audit.js';
 import { listAllServers } from '../nova/list.js';
-import { listAllPorts } from '../parts/inventory.js';
+import { listAllPorts, stablePartsAmong, type StampedPart } from '../parts/inventory.js';
 import { listAllVolumes } from '../server/cinder.js';
 import { RESOURCE_DRIVERS } from '../server/kinds.js';
 import { listAllFloatingIps } from '../server/steps/floating-ip.js';
@@ -21,6 +21,11 @@ export class Listing {
   readonly volumes = (): Promise<Volume[]> => this.#once('volumes', listAllVolumes);
   readonly ports = (): Promise<Port[]> => this.#once('ports', listAllPorts);
   readonly floatingIps = (): Promise<FloatingIp[]> => this.#once('floatingIps', listAllFloatingIps);
+
+  async stableParts(): Promise<StampedPart[]> {
+    const [volumes, ports, addresses] = await Promise.all([this.volumes(), this.ports(), this.floatingIps()]);
+    return stablePartsAmong({ volumes, ports, addresses });
+  }
 
   imageId(name: string): Promise<string | undefined> {
     return this.#once(`image ${name}`, (cloud) => currentImageId(cloud, name));

@@ -3,12 +3,12 @@ import { parseMemberName, parseRef, refOf } from '../../model/ref.js';
 import type { Leftover } from '../../model/status.js';
 import type { LeftoverId, TakenSlots } from '../../protocol/audit.js';
 import type { LeaseClaim } from '../../protocol/lease.js';
-import { NAME_USED_AGAIN, partAsLeftover } from '../../protocol/parts.js';
+import { NAME_USED_AGAIN, partAsLeftover, type SlotWithParts } from '../../protocol/parts.js';
 import type { Pin } from '../../protocol/pin.js';
 import { madeAfter, type StampedResource } from '../../protocol/stamp.js';
 import { Listing } from '../audit/listing.js';
 import type { ActivityContext } from '../context.js';
-import type { StampedPart } from '../parts/inventory.js';
+import { describeSlot, partsBySlot } from '../parts/slots.js';
 import { claimsAmong } from '../pool/leases.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
@@ -32,14 +32,6 @@ export interface PoolDiscovery extends TakenSlots {
   gone?: string[];
   /** The slots with a stable part that is not among the leftovers. */
   withParts?: SlotWithParts[];
-}
-
-export interface SlotWithParts {
-  slot: number;
-  /** The zone that its volumes have run in. */
-  zone?: string;
-  /** It has nothing but volumes, which may have been kept when its name went. */
-  onlyVolumes: boolean;
 }
 
 export async function discoverPool(
@@ -69,9 +61,10 @@ export async function discoverPool(
     ({ id }) => !listedIds.has(id),
   );
   const sparedParts = parts.filter(({ stamp }) => spared.has(stamp.server));
+  const withParts = partsBySlot(parts.filter(({ stamp }) => !spared.has(stamp.server))).map(describeSlot);
   return {
     pin,
-    withParts: slotsWithParts(parts.filter(({ stamp }) => !spared.has(stamp.server))),
+    withParts: withParts.length > 0 ? withParts : undefined,
     open: slotsOf(open.filter(isInScope).map(nameOf)),
     stamped: slotsOf(stamped.filter((name) => !spared.has(name))),
     newer: [
@@ -84,17 +77,6 @@ export async function discoverPool(
     claims: request.deleteAskedAtMs ? undefined : await claimsAmong(context, pool, listed.flat()),
     gone: request.leftovers && (await new Listing(await context.open(pin)).findGone(request.leftovers)),
   };
-}
-
-function slotsWithParts(parts: StampedPart[]): SlotWithParts[] | undefined {
-  const slots = new Map<number, SlotWithParts>();
-  for (const { kind, stamp } of parts) {
-    const { slot } = parseMemberName(stamp.server) ?? {};
-    if (slot === undefined) continue;
-    const { zone = stamp.zone, onlyVolumes = true } = slots.get(slot) ?? {};
-    slots.set(slot, { slot, zone, onlyVolumes: onlyVolumes && kind === 'volume' });
-  }
-  return slots.size > 0 ? [...slots.values()] : undefined;
 }
 
 function nameOf({ ref }: Run): string | undefined {

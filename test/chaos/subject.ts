@@ -73,7 +73,7 @@ export class Subject {
     return this.spec.kind === 'Pool' ? this.spec.replicas : 1;
   }
 
-  /** A pool that starts afresh keeps the volumes of the names that it finds too many, and says so. See docs/stateful.md. */
+  /** A pool that lost its history keeps the volumes of the names that it finds too many, and says so. See docs/stateful.md. */
   keptInDoubt(volume: Item) {
     const listed = this.listedAsKept.find(({ id }) => id === idOf(volume));
     const hasForgotten = this.hasLostWorkflow || this.rewinds > 0;

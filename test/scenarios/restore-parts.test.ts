@@ -1,17 +1,18 @@
-// A restored history goes on removing a name's stable parts, although the name has been used again since.
+// A restored history meets stable parts that are newer than it: of a name that it is removing, or that it does not know.
 import assert from 'node:assert/strict';
 import { refOf } from '../../model/ref.js';
 import { eventually } from '../support/eventually.js';
 import { fault, type Fault, SERVER_CREATE } from '../support/fault-proxy.js';
 import { failing } from '../support/ironic.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
-import { ADDRESS_CREATE, ADDRESS_DELETE, stateful, volumeIds } from '../support/parts.js';
-import { deleteToNothing, SERVER_DELETE } from '../support/pools.js';
+import { ADDRESS_CREATE, ADDRESS_DELETE, countParts, stateful, volumeIds } from '../support/parts.js';
+import { audits, deleteToNothing, SERVER_DELETE } from '../support/pools.js';
 import { backUpDuring, untilNextSecond } from '../support/restore.js';
 import { poolSpec, serverSpec } from '../support/specs.js';
 import { applyUntilReady } from '../support/suite.js';
 
 const UNSTAMP = { service: 'compute', method: 'DELETE', path: /\/metadata\// } as const;
+const PORT_LIST = { service: 'network', method: 'GET', path: '/ports' } as const;
 const pool = (replicas: number) => poolSpec('db', replicas, stateful('delete'));
 const server = serverSpec('db', stateful('delete'));
 
@@ -137,6 +138,102 @@ describe('after a restore, a scale-down that finds newer parts', () => {
     await t.muster.scale('pool/db', 0);
     await t.until('pool/db', 'Ready');
     await t.cloud.assertEmpty();
+  });
+});
+
+describe('a pool whose history does not know a name that has parts and no server', () => {
+  async function restoreUntilBlocked(t: TestMuster, backup: string, outage) {
+    const newer = await stamps(t);
+    await t.restore(backup);
+    outage.remove();
+    const { problem } = await t.until('pool/db', failing('HistoryOutdated'));
+    await audits(t, 2);
+    assert.deepEqual([await stamps(t), await t.cloud.servers()], [newer, []]);
+    return problem!.message;
+  }
+
+  async function timesFound(t: TestMuster) {
+    const { story } = await t.muster.explain('pool/db');
+    return story.filter(({ text }) => text.startsWith('Found stable parts')).length;
+  }
+
+  it('asks for the current spec, and then fills the names that it wants and clears the others', async () => {
+    const t = await startMuster({ ownTemporal: true });
+    await applyUntilReady(t, pool(0));
+    const backup = await t.backUp();
+    const outage = await applyWithoutServers(t, pool(2), 2);
+    const wanted = (await t.cloud.volumes()).find(({ name }) => name === 'db-0-data')!;
+
+    assert.match(await restoreUntilBlocked(t, backup, outage), /db-0.*db-1/);
+    await applyUntilReady(t, pool(1));
+    assert.deepEqual(await countParts(t), { servers: 1, volumes: 1, ports: 1, addresses: 1 });
+    assert.deepEqual(await volumeIds(t), [wanted.id]);
+    await deleteToNothing(t, 'pool/db');
+  });
+
+  it('keeps and lists the volume that a server of that name has run with', async () => {
+    const t = await startMuster({ ownTemporal: true });
+    await applyUntilReady(t, pool(0));
+    const backup = await t.backUp();
+    await untilClearlyLater();
+    await applyUntilReady(t, pool(1));
+    const volumes = await volumeIds(t);
+    t.cloud.proxy.resetLog();
+    const outage = t.cloud.proxy.on(SERVER_CREATE, fault.answer(429));
+    await t.muster.delete('server/db-0');
+    await eventually(() => t.cloud.proxy.count(SERVER_CREATE) > 0);
+
+    assert.match(await restoreUntilBlocked(t, backup, outage), /db-0/);
+    await t.muster.scale('pool/db', 0);
+    const status = await t.until('pool/db', 'Ready');
+    assert.deepEqual(await countParts(t), { servers: 0, volumes: 1, ports: 0, addresses: 0 });
+    assert.deepEqual([await volumeIds(t), keptIds(status)], [volumes, volumes]);
+    assert.match(status.kept![0].note!, /could not tell which name was to go/);
+  });
+
+  it("lists an earlier pool's kept volume once its template has parts, and holds nothing up for it", async () => {
+    const t = await startMuster();
+    await applyUntilReady(t, poolSpec('db', 1, stateful('keep')));
+    const volumes = await volumeIds(t);
+    await t.muster.delete('pool/db');
+    await t.muster.wait('pool/db', { for: 'deleted' });
+    await untilClearlyLater();
+    await applyUntilReady(t, poolSpec('db', 0));
+
+    await t.muster.apply(poolSpec('db', 0, stateful('delete')), { replace: true });
+    const status = await t.until(
+      'pool/db',
+      ({ kept, phase, problem }) => problem ?? (phase === 'Ready' && kept?.length),
+    );
+    assert.deepEqual([status.problem, keptIds(status), await volumeIds(t)], [undefined, volumes, volumes]);
+
+    await audits(t, 3);
+    assert.equal(await timesFound(t), 1);
+  });
+
+  it('is not told of a name that it has cleared, by a list that lags or by a port that it had to leave', async () => {
+    const t = await startMuster();
+    await applyUntilReady(t, pool(2));
+    const earlier = { ports: await t.cloud.ports() };
+    await t.muster.scale('pool/db', 1);
+    await t.until('pool/db', 'Ready');
+
+    const outage = t.cloud.proxy.on(SERVER_CREATE, fault.answer(429));
+    t.cloud.proxy.resetLog();
+    await t.muster.delete('server/db-0');
+    await eventually(() => t.cloud.proxy.count(SERVER_CREATE) > 0);
+    const [port] = await t.cloud.ports();
+    await t.cloud.createServerWith('stranger', { ports: [port.id] });
+    await t.muster.scale('pool/db', 0);
+    assert.deepEqual(keptIds(await t.until('pool/db', 'Ready')), [port.id]);
+    outage.remove();
+
+    const lagging = t.cloud.proxy.on(
+      PORT_LIST,
+      fault.transform(() => earlier),
+    );
+    await eventually(() => lagging.hits >= 3);
+    assert.equal(await timesFound(t), 0);
   });
 });
 

@@ -4,10 +4,9 @@ import { refOf } from '../../model/ref.js';
 import { auditId } from '../../protocol/workflows.js';
 import { VOLUME_CREATE } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
-import { fault, LOGIN, SERVER_CREATE } from '../support/fault-proxy.js';
+import { fault, LOGIN } from '../support/fault-proxy.js';
 import { failing, hostSpec, IMAGE, VERBS } from '../support/ironic.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
-import { countParts, stateful, volumeIds } from '../support/parts.js';
 import { audits, deleteToNothing, idsByName, SAFE_SETTLE, SERVER_DELETE, SERVER_LIST } from '../support/pools.js';
 import { BUNDLE, patchedBuild } from '../support/private-build.js';
 import { backUpDuring, restore, untilNextSecond } from '../support/restore.js';
@@ -177,27 +176,6 @@ describe('after a restore, a pool', () => {
 
     await until('pool/ci', (it) => isReady(it) && it.replicas.deleting === 0);
     await deleteToNothing(t, 'pool/ci');
-  });
-
-  it('leaves the stable parts of a newer name that has no server, until it fills that name or is deleted', async () => {
-    const t = await start();
-    await applyUntilReady(t, poolSpec('db', 0, stateful('delete')));
-    const backup = await t.backUp();
-    const outage = t.cloud.proxy.on(SERVER_CREATE, fault.answer(429));
-    await t.muster.scale('pool/db', 2);
-    const partsOfTwo = { servers: 0, volumes: 2, ports: 2, addresses: 2 };
-    const refusedNames = () => new Set(t.cloud.proxy.requests(SERVER_CREATE).map(({ body }) => body.server.name));
-    await eventually(() => refusedNames().size === 2);
-    assert.deepEqual(await countParts(t), partsOfTwo);
-    const volumes = await volumeIds(t);
-
-    await t.restore(backup);
-    outage.remove();
-    await audits(t, 2);
-    assert.deepEqual(await countParts(t), partsOfTwo);
-    await applyUntilReady(t, poolSpec('db', 1, stateful('delete')));
-    assert.deepEqual([await countParts(t), await volumeIds(t)], [{ ...partsOfTwo, servers: 1 }, volumes]);
-    await deleteToNothing(t, 'pool/db');
   });
 
   it("removes a member whose history ends between its volume and its server, with that server's address", async () => {

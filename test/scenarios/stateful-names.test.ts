@@ -92,7 +92,7 @@ describe('the names of a pool with stable parts', () => {
     await t.muster.wait('server/db-0', { for: 'deleted' });
 
     const { kept } = await applyUntilReady(t, spec(1));
-    assert.match(`${kept?.[0].name} ${kept?.[0].note}`, /^db-0-data Kept, as the pool was started afresh/);
+    assert.match(`${kept?.[0].name} ${kept?.[0].note}`, /^db-0-data Kept, as the pool had lost its history/);
     assert.deepEqual([await idsByName(t), await volumeIds(t)], [{ 'db-1': survivor }, volumes]);
   });
 

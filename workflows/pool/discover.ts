@@ -1,7 +1,8 @@
 // A pool acts only after one complete list of the cloud and of the open workflows, as an earlier run may have left members.
-import type { Activities, PoolDiscovery, SlotWithParts } from '../../activities/index.js';
+import type { Activities, PoolDiscovery } from '../../activities/index.js';
 import { hasStableParts } from '../../model/parts.js';
 import { resourceKindsOf } from '../../model/template.js';
+import type { SlotWithParts } from '../../protocol/parts.js';
 import { assign } from '../runtime/assign.js';
 import { discoverBeforeEnding } from '../runtime/discover-before-ending.js';
 import { AttemptFailed } from '../runtime/failures.js';
@@ -9,6 +10,7 @@ import { foreignOwnerCause } from '../server/foreign-owner.js';
 import { takeClaim } from './lease-desk.js';
 import { addFoundMembers, distrustsOutdatedSpec } from './newer-members.js';
 import type { PoolContext } from './state.js';
+import { addFoundVacancy } from './vacancies.js';
 
 const SUMMARY = 'See what is already there';
 
@@ -45,10 +47,10 @@ function addFoundNames({ data }: PoolContext, found: SlotWithParts[] = []): bool
   if (found.length === 0 || data.hasSweptParts) return false;
   if (data.discovered) data.hasSweptParts = true;
   else data.namesAreInDoubt = true;
-  for (const { slot, zone: homeZone, onlyVolumes } of found) {
-    const member = data.members[slot];
-    if (member) assign(member, { hasParts: true, homeZone, untried: true });
-    else (data.vacancies ??= {})[slot] ??= { parts: [], homeZone, untried: true, dropped: onlyVolumes || undefined };
+  for (const name of found) {
+    const member = data.members[name.slot];
+    if (member) assign(member, { hasParts: true, homeZone: name.zone, untried: true });
+    else addFoundVacancy(data, name);
   }
   return found.some(({ slot }) => data.vacancies?.[slot]);
 }

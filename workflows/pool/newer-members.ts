@@ -1,16 +1,16 @@
-// After a restore or a reset, a pool may find members that its history does not know. It picks those members up. But its
+// After a restore or a reset, a pool may find members or names that its history does not know. It picks those up. But its
 // spec may be as old as its history, so it builds and removes nothing by that spec until the spec is applied again.
 import type { Consent } from '../../model/consent.js';
 import type { Cause } from '../../model/reasons.js';
 import { memberName } from '../../model/ref.js';
 import { nameSome } from '../../model/text.js';
-import type { TakenSlots } from '../../protocol/audit.js';
+import type { KnownNames, TakenSlots, UnknownName } from '../../protocol/audit.js';
 import type { MemberReport } from '../../protocol/membership.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { CHECK_AGAIN_MS } from './check-members.js';
 import { isLeaving, listMembers, type Member } from './members.js';
 import { addMember, type PoolContext } from './state.js';
-import { newerVacancies } from './vacancies.js';
+import { addFoundVacancy, newerVacancies, vacanciesOf } from './vacancies.js';
 
 /** The first release took any member for granted. Ask only where the outcome would differ, as asking adds a marker. */
 export function distrustsOutdatedSpec(): boolean {
@@ -35,6 +35,27 @@ export function addNewerMembers(pool: PoolContext, found: TakenSlots): void {
   const added = addFoundMembers(pool, found);
   for (const member of added) member.newerThanHistory = true;
   if (added.length > 0) pool.progress.addEvent(`Found ${added.length} members that this history does not know.`);
+}
+
+/** Undefined if the audit need not look for unknown names. A leftover that is not listed would be found in every round. */
+export function knownNames({ data, intent, progress, spec }: PoolContext): KnownNames | undefined {
+  const vacancies = vacanciesOf(spec, data);
+  if (!vacancies || intent.ending || progress.unlistedLeftovers) return undefined;
+  const leftPorts = progress.leftovers.filter(({ kind }) => kind === 'port').map(({ id }) => id);
+  return { vacant: Object.keys(vacancies).map(Number), leftPorts };
+}
+
+/** For slots in which the audit has found parts alone. Those that are older than the spec cast no doubt on it. */
+export function addUnknownNames({ data, intent, progress, spec }: PoolContext, found: UnknownName[]): void {
+  const unknown = found.filter(({ slot }) => !data.members[slot] && !data.vacancies?.[slot]);
+  if (!data.discovered || intent.ending || unknown.length === 0) return;
+  for (const name of unknown) {
+    const vacancy = addFoundVacancy(data, name);
+    if (name.madeAtMs > (data.specConfirmedAtMs ?? 0)) vacancy.newerThanHistory = true;
+    if (name.hasDeletableData) data.namesAreInDoubt = true;
+  }
+  const names = unknown.map(({ slot }) => memberName(spec.name, slot));
+  progress.addEvent(`Found stable parts of ${nameSome(names)}, which this history does not know.`);
 }
 
 /**

@@ -24,7 +24,7 @@ import { openLeaseDesk } from './lease-desk.js';
 import { membersByLease, queueHolderOrder } from './leases.js';
 import { applyMemberReport } from './member-reports.js';
 import { clearBlockedFlags, listMembers } from './members.js';
-import { addNewerMembers, confirmSpec } from './newer-members.js';
+import { addNewerMembers, addUnknownNames, confirmSpec, knownNames } from './newer-members.js';
 import { standingOf } from './observe.js';
 import { queueOrders } from './orders.js';
 import { offerSettingsToOutdated, passOnInPlaceChange } from './in-place.js';
@@ -89,6 +89,7 @@ function onNudge(pool: PoolContext, nudge?: Nudge): void {
   if (nudge?.unreachable) data.probeIsDue = true;
   else data.checkMembersAtMs = 0;
   if (nudge?.found) addNewerMembers(pool, nudge.found);
+  if (nudge?.names) addUnknownNames(pool, nudge.names);
   for (const lease of data.leases ?? []) if (nudge?.leases?.includes(lease.uid)) lease.inDoubt = true;
   data.quotaWanted = nudge?.quotaWanted;
   if (nudge?.image) correctImage(pool, nudge.image, nudge.image.now);
@@ -108,6 +109,7 @@ function takenSlots(pool: PoolContext): PoolSlots | undefined {
     spare: countSpare(standing, rosterOf(standing)) || undefined,
     image: believedImage(pool),
     leftovers: progress.checkableLeftovers,
+    names: knownNames(pool),
   };
 }
 

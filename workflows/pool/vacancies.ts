@@ -2,8 +2,16 @@
 // Vacancies are filled before any new slot. A name's parts are removed by one rule alone: the pool has too many names.
 import { hasStableParts } from '../../model/parts.js';
 import type { PoolSpec } from '../../model/spec.js';
-import type { PartId } from '../../protocol/parts.js';
-import { isLeaving, isUnsure, type Members, type Name, type SlottedMember, type Vacancies } from './members.js';
+import type { PartId, SlotWithParts } from '../../protocol/parts.js';
+import {
+  isLeaving,
+  isUnsure,
+  type Members,
+  type Name,
+  type SlottedMember,
+  type Vacancies,
+  type Vacancy,
+} from './members.js';
 import type { Roster, Situation, Standing } from './situation.js';
 import { takeEvenly } from './zones.js';
 
@@ -29,6 +37,11 @@ export function vacate(data: Slots, slot: number, parts: PartId[] | undefined): 
   const { dropped, untried, homeZone, failures } = member;
   // Thousands of names may be dropped at once, and their ids would not fit into the carried state.
   (data.vacancies ??= {})[slot] = { parts: dropped ? [] : parts, dropped, untried, homeZone, failures };
+}
+
+/** For a slot without a member in which the cloud has parts. */
+export function addFoundVacancy(data: Slots, { slot, zone: homeZone, onlyVolumes }: SlotWithParts): Vacancy {
+  return ((data.vacancies ??= {})[slot] ??= { parts: [], homeZone, untried: true, dropped: onlyVolumes || undefined });
 }
 
 /**

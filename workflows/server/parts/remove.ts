@@ -32,7 +32,7 @@ export async function releaseParts(server: ServerContext): Promise<void> {
     }
     if (part.onDelete === 'delete') await restamp(server, part, 'keep');
     const because = isInDoubt
-      ? 'the pool was started afresh, and could not tell which name was to go'
+      ? 'the pool had lost its history, and could not tell which name was to go'
       : 'no server has run with it under onDelete: delete';
     const why = isAsked ? `Kept, as ${because}.` : 'Kept.';
     leave(server, part, `${why} The next ${server.spec.name} with a volume ${part.name} takes it up.`);
