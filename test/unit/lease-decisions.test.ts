@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import type { Hold } from '../../protocol/ledger.js';
 import { addHolds, emptyBook, releaseHolds, reservedAmounts, serve } from '../../workflows/ledger/book.js';
+import { applyClaim, applyHolderReport, cancelHolderOrder, type LeaseBook } from '../../workflows/pool/leases.js';
 import { poolSpec, scalingPoolSpec } from '../support/specs.js';
 import { RULES, World } from './lease-world.js';
 
@@ -168,6 +169,31 @@ describe('leases', () => {
       };
     };
     fails({ decide }, /^never served/);
+  });
+});
+
+describe('a lease that has lost the record of its grant', () => {
+  const claim = { name: 'job', uid: 'u', count: 1, askedAtMs: 1, ttlMs: 0 };
+  function afterLoss(): LeaseBook {
+    const members = { 0: { state: 'ready' as const, template: '', serial: 0, lease: 'u' } };
+    const book = { members, leases: [{ ...claim, granted: [0] }] };
+    applyClaim(book, claim, () => false);
+    return book;
+  }
+
+  for (const reuse of [false, true]) {
+    it(`${reuse ? 'gives back' : 'uses up'} its member if it ends before a new grant, with reuse: ${reuse}`, () => {
+      const book = afterLoss();
+      applyClaim(book, { ...claim, over: true }, () => reuse);
+      assert.equal(book.members[0].used, reuse ? undefined : true);
+    });
+  }
+
+  it('keeps a member whose new workflow knows of no holder', () => {
+    const book = afterLoss();
+    cancelHolderOrder(book.members[0]);
+    applyHolderReport(book, book.members[0], { slot: 0, state: 'ready', serverId: 'server' });
+    assert.equal(book.members[0].lease, 'u');
   });
 });
 

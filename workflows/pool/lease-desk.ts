@@ -131,7 +131,7 @@ async function lookUpDoubtfulLeases(pool: PoolContext): Promise<never> {
   for (;;) {
     await condition(() => data.leases?.some(({ inDoubt }) => inDoubt) === true);
     const doubtful = (data.leases ?? []).filter(({ inDoubt }) => inDoubt).slice(0, LOOKUPS_AT_ONCE);
-    const leases = doubtful.map(({ confirmed, told, inDoubt, ...lease }) => lease);
+    const leases = doubtful.map(({ confirmed, told, inDoubt, grantedBefore, ...lease }) => lease);
     const claims = await retryUntilDone(
       () => activities('Look up leases').checkLeases({ pool: pool.spec.name, leases }),
       () => sleep(LOOK_AGAIN_MS, { summary: 'Look up leases again' }),

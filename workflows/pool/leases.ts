@@ -13,6 +13,8 @@ export interface PoolLease extends Pick<LeaseClaim, 'name' | 'uid' | 'count' | '
   confirmed?: Record<number, Confirmation>;
   /** The slots that the lease has been told of. Absent while the lease waits. */
   granted?: number[];
+  /** The slots of a grant that the lease has missed or forgotten. Its holder may have had those members. */
+  grantedBefore?: number[];
   /** By slot: the addresses of members whose addresses have changed, perhaps since the lease was told. */
   addresses?: Record<number, Address[]>;
   /** The lease needs more than the project's whole limit. */
@@ -86,7 +88,9 @@ export function confirmedMembers(
 export function applyClaim(book: LeaseBook, claim: LeaseClaim, mayReuse: (member: Member) => boolean): void {
   const { name, uid, count, named, askedAtMs, ttlMs, held } = claim;
   if (claim.over) {
-    return endLease(book, uid, (member, slot) => held?.[slot] !== undefined && (claim.discard || !mayReuse(member)));
+    const grantedBefore = findLease(book, uid)?.grantedBefore ?? [];
+    const wasHeld = (slot: number): boolean => held?.[slot] !== undefined || grantedBefore.includes(slot);
+    return endLease(book, uid, (member, slot) => wasHeld(slot) && (claim.discard || !mayReuse(member)));
   }
   const lease = findLease(book, uid) ?? addLease(book, claim);
   const wasGranted = lease.granted !== undefined;
@@ -94,13 +98,13 @@ export function applyClaim(book: LeaseBook, claim: LeaseClaim, mayReuse: (member
   book.leases?.sort((a, b) => a.askedAtMs - b.askedAtMs);
   if (held) return applyHoldings(book, lease, held);
   if (!wasGranted) return;
-  // The lease has missed its grant, so its members confirm once more.
-  lease.granted = undefined;
+  // The lease has missed its grant, or has lost its record, so its members confirm once more.
+  assign(lease, { granted: undefined, grantedBefore: lease.granted });
   for (const member of Object.values(book.members)) if (member.lease === uid) queueHolderOrder(member);
 }
 
 function applyHoldings(book: LeaseBook, lease: PoolLease, held: Record<number, string>): void {
-  assign(lease, { granted: Object.keys(held).map(Number), confirmed: undefined });
+  assign(lease, { granted: Object.keys(held).map(Number), grantedBefore: undefined, confirmed: undefined });
   for (const [slot, member] of Object.entries(book.members)) {
     const claimedServer = held[Number(slot)];
     if (claimedServer === undefined) {
@@ -176,7 +180,7 @@ function applyMissingHolder(book: LeaseBook, member: Member, { slot, serverId, s
 }
 
 function mayBeInUse(lease: PoolLease | undefined, slot: number): boolean {
-  return lease?.granted?.includes(slot) === true || lease?.confirmed?.[slot] !== undefined;
+  return (lease?.granted ?? lease?.grantedBefore)?.includes(slot) === true || lease?.confirmed?.[slot] !== undefined;
 }
 
 /** From a member that was started for a group of `size`. */
