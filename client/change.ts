@@ -115,9 +115,14 @@ export async function scalePool(
   return { ref: target.ref, outcome };
 }
 
-export function sendSignal(temporal: Temporal, target: Target, signal: SignalDefinition<[Asker?]>): Promise<void> {
+export function sendSignal<Request extends Asker>(
+  temporal: Temporal,
+  target: Target,
+  signal: SignalDefinition<[Request?]>,
+  request: Request,
+): Promise<void> {
   return sendIfOpen(temporal, target, () =>
-    temporal.call((client) => client.workflow.getHandle(target.ref).signal(signal, asker())),
+    temporal.call((client) => client.workflow.getHandle(target.ref).signal(signal, request)),
   );
 }
 

@@ -2,6 +2,7 @@ import { protectionRefusal } from '../model/protection.js';
 import { poolRef } from '../model/ref.js';
 import { forceDeleteSignal } from '../protocol/lease.js';
 import { abandonSignal, deleteSignal } from '../protocol/messages.js';
+import { asker } from './asker.js';
 import { sendSignal } from './change.js';
 import { hasCode, MusterError } from './errors.js';
 import type { Target } from './refs.js';
@@ -16,7 +17,8 @@ export async function deleteResource(
   const refusal = await objectToDelete(temporal, target);
   if (refusal) throw new MusterError('Refused', refusal, '');
   try {
-    await sendSignal(temporal, target, keep ? abandonSignal : force ? forceDeleteSignal : deleteSignal);
+    const signal = keep ? abandonSignal : force ? forceDeleteSignal : deleteSignal;
+    await sendSignal(temporal, target, signal, { ...asker(), sentAtMs: Date.now() });
   } catch (error) {
     if (!hasCode(error, 'Deleted')) throw error;
   }

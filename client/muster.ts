@@ -6,6 +6,7 @@ import type { Revision } from '../model/revision.js';
 import type { FixedSpec, Spec } from '../model/spec.js';
 import type { AnyStatus, ConsoleLog, Explanation, LeaseExplanation, LeaseStatus, Status } from '../model/status.js';
 import { pauseSignal, refreshSignal, resumeSignal, retrySignal } from '../protocol/messages.js';
+import { asker } from './asker.js';
 import { applySpecs, refreshAll, scalePool, sendSignal } from './change.js';
 import { createClient, type ConnectOptions } from './connect.js';
 import { deleteResource } from './delete.js';
@@ -180,22 +181,22 @@ export class Muster {
 
   /** Lets the request in flight and any undo finish, then starts nothing. */
   async pause(ref: string): Promise<void> {
-    await sendSignal(this.#temporal, resourceTargetOf(ref), pauseSignal);
+    await sendSignal(this.#temporal, resourceTargetOf(ref), pauseSignal, asker());
   }
 
   async resume(ref: string): Promise<void> {
-    await sendSignal(this.#temporal, resourceTargetOf(ref), resumeSignal);
+    await sendSignal(this.#temporal, resourceTargetOf(ref), resumeSignal, asker());
   }
 
   /** Tries again now, instead of after the backoff. */
   async retry(ref: string): Promise<void> {
-    await sendSignal(this.#temporal, resourceTargetOf(ref), retrySignal);
+    await sendSignal(this.#temporal, resourceTargetOf(ref), retrySignal, asker());
   }
 
   /** Moves a resource, or all of them, to a new run with the same state. Gives the references that were signalled. */
   async refresh(ref?: string): Promise<string[]> {
     if (ref === undefined) return refreshAll(this.#temporal);
-    await sendSignal(this.#temporal, targetOf(ref), refreshSignal);
+    await sendSignal(this.#temporal, targetOf(ref), refreshSignal, asker());
     return [ref];
   }
 

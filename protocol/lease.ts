@@ -4,7 +4,7 @@ import type { Cause } from '../model/reasons.js';
 import { leaseRef, parseMemberName } from '../model/ref.js';
 import type { Address, LeasedMachine, LeaseEnd, LeaseStatus, Problem } from '../model/status.js';
 import { signal, update } from './define.js';
-import type { Asker } from './messages.js';
+import type { EndRequest } from './messages.js';
 
 export interface LeaseId {
   name: string;
@@ -86,7 +86,7 @@ export const renewUpdate = update<LeaseStatus, [RenewRequest | undefined]>('rene
 /** A renewal from a user's workflow, which cannot send an update. */
 export const keepAliveSignal = signal<[Omit<RenewRequest, 'ttlMs'>?]>('keepAlive');
 /** `delete --force`, to a pool. */
-export const forceDeleteSignal = signal<[Asker?]>('forceDelete');
+export const forceDeleteSignal = signal<[EndRequest?]>('forceDelete');
 /** From a lease to a user's workflow. */
 export const leaseChangedSignal = signal<[LeaseStatus]>('musterLeaseChanged');
 

@@ -58,6 +58,8 @@ export interface PoolOrder extends InPlaceSettings {
   hasTurn?: true;
   /** Absent if the member alone is to go. */
   poolEnding?: Ending;
+  /** With `poolEnding`: when that ending was asked for. */
+  askedAtMs?: number;
   /** With `poolEnding`. See `Membership`. */
   partsCutoffMs?: number;
   policy: ServerSpec['policy'];

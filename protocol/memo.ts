@@ -31,6 +31,8 @@ export interface ServerMemo {
   watched?: Registered[];
   /** For a server with parts: the ids of all that it knows of, and which of them is its floating IP. */
   parts?: { ids: string[]; addressId?: string };
+  /** The run has made no stable part after this time. Absent while the run holds quota. */
+  partsMadeByMs?: number;
 }
 
 export interface Registered extends Registration {

@@ -9,9 +9,9 @@ import type { Preview } from './preview.js';
 export const pauseSignal = signal<[Asker?]>('pause');
 export const resumeSignal = signal<[Asker?]>('resume');
 export const retrySignal = signal<[Asker?]>('retry');
-export const deleteSignal = signal<[Asker?]>('delete');
+export const deleteSignal = signal<[EndRequest?]>('delete');
 /** `delete --keep`. */
-export const abandonSignal = signal<[Asker?]>('keep');
+export const abandonSignal = signal<[EndRequest?]>('keep');
 /** Continue as new, so that the history owes nothing to an earlier release. */
 export const refreshSignal = signal<[Asker?]>('refresh');
 
@@ -41,6 +41,11 @@ export type Ending = 'delete' | 'keep';
 /** Who asks, for the story. Nothing checks it. */
 export interface Asker {
   by?: string;
+}
+
+export interface EndRequest extends Asker {
+  /** When the request was sent. A workflow knows only when it takes a signal, which may be long after, and after a restore. */
+  sentAtMs?: number;
 }
 
 export interface ApplyRequest extends Consent, Asker {

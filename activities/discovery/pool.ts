@@ -12,15 +12,16 @@ import { describeSlot, partsBySlot } from '../parts/slots.js';
 import { claimsAmong } from '../pool/leases.js';
 import { activityNow } from '../support/clock.js';
 import { Failure } from '../support/failures.js';
-import { attributeIs, listRuns, OPEN, TERMINATED, wasReset, type Run } from '../temporal/runs.js';
+import { attributeIs, listRuns, OPEN, TERMINATED, type Run } from '../temporal/runs.js';
 import { discoverInCloud, findOwnParts, type DiscoveryRequest } from './find-stamped.js';
+import { inputMayBeOutdated } from './outdated-input.js';
 import { createsSettleAtMs, listEarlierRuns } from './terminated-runs.js';
 
 export interface PoolDiscovery extends TakenSlots {
   pin: Pin;
   /** What was created after `deleteAskedAtMs`, with the stable parts of those names. These slots are left out of `stamped`. */
   newer?: Leftover[];
-  /** The calling run was reset, so its input may be older than what was found. */
+  /** The calling run was reset, or restored from before it had looked, so its input may be older than what was found. */
   reset?: boolean;
   /** The slots in which another owner has a cloud resource. */
   foreignSlots: number[];
@@ -62,6 +63,8 @@ export async function discoverPool(
   );
   const sparedParts = parts.filter(({ stamp }) => spared.has(stamp.server));
   const withParts = partsBySlot(parts.filter(({ stamp }) => !spared.has(stamp.server))).map(describeSlot);
+  const [openNames, cutShort] = [new Set(open.map(nameOf)), new Set(terminated.map(({ memo }) => memo.owns?.attempt))];
+  const unexplained = own.filter(({ stamp }) => !openNames.has(stamp.server) && !cutShort.has(stamp.attempt));
   return {
     pin,
     withParts: withParts.length > 0 ? withParts : undefined,
@@ -71,7 +74,7 @@ export async function discoverPool(
       ...newer.map(({ kind, id, name }) => ({ kind, id, name, note: 'It was made after the delete was asked for.' })),
       ...sparedParts.map((part) => partAsLeftover(part.stamp.server, part, NAME_USED_AGAIN)),
     ],
-    reset: await wasReset(client),
+    reset: await inputMayBeOutdated(client, unexplained),
     foreignSlots: slotsOf(foreign.map(({ stamp }) => stamp.server)),
     foreign: foreign.slice(0, 2),
     claims: request.deleteAskedAtMs ? undefined : await claimsAmong(context, pool, listed.flat()),

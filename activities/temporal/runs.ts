@@ -18,6 +18,7 @@ export interface Run {
   runId: string;
   /** A run that `ended` has run its undos, and a run that was `terminated` has not. */
   state: 'open' | 'ended' | 'terminated';
+  startedAtMs: number;
   closedAtMs?: number;
   /** When Temporal's Reset created this run. Only `describeRun` sets this. */
   resetAtMs?: number;
@@ -46,7 +47,7 @@ export function attributeIs(key: keyof typeof SEARCH_ATTRIBUTES, value: string):
 }
 
 function runOf(info: Omit<WorkflowExecutionInfo, 'raw'>): Run {
-  const { workflowId, runId, status, closeTime, typedSearchAttributes, memo } = info;
+  const { workflowId, runId, status, startTime, closeTime, typedSearchAttributes, memo } = info;
   const [phase, reason, pool, scope] = (['phase', 'reason', 'pool', 'scope'] as const).map((key) =>
     typedSearchAttributes.get(SEARCH_ATTRIBUTES[key]),
   );
@@ -54,6 +55,7 @@ function runOf(info: Omit<WorkflowExecutionInfo, 'raw'>): Run {
     ref: workflowId,
     runId,
     state: CLOSED_STATES[status.name] ?? 'open',
+    startedAtMs: startTime.getTime(),
     closedAtMs: closeTime?.getTime(),
     phase: phase as Phase | undefined,
     paused: typedSearchAttributes.get(SEARCH_ATTRIBUTES.paused),

@@ -77,6 +77,19 @@ describe('after a restore, a delete', () => {
     });
   }
 
+  it('whose member is then terminated does not take the parts of its successor for those of that member', async () => {
+    const t = await startMuster({ ownTemporal: true });
+    await applyUntilReady(t, pool(1));
+    const backup = await backUpDuring(t, SERVER_DELETE, () => t.muster.delete('pool/db'));
+    await t.muster.wait('pool/db', { for: 'deleted' });
+    await applyWithoutServers(t, pool(1), 1);
+    const newer = await stamps(t);
+
+    await t.restore(backup, () => t.temporal.workflow.getHandle('server/db-0').terminate());
+    const ended = await t.until('pool/db', 'Deleted');
+    assert.deepEqual([await stamps(t), keptIds(ended)], [newer, Object.keys(newer).sort()]);
+  });
+
   it('lists the parts of newer members that run', async () => {
     const t = await startMuster({ ownTemporal: true });
     await applyUntilReady(t, pool(1));

@@ -1,14 +1,17 @@
 // After a restore or a reset, a node may run something that was deployed later than the history ends. No `--replace` or
 // delete in that history was meant for that deployment.
+import { workflowInfo } from '@temporalio/workflow';
 import type { NodeView } from '../../protocol/host.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import type { HostContext } from './state.js';
 
 /** Call this with each reading of the node, before the reading is recorded. */
 export function distrustOutdatedConsent(host: HostContext, node: NodeView | undefined): void {
-  if (!node?.stamped || !isNewerThanHistory(host, node)) return;
-  withdrawConsent(host, `Node ${node.uuid} is newer than this history.`);
-  if (host.intent.ending === 'delete' && keepsNewerNode()) host.data.sparesNewerNode = true;
+  if (!node?.stamped) return;
+  const isNewer = isNewerThanHistory(host, node);
+  if (isNewer || wasDeployedSinceStart(host, node))
+    withdrawConsent(host, `Node ${node.uuid} is newer than this history.`);
+  if (isNewer && host.intent.ending === 'delete' && keepsNewerNode()) host.data.sparesNewerNode = true;
 }
 
 export function withdrawConsent({ intent, progress }: HostContext, why: string): void {
@@ -27,6 +30,12 @@ function isNewerThanHistory(
     return node.state !== 'enroll' && Date.parse(createdAt ?? '') > (intent.endingAskedAtMs ?? Infinity);
   const enrolledAgain = last.createdAt !== undefined && createdAt !== undefined && createdAt !== last.createdAt;
   return enrolledAgain || (image !== undefined && ![last.image, deployed?.image, sentImage].includes(image));
+}
+
+/** For a node that this run sees for the first time. A permit shows that a terminated run's deploy may have ended since. */
+function wasDeployedSinceStart({ data, reservation }: HostContext, { image, stateSince }: NodeView): boolean {
+  const isExplained = data.node || reservation.hold || image === undefined || image === data.deployed?.image;
+  return !isExplained && Date.parse(stateSince ?? '') > workflowInfo().startTime.getTime();
 }
 
 function keepsNewerNode(): boolean {

@@ -64,6 +64,7 @@ function orderFor(pool: PoolContext, member: Member): PoolOrder {
     dismissedFor: member.dismissedFor,
     recalled: member.recalled,
     poolEnding: intent.ending,
+    askedAtMs: intent.endingAskedAtMs,
     partsCutoffMs: intent.ending && member.hasParts && partsCutoffMs(pool),
     policy: spec.policy,
     protect: spec.protect,

@@ -1,5 +1,5 @@
 // Opens a pool's state, and sets up how it answers people, the audit and its members.
-import { setHandler } from '@temporalio/workflow';
+import { setHandler, workflowInfo } from '@temporalio/workflow';
 import { onDeleteOf } from '../../model/parts.js';
 import type { PoolSpec } from '../../model/spec.js';
 import { nudgeSignal, slotsQuery, type Nudge, type PoolSlots } from '../../protocol/audit.js';
@@ -7,8 +7,7 @@ import { canonicalJson, templateFingerprint } from '../../protocol/fingerprint.j
 import { differsInRegistries, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { forceDeleteSignal } from '../../protocol/lease.js';
 import { memberReportSignal } from '../../protocol/membership.js';
-import { scaleUpdate } from '../../protocol/messages.js';
-import { askerOf } from '../runtime/asker.js';
+import { scaleUpdate, type EndRequest } from '../../protocol/messages.js';
 import { requireObject } from '../runtime/check-spec.js';
 import { Controls, type ControlHooks } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
@@ -61,19 +60,19 @@ export function startPool(spec: PoolSpec, start: Start | undefined): { pool: Poo
     description: 'From audit: check the members, or the cloud',
   });
   setHandler(slotsQuery, () => takenSlots(pool), { description: 'For audit: the slots that are taken' });
-  if (!start?.carried) pool.data.specConfirmedAtMs = Date.now();
+  if (!start?.carried) pool.data.specConfirmedAtMs = workflowInfo().startTime.getTime();
   setHandler(scaleUpdate, (request) => scale(pool, controls, request), { description: '{replicas, remove?}' });
-  setHandler(forceDeleteSignal, (request) => forceDelete(pool, controls, askerOf(request)), {
+  setHandler(forceDeleteSignal, (request) => forceDelete(pool, controls, request), {
     description: 'End its leases, and delete it',
   });
   openLeaseDesk(pool);
   return { pool, controls };
 }
 
-function forceDelete({ data }: PoolContext, controls: PoolControls, by?: string): void {
+function forceDelete({ data }: PoolContext, controls: PoolControls, request?: EndRequest): void {
   // A worker of the first release ignores this signal, and a replay of that worker's history must too.
   if (!patchedInFormat2('leases')) return;
-  if (!controls.askToEnd('delete', by)) return;
+  if (!controls.askToEnd('delete', request)) return;
   data.revokesLeases = true;
   noteChange(data);
 }

@@ -7,9 +7,9 @@ import type { Spec } from '../../model/spec.js';
 import { describeKeysToReplace } from '../../protocol/effects.js';
 import { canonicalJson } from '../../protocol/fingerprint.js';
 import * as messages from '../../protocol/messages.js';
-import type { ApplyOutcome, ApplyRequest, Asker, Ending } from '../../protocol/messages.js';
+import type { ApplyOutcome, ApplyRequest, Asker, Ending, EndRequest } from '../../protocol/messages.js';
 import type { CurrentPlacement, Preview } from '../../protocol/preview.js';
-import { askerOf } from './asker.js';
+import { askerOf, sentAtMsOf } from './asker.js';
 import { checkSpec, refusal } from './check-spec.js';
 import { patchedInFormat2 } from './patches.js';
 import type { ResourceContext } from './resource.js';
@@ -101,10 +101,12 @@ export class Controls<S extends Spec, Data extends object> {
     );
 
     // What came before a run's first task is handled in the order of these calls, and a protection must precede a delete.
-    onSignal(messages.deleteSignal, 'Remove all that it owns from the cloud, then end', (by) =>
-      this.askToEnd('delete', by),
-    );
-    onSignal(messages.abandonSignal, 'Give up ownership and end, deleting nothing', (by) => this.askToEnd('keep', by));
+    setHandler(messages.deleteSignal, (request) => void this.askToEnd('delete', request), {
+      description: 'Remove all that it owns from the cloud, then end',
+    });
+    setHandler(messages.abandonSignal, (request) => void this.askToEnd('keep', request), {
+      description: 'Give up ownership and end, deleting nothing',
+    });
     setHandler(messages.refreshSignal, () => this.#refresh(), {
       description: 'Go on in a new run, with the same state',
     });
@@ -134,8 +136,9 @@ export class Controls<S extends Spec, Data extends object> {
   }
 
   /** A person's request for the end. False if it is refused. */
-  askToEnd(ending: Ending, by?: string): boolean {
+  askToEnd(ending: Ending, request?: EndRequest): boolean {
     const { intent, progress } = this.#resource;
+    const by = askerOf(request);
     if (this.#isGuarded) {
       progress.addRequest(`Refused ${ending === 'keep' ? 'to give up ownership' : 'a delete'}, as it is protected.`, {
         by,
@@ -143,7 +146,7 @@ export class Controls<S extends Spec, Data extends object> {
       return false;
     }
     if (!intent.ending) this.#hooks.onAskedToEnd?.(by);
-    this.end(ending, Date.now(), by);
+    this.end(ending, sentAtMsOf(request, progress.story), by);
     return true;
   }
 

@@ -51,12 +51,25 @@ export function describeServer(server: ServerContext): Description {
   const health = unhealthy?.cause.reason;
   const ofParts =
     isStable && parts ? { ids: parts.known.map(({ id }) => id), addressId: addressPartOf(data)?.id } : undefined;
+  // A granted hold tells as much already, which saves a write of the memo for each part.
+  const partsMadeByMs = (!server.reservation.hold?.granted && data.partsMadeByMs) || undefined;
   const build = member &&
     attempt && { template: attempt.template, image: attempt.imageId && imageKey(attempt.imageId) };
   return {
     status,
     build,
-    memo: { owns: { attempt: attempt?.id, ids, health, seen, reported, watched, parts: ofParts } },
+    memo: {
+      owns: {
+        attempt: attempt?.id,
+        ids,
+        health,
+        seen,
+        reported,
+        watched,
+        parts: ofParts,
+        partsMadeByMs,
+      },
+    },
   };
 }
 

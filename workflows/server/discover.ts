@@ -31,8 +31,7 @@ export async function discover(server: ServerContext): Promise<void> {
     server.setPin(discovery.pin);
     if (discovery.parts) {
       partsOf(server).known = discovery.parts;
-      // A terminated run has left no record of what it made.
-      notePartMadeBy(server, Math.max(discovery.terminatedAtMs ?? 0, Math.min(discovery.quietAtMs, Date.now())));
+      notePartMadeBy(server, Math.max(discovery.partsMadeByMs ?? 0, Math.min(discovery.quietAtMs, Date.now())));
     }
     const [toImport, ownServerId] = [intent.ending ? undefined : server.spec.existing, bestServer(discovery.own)?.id];
     const imported = toImport && toImport !== ownServerId && (await importServer(server, toImport, ownServerId));
@@ -48,7 +47,7 @@ export async function discover(server: ServerContext): Promise<void> {
       await server.waitUntil(() => false, { untilMs: Date.now() + LIST_AGAIN_MS, summary });
       continue;
     }
-    // A reset brings back the consent that the workflow was started with, which was for an earlier server.
+    // A reset or a restore brings back the consent that the workflow was started with, which was for an earlier server.
     if (discovery.reset && intent.consent.replace && cloudOutranksHistory()) withdrawReplace(server);
     data.attempt = existing && attemptFromExisting(server, existing, discovery);
     delete data.replaceWasWithdrawn;

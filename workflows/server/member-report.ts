@@ -28,7 +28,7 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
     // Until the member has looked, its name may have parts that it does not know.
     parts: parts && (parts.known.length > 0 || !parts.matched) ? parts.known : undefined,
     clearing: member?.clears,
-    partsMadeByMs: parts?.madeByMs,
+    partsMadeByMs: data.partsMadeByMs,
     sparedPartsAfterMs: parts?.sparedAfterMs,
     warnings: data.warnings,
     paused: server.intent.paused,

@@ -109,7 +109,9 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
   const { data, intent } = server;
   member.poolEnding = order.poolEnding;
   member.partsCutoffMs = order.partsCutoffMs ?? member.partsCutoffMs;
-  const poolMissedNewerServer = data.foundNewerAtMs && order.foundNewerAtMs !== data.foundNewerAtMs;
+  const { foundNewerAtMs } = data;
+  const poolMissedNewerServer =
+    foundNewerAtMs && (order.foundNewerAtMs !== foundNewerAtMs || foundNewerAtMs > (order.askedAtMs ?? Infinity));
   if (order.ending === 'delete' && !intent.ending && poolMissedNewerServer) data.sparesNewerServer = true;
   const { attempt } = data;
   if (attempt?.draining && order.policy?.drainTimeout !== server.spec.policy?.drainTimeout) {
@@ -120,7 +122,7 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
     intent.setSpec({ ...server.spec, server: withOnDelete(server.spec.server, order.onDelete ?? {}, 'keep') });
   if (order.ending) {
     const isPoolsChoice = !order.poolEnding && (!intent.ending || data.dismissedFor !== undefined);
-    controls.end(order.ending);
+    controls.end(order.ending, order.askedAtMs);
     return void (data.dismissedFor = isPoolsChoice ? order.dismissedFor : undefined);
   }
   if (order.recalled && data.dismissedFor && attempt?.draining && attempt.protected && !attempt.needsRollback) {

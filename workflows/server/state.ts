@@ -39,6 +39,8 @@ export interface ServerData {
   /** Why the pool has told this member to go. Absent once anyone else has asked for that too. */
   dismissedFor?: LeaveReason;
   parts?: PartsRecord;
+  /** No create that this history knows of has made a part after this time. */
+  partsMadeByMs?: number;
   warnings?: string[];
   /** The spec's registries or settings have changed, and the server has yet to follow. */
   isChangingInPlace?: true;
@@ -71,8 +73,6 @@ export interface PartsRecord {
   homeZone?: string;
   /** The names of the volumes whose stamp may say `onDelete: delete`. */
   deletable?: string[];
-  /** No create that this history knows of has made a part after this time. */
-  madeByMs?: number;
   /** A scale-down has left the parts, as one was made after this time. */
   sparedAfterMs?: number;
   lostCreate?: { kind: PartKind; lostCreateUntilMs?: number };

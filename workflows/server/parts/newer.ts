@@ -2,18 +2,16 @@
 // removal was asked for shows that. Whoever made it has taken up the name's older parts too, so none of them is touched.
 import type { UnusedPart } from '../../../protocol/parts.js';
 import type { ServerContext } from '../state.js';
-import { partsOf } from './survey.js';
 
 /** A create that was on its way when the removal was asked for makes a later part too, and that one is to go. */
-export function notePartMadeBy(server: ServerContext, ms: number): void {
-  const parts = partsOf(server);
-  parts.madeByMs = Math.max(parts.madeByMs ?? 0, ms);
+export function notePartMadeBy({ data }: ServerContext, ms: number): void {
+  data.partsMadeByMs = Math.max(data.partsMadeByMs ?? 0, ms);
 }
 
 /** A part that was made after this time is newer than the removal. */
 export function removalCutoffMs({ data, intent }: ServerContext): number {
   const askedAtMs = data.member?.partsCutoffMs ?? intent.endingAskedAtMs ?? Infinity;
-  return Math.max(askedAtMs, data.parts?.madeByMs ?? 0);
+  return Math.max(askedAtMs, data.partsMadeByMs ?? 0);
 }
 
 export function isNameUsedAgain(server: ServerContext, parts: readonly UnusedPart[]): boolean {
