@@ -75,7 +75,7 @@ async function deleteTwins(server: ServerContext, kind: ResourceKind): Promise<v
   leaveAsNewer(server, unknown);
 }
 
-async function deleteAll(server: ServerContext, resources: readonly StampedResource[]): Promise<void> {
+export async function deleteAll(server: ServerContext, resources: readonly StampedResource[]): Promise<void> {
   const provablyOurs = resources.filter((resource) => !mayBeCopy(resource));
   for (const kind of DELETE_ORDER) {
     for (const resource of provablyOurs) if (resource.kind === kind) await deleteUntilGone(server, kind, resource.id);

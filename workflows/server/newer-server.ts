@@ -2,7 +2,7 @@
 // newer than the history, so it is picked up or reported. It is never deleted, and no server is built beside it.
 import type { ServerDiscovery } from '../../activities/index.js';
 import type { Cause } from '../../model/reasons.js';
-import type { ResourceKind } from '../../model/template.js';
+import { resourceKindsOf, type ResourceKind } from '../../model/template.js';
 import { DELETE_ORDER, isLiveServer, madeAfter, mayBeCopy, type StampedResource } from '../../protocol/stamp.js';
 import { releaseHold } from '../ledger/holds.js';
 import { activities } from '../runtime/activities.js';
@@ -47,15 +47,20 @@ export function mustLookBeforeEnding({ data, progress }: ServerContext): boolean
   return !data.member && hasNothing && patchedInFormat2('look-before-ending');
 }
 
-/** One try, as a cloud that is down must not keep a workflow that has made nothing from ending. */
-export async function lookBeforeEnding(server: ServerContext): Promise<void> {
+/**
+ * One try, as a cloud that is down must not keep a workflow that has made nothing from ending. Gives what other attempts
+ * left half made, unless there is a newer server: discovery then sees to all of it.
+ */
+export async function lookBeforeEnding(server: ServerContext): Promise<StampedResource[]> {
   const owned = await activities('List what bears its stamp')
-    .findOwned(server.pin, ['server'], ownerOf(server))
+    .findOwned(server.pin, resourceKindsOf(server.spec.server), ownerOf(server))
     .catch((error: unknown) => void causeOf(error));
   const newer = owned?.find(isLiveServer);
-  if (!newer) return;
+  if (!newer)
+    return owned?.filter(({ kind, stamp }) => kind !== 'server' && stamp.attempt !== server.data.attempt?.id) ?? [];
   await startOverFrom(server, newer);
   server.progress.setPhase('Deleting');
+  return [];
 }
 
 /**

@@ -4,6 +4,7 @@ import type { Status } from '../../model/status.js';
 import { supervise } from '../runtime/supervise.js';
 import { recordFailedAttempt, replaceServer, requireConsentToReplace, dropAttemptIfUnwanted } from './attempt.js';
 import { decide, observe } from './decide.js';
+import { deleteAll } from './delete-or-abandon.js';
 import { discover, discoverForRemoval } from './discover.js';
 import { keepFailedServer, saveConsole } from './failed-server.js';
 import { monitor } from './monitor.js';
@@ -104,7 +105,10 @@ async function maintain(server: ServerContext): Promise<void> {
 
 async function remove(server: ServerContext): Promise<void> {
   if (server.data.sparesNewerServer && server.intent.ending === 'delete') return;
-  if (mustLookBeforeEnding(server)) await lookBeforeEnding(server);
+  if (mustLookBeforeEnding(server)) {
+    const halfMade = await lookBeforeEnding(server);
+    if (halfMade.length > 0 && server.intent.ending === 'delete') await deleteAll(server, halfMade);
+  }
   await discoverForRemoval(server);
   const { data, intent, spec, knownPin } = server;
   const keeps = intent.ending === 'keep';
