@@ -62,6 +62,8 @@ export interface PoolOrder extends InPlaceSettings {
   askedAtMs?: number;
   /** With `poolEnding`. See `Membership`. */
   partsCutoffMs?: number;
+  /** For a member that lacks the template of its server. */
+  template?: ServerSpec['server'];
   policy: ServerSpec['policy'];
   protect?: boolean;
   /** Echoes the member's last report, so that the member can tell whether the pool knew of its newer server. */
@@ -122,6 +124,8 @@ export interface MemberReport {
   conditions?: Condition[];
   /** The fingerprint of the template that the member's server has. */
   template: string;
+  /** The member has picked up its server, and knows no more of that template than the fingerprint. */
+  lacksTemplate?: true;
   /** The key of the image that the member's server was built from, once the server is built. */
   image?: string;
   /** The server differs from its spec. */

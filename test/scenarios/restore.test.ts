@@ -4,9 +4,10 @@ import { refOf } from '../../model/ref.js';
 import { auditId } from '../../protocol/workflows.js';
 import { VOLUME_CREATE } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
-import { fault, LOGIN } from '../support/fault-proxy.js';
+import { fault, LOGIN, SERVER_CREATE } from '../support/fault-proxy.js';
 import { failing, hostSpec, IMAGE, VERBS } from '../support/ironic.js';
 import { startMuster, type TestMuster } from '../support/muster.js';
+import { ADDRESS_CREATE, partsByName, stateful } from '../support/parts.js';
 import { audits, deleteToNothing, idsByName, SAFE_SETTLE, SERVER_DELETE, SERVER_LIST } from '../support/pools.js';
 import { BUNDLE, patchedBuild } from '../support/private-build.js';
 import { backUpDuring, restore, untilNextSecond } from '../support/restore.js';
@@ -17,6 +18,7 @@ import { markUntouched, untilUntouched } from '../support/untouched.js';
 
 const start = (options = {}) => startMuster({ ownTemporal: true, ...options });
 const NEWER = { userData: 'newer', metadata: { revision: 'newer' } };
+const ADDRESS_BIND = { service: 'network', method: 'PUT', path: /^\/floatingips\// } as const;
 const isReady = ({ phase }) => phase === 'Ready';
 
 async function replace(t: TestMuster, spec) {
@@ -244,6 +246,38 @@ describe('after a restore, a pool', () => {
   });
 });
 
+describe('after a restore, a newer server that has yet to get its floating IP', () => {
+  const cases = [
+    ['a server', (server) => serverSpec('db', server), WITH_PARTS, ADDRESS_CREATE, 'ReplaceRequired'],
+    ['a member', (server) => poolSpec('db', 1, server), WITH_PARTS, ADDRESS_CREATE, undefined],
+    ['a member with a stable one', (server) => poolSpec('db', 1, server), stateful('delete'), ADDRESS_BIND, undefined],
+  ] as const;
+  for (const [what, specOf, template, request, reason] of cases) {
+    it(`gets it once its spec is applied, as ${what}`, async () => {
+      const t = await start();
+      const [older, newer] = [specOf(template), specOf({ ...template, ...NEWER })];
+      const policy = { maxSurge: 0, maxUnavailable: 1 };
+      if (older.kind === 'Pool') for (const spec of [older, newer]) spec.policy = { ...spec.policy, ...policy };
+      await applyUntilReady(t, older);
+      const [backup, before] = [await t.backUp(), await idsByName(t)];
+      const binds = ({ body }) => Boolean(body.floatingip.port_id);
+      const outage = t.cloud.proxy.on({ ...request, where: binds }, fault.answer(429));
+      await t.muster.apply(newer, { replace: true });
+      await eventually(() => outage.hits > 0);
+      const ids = await idsByName(t);
+      assert.notDeepEqual(ids, before);
+
+      await t.restore(backup, async () => outage.remove());
+      const [[name, id]] = Object.entries(ids);
+      await t.until(`server/${name}`, (it) => it.serverId === id && (reason ? failing(reason)(it) : isReady(it)));
+      await applyUntilReady(t, newer);
+      await eventually(async () => (await partsByName(t))[name].addresses.length === 1);
+      assert.deepEqual(await idsByName(t), ids);
+      await deleteToNothing(t, refOf(newer));
+    });
+  }
+});
+
 describe('after a restore, a delete that had yet to look at the cloud', () => {
   it('leaves the server, the members and the node that were made since', async () => {
     const t = await start();
@@ -277,6 +311,20 @@ describe('after a restore, a delete that comes before any audit', () => {
     await t.muster.retry('server/db');
     await t.until('server/db', 'Ready');
     await untilNextSecond();
+
+    await t.restore(backup);
+    await deleteToNothing(t, 'server/db');
+  });
+
+  it('removes the boot volume of a later attempt that had no server yet', async () => {
+    const t = await start({ workerOptions: { auditInterval: '1h' } });
+    await t.muster.apply(serverSpec('db', { ...WITH_PARTS, image: 'late' }, { backoff: { initial: '1h' } }));
+    await t.until('server/db', 'Backoff');
+    const backup = await backUpWithAuditAsleep(t);
+    await t.cloud.addImage('late');
+    t.cloud.proxy.on(SERVER_CREATE, fault.answer(429));
+    await t.muster.retry('server/db');
+    await eventually(() => t.cloud.proxy.count(SERVER_CREATE) > 0);
 
     await t.restore(backup);
     await deleteToNothing(t, 'server/db');

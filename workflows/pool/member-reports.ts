@@ -66,6 +66,7 @@ export function applyMemberReport(pool: PoolContext, sent: MemberReport): void {
   assign(member, {
     state,
     template,
+    lacks: report.lacksTemplate && report.template,
     image: report.image && comparesWithCloud() ? report.image : undefined,
     drifted: report.drifted,
     zone: report.zone ?? member.zone,

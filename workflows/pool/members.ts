@@ -18,6 +18,8 @@ export interface Member extends Tenancy, Name {
   state: Exclude<MemberState, 'gone'> | 'unconfirmed' | 'unknown' | 'lost';
   /** The fingerprint of the member's template. */
   template: string;
+  /** The fingerprint of the template that the member's server has, until the member has been sent that template. */
+  lacks?: string;
   /** The key of the image that the member's server was built from, once that is known. */
   image?: string;
   drifted?: true;

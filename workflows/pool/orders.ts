@@ -2,14 +2,15 @@
 import { patched } from '@temporalio/workflow';
 import { memberRef } from '../../model/ref.js';
 import type { ServerTemplate } from '../../model/spec.js';
+import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { inPlaceSettingsOf, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { poolOrderSignal, type PoolOrder } from '../../protocol/membership.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
 import { registriesChangeInPlace } from '../server/in-place.js';
 import { batchSize } from './batch-size.js';
 import { paceDeletes } from './delete-pace.js';
-import { clearBlockedFlags, type Member } from './members.js';
-import { partsCutoffMs } from './newer-members.js';
+import { clearBlockedFlags, isLeaving, type Member } from './members.js';
+import { distrustsOutdatedSpec, partsCutoffMs } from './newer-members.js';
 import type { PoolContext } from './state.js';
 
 export function queueOrders(
@@ -35,12 +36,16 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
   }
   data.lastBroadcast = pauseAndEnding;
 
+  const lacking = membersLackingTemplate(pool);
+  for (const member of lacking) member.queuedOrder ??= 'order';
+
   const queued = Object.entries(data.members).filter(
     ([, { queuedOrder, state }]) => queuedOrder && state !== 'lost' && state !== 'unconfirmed',
   );
   const due = intent.ending === 'delete' ? paceDeletes(queued, data.members) : queued;
   const signals = due.slice(0, due.length && ordersPerTask(spec.server, due.length)).map(async ([slot, member]) => {
-    const order = orderFor(pool, member);
+    const order = { ...orderFor(pool, member), ...(lacking.has(member) && { template: spec.server }) };
+    if (order.template) member.lacks = undefined;
     member.queuedOrder = member.recalled = undefined;
     data.passIsDue = true;
     if (await signalIfOpen(memberRef(spec.name, Number(slot)), poolOrderSignal, order)) return;
@@ -48,6 +53,14 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
     data.checkMembersAtMs = 0;
   });
   await Promise.all(signals);
+}
+
+/** Those whose server was built from the pool's template, and as many as one workflow task should send that to. */
+function membersLackingTemplate({ data, intent, spec }: PoolContext): Set<Member> {
+  const unsure = Object.values(data.members).filter((member) => member.lacks && !isLeaving(member));
+  const template = unsure.length > 0 && !intent.ending && templateFingerprint(spec.server);
+  const lacking = unsure.filter(({ lacks }) => lacks === template);
+  return new Set(lacking.length > 0 && distrustsOutdatedSpec() ? lacking.slice(0, batchSize(spec)) : []);
 }
 
 /** The orders of the first release were smaller, as they had no registries and no settings. */

@@ -3,6 +3,7 @@ import { isSpread } from '../../model/template.js';
 import { templateFingerprint } from '../../protocol/fingerprint.js';
 import type { MemberReport, MemberState } from '../../protocol/membership.js';
 import { imageKey } from '../../protocol/sighting.js';
+import { lacksOwnTemplate } from './current-again.js';
 import { keptUntilMsOf } from './failed-server.js';
 import { conditionsOf } from './health.js';
 import { shownAddresses } from './inspection.js';
@@ -20,6 +21,7 @@ export function memberReportOf(server: ServerContext, slot: number): MemberRepor
     state: memberStateOf(server),
     conditions: conditionsOf(data),
     template: attempt?.template ?? templateFingerprint(server.spec.server),
+    lacksTemplate: lacksOwnTemplate(server) || undefined,
     image: attempt?.protected && attempt.imageId ? imageKey(attempt.imageId) : undefined,
     drifted: attempt?.drift && true,
     addressChanges: attempt?.addressChanges,

@@ -24,6 +24,7 @@ import {
 import type { Controls } from '../runtime/controls.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
+import { takeOwnTemplate } from './current-again.js';
 import { holderAfter, refusesToGo } from './holder.js';
 import { memberReportOf, memberStateOf, reportKey } from './member-report.js';
 import { changesInPlace, noteInPlaceChange } from './in-place.js';
@@ -134,6 +135,7 @@ function applyPoolOrder(server: ServerContext, controls: ServerControls, member:
   if (order.hasTurn && data.turn) data.turn = 'taken';
 
   if (order.retry?.adopt && server.shownProblem) intent.setConsent({ ...intent.consent, adopt: true });
+  if (order.template) takeOwnTemplate(server, order.template);
   takePoolSettings(server, member, order);
   // Only a change in the pool's pause is followed, so a member that was paused on its own stays paused through other orders.
   if (order.paused !== (member.poolPaused ?? false)) controls.setPaused(order.paused);

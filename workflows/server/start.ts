@@ -22,6 +22,7 @@ import { cloudOutranksHistory } from './newer-server.js';
 import { changesInPlace, noteInPlaceChange, registriesChangeInPlace } from './in-place.js';
 import { needsNewServer, placementOf, suitingFingerprint } from './placement.js';
 import { callOffDrain, isWantedAgain, moveDrainDeadlines } from './registries/leaving.js';
+import { reopenAddressStep } from './current-again.js';
 import { lookUpImage } from './resolve-names.js';
 import { hasNoServer, SERVER_STORED_KEYS, type ServerContext, type ServerData } from './state.js';
 
@@ -136,6 +137,7 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
       if (isCurrent && differsInRegistries(previous.server, server.spec.server) && registriesChangeInPlace()) {
         data.isChangingInPlace = true;
       }
+      if (isCurrent && wasOutdated) reopenAddressStep(server, attempt);
       if (attempt?.draining) moveDrainDeadlines(attempt, previous.policy, server.spec.policy);
       // An unhealthy server is read again, as whoever applied may have repaired it.
       if (data.unhealthy) data.nudge ??= {};
