@@ -225,10 +225,14 @@ export class Subject {
     this.tenure.end();
   }
 
-  private async followRemedy({ phase, problem, replicas }: Status) {
+  private async followRemedy({ phase, problem, replicas, provisionState }: Status) {
     // A pool withdraws a `--replace` that came before it found a newer member, and then shows its members as outdated.
     const stoppedRolling = phase === 'Ready' && Boolean(replicas?.outdated);
-    if (stoppedRolling || problem?.reason === 'ReplaceRequired') await this.catchUp(true);
+    // A host that was deleted and enrolled again since the backup runs nothing, so its `--replace` erases nothing.
+    if (problem?.reason === 'ReplaceRequired' && provisionState === 'available') {
+      this.story.note('apply with --replace, as its node is no longer deployed', this.ref);
+      await this.muster.apply(this.spec, { replace: true });
+    } else if (stoppedRolling || problem?.reason === 'ReplaceRequired') await this.catchUp(true);
     else if (problem?.reason === 'HistoryOutdated') await this.catchUp();
     // It was deleted later than the history ends.
     else if (problem?.reason === 'ServerGone' && this.spec.kind === 'Server') await this.muster.retry(this.ref);

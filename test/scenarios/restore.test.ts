@@ -383,6 +383,26 @@ describe('after a restore, a host', () => {
     await deleteToNothing(t, refOf(spec));
   });
 
+  it('whose node was enrolled again, and not yet deployed, is deployed only with --replace', async () => {
+    const t = await start();
+    const spec = hostSpec(t.cloud, 'h');
+    await applyUntilReady(t, spec);
+    const backup = await t.backUp();
+    await deleteToNothing(t, refOf(spec));
+    await untilNextSecond();
+    const outage = t.cloud.proxy.on({ ...VERBS, where: ({ body }) => body.target === 'active' }, fault.answer(503));
+    await t.muster.apply(spec);
+    await eventually(() => outage.hits > 0);
+
+    await t.restore(backup, async () => outage.remove());
+    await t.until(refOf(spec), failing('ReplaceRequired'));
+    const states = async () => (await t.cloud.nodes()).map((node) => node.provision_state);
+    assert.deepEqual(await states(), ['available']);
+    await replace(t, spec);
+    assert.deepEqual(await states(), ['active']);
+    await deleteToNothing(t, refOf(spec));
+  });
+
   it('that was being deleted leaves the node that was enrolled and deployed since', async () => {
     const t = await start();
     const spec = hostSpec(t.cloud, 'h');
