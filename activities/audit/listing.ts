@@ -22,9 +22,11 @@ export class Listing {
   readonly ports = (): Promise<Port[]> => this.#once('ports', listAllPorts);
   readonly floatingIps = (): Promise<FloatingIp[]> => this.#once('floatingIps', listAllFloatingIps);
 
-  async stableParts(): Promise<StampedPart[]> {
-    const [volumes, ports, addresses] = await Promise.all([this.volumes(), this.ports(), this.floatingIps()]);
-    return stablePartsAmong({ volumes, ports, addresses });
+  stableParts(): Promise<StampedPart[]> {
+    return this.#once('stableParts', async () => {
+      const [volumes, ports, addresses] = await Promise.all([this.volumes(), this.ports(), this.floatingIps()]);
+      return stablePartsAmong({ volumes, ports, addresses });
+    });
   }
 
   imageId(name: string): Promise<string | undefined> {
