@@ -302,12 +302,18 @@ describe('after a restore, a delete that had yet to look at the cloud', () => {
 });
 
 describe('after a restore, a delete that comes before any audit', () => {
-  it('finds the server that was built since, although its history has none', async () => {
+  /** The backup finds the workflow backing off. A retry would now build its server. */
+  async function backUpWithoutServer() {
     const t = await start({ workerOptions: { auditInterval: '1h' } });
     await t.muster.apply(serverSpec('db', { ...WITH_PARTS, image: 'late' }, { backoff: { initial: '1h' } }));
     await t.until('server/db', 'Backoff');
     const backup = await backUpWithAuditAsleep(t);
     await t.cloud.addImage('late');
+    return { t, backup };
+  }
+
+  it('finds the server that was built since, although its history has none', async () => {
+    const { t, backup } = await backUpWithoutServer();
     await t.muster.retry('server/db');
     await t.until('server/db', 'Ready');
     await untilNextSecond();
@@ -317,11 +323,7 @@ describe('after a restore, a delete that comes before any audit', () => {
   });
 
   it('removes the boot volume of a later attempt that had no server yet', async () => {
-    const t = await start({ workerOptions: { auditInterval: '1h' } });
-    await t.muster.apply(serverSpec('db', { ...WITH_PARTS, image: 'late' }, { backoff: { initial: '1h' } }));
-    await t.until('server/db', 'Backoff');
-    const backup = await backUpWithAuditAsleep(t);
-    await t.cloud.addImage('late');
+    const { t, backup } = await backUpWithoutServer();
     t.cloud.proxy.on(SERVER_CREATE, fault.answer(429));
     await t.muster.retry('server/db');
     await eventually(() => t.cloud.proxy.count(SERVER_CREATE) > 0);
