@@ -8,7 +8,7 @@ import type { TestMuster } from '../support/muster.js';
 import { audits, deleteToNothing, SAFE_SETTLE } from '../support/pools.js';
 import { poolSpec, serverSpec, WITH_PARTS } from '../support/specs.js';
 import { applyUntilReady, AUDITED, shareMuster } from '../support/suite.js';
-import { resetWorkflow, taskThatScheduled } from '../support/temporal-runs.js';
+import { describeRun, resetWorkflow, taskThatScheduled } from '../support/temporal-runs.js';
 import { markUntouched, untilUntouched } from '../support/untouched.js';
 
 describe("Temporal's Reset", () => {
@@ -47,6 +47,22 @@ describe("Temporal's Reset", () => {
       return tasks.findLast(({ eventId }) => eventId.lt(accepted.eventId));
     };
     await resetUntil('pool/ci', taskOfLastScale, isReady);
+    await deleteToNothing(t, 'pool/ci');
+  });
+
+  it('of a pool to before a rollout does not give the new members the earlier settings', async () => {
+    const spec = (tier) => poolSpec('ci', 2, { metadata: { tier } });
+    await applyUntilReady(t, spec('old'));
+    const { historyLength } = await describeRun(t.temporal, 'pool/ci');
+    await t.muster.apply(spec('new'), { replace: true });
+    const isRolledOut = ({ phase, replicas: { ready, outdated, deleting } }) =>
+      phase === 'Ready' && ready === 2 && outdated + deleting === 0;
+    await t.until('pool/ci', isRolledOut);
+
+    const lastBefore = (tasks) => tasks.findLast(({ eventId }) => Number(eventId) <= historyLength);
+    await resetUntil('pool/ci', lastBefore, isRolledOut);
+    const tiers = (await t.cloud.servers()).map(({ metadata }) => metadata.tier);
+    assert.deepEqual(tiers, ['new', 'new']);
     await deleteToNothing(t, 'pool/ci');
   });
 

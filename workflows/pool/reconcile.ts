@@ -38,11 +38,7 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   data.passIsDue = false;
   if (Date.now() >= (data.checkMembersAtMs ?? Infinity)) await checkMembers(pool);
   if (mayAct(pool) && isProbeDue(pool)) await probeCloud(pool);
-  // A reset delivers all later updates at once, and only the last of them says how many members are wanted.
-  const hasSurplus = (): boolean => decide(observe(pool)).remove.surplus.length > 0;
-  if (!allHandlersFinished() && hasSurplus() && patchedInFormat2('finish-updates-first')) {
-    await condition(allHandlersFinished);
-  }
+  if (isUpdateUnderWay()) await condition(allHandlersFinished);
   if (intent.ending) dismissAllButLeased(pool);
   if ('scaling' in pool.spec) markIdleMembers(data.members, Date.now());
 
@@ -53,6 +49,7 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   let decision = decide(observe(pool));
   if (mayAct(pool) && leadsToBuild(decision) && !freshResolvedTemplate(pool)) {
     await resolveNames(pool);
+    if (isUpdateUnderWay()) await condition(allHandlersFinished);
     // Members have gone on reporting meanwhile.
     decision = decide(observe(pool));
   }
@@ -62,14 +59,21 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   if (mayAct(pool)) await act(pool, decision);
   if (mayAct(pool)) giveTurns(pool);
   if (!intent.paused) await restartLostMembers(pool);
+  if (isUpdateUnderWay()) await condition(allHandlersFinished);
   // Decided afresh, as the spec may have changed during any wait above, and this can delete data.
   if (!intent.paused && hasVacancies(pool)) await clearVacancies(pool, namesToClear(pool));
   if (data.namesAreInDoubt && !mayHaveTooManyNames(standingOf(pool.spec, data, Date.now())))
     data.namesAreInDoubt = undefined;
+  if (isUpdateUnderWay()) await condition(allHandlersFinished);
   await sendOrders(pool);
 
   pool.conclude(() => summarize(pool, decision));
   if (!intent.ending || !isEmpty(pool)) await waitForChange(pool);
+}
+
+/** A reset delivers all later updates at once, at whichever wait it resumes. Only the last of them says what is wanted. */
+function isUpdateUnderWay(): boolean {
+  return !allHandlersFinished() && patchedInFormat2('finish-updates-first');
 }
 
 export function isEmpty(pool: PoolContext): boolean {
