@@ -246,6 +246,41 @@ describe('after a restore, a pool', () => {
   });
 });
 
+describe('after a restore, a newer member that is found once its template has changed in place', () => {
+  const spec = (size, tier) => poolSpec('ci', size, { metadata: { [tier]: 'yes' }, tags: [tier] });
+
+  async function findAfterChanges(tiers: string[]) {
+    const t = await start({ workerOptions: { auditInterval: '1h' } });
+    await applyUntilReady(t, spec(1, 'first'));
+    const backup = await backUpWithAuditAsleep(t);
+    await applyUntilReady(t, spec(2, 'first'));
+    const ids = await idsByName(t);
+
+    await t.restore(backup);
+    for (const tier of tiers) await t.muster.apply(spec(1, tier));
+    await t.muster.scale('pool/ci', 2);
+    return { t, ids };
+  }
+
+  it('takes that change', async () => {
+    const { t, ids } = await findAfterChanges(['second', 'third']);
+    await eventually(async () => {
+      const found = (await t.cloud.servers()).map(({ tags, metadata }) => [tags, metadata.first, metadata.third]);
+      return (assert.deepEqual(found, Array(2).fill([['third'], undefined, 'yes'])), true);
+    });
+    await t.until('pool/ci', ({ phase, replicas }) => phase === 'Ready' && replicas.ready === 2 && !replicas.outdated);
+    assert.deepEqual(await idsByName(t), ids);
+    await deleteToNothing(t, 'pool/ci');
+  });
+
+  it('shows as outdated if the pool no longer has that template', async () => {
+    const { t, ids } = await findAfterChanges(Array.from({ length: 10 }, (_, index) => `tier${index}`));
+    await t.until('pool/ci', ({ replicas }) => replicas.ready === 2 && replicas.outdated === 1);
+    assert.deepEqual(await idsByName(t), ids);
+    await deleteToNothing(t, 'pool/ci');
+  });
+});
+
 describe('after a restore, a newer server that has yet to get its floating IP', () => {
   const cases = [
     ['a server', (server) => serverSpec('db', server), WITH_PARTS, ADDRESS_CREATE, 'ReplaceRequired'],

@@ -8,6 +8,7 @@ import { patchedInFormat2 } from '../runtime/patches.js';
 import { expireResolution } from './image.js';
 import { isLeaving, isUnsure, type Member } from './members.js';
 import { queueOrders } from './orders.js';
+import { sameTemplatesOf } from './same-templates.js';
 import type { PoolContext } from './state.js';
 
 const FORMER_TEMPLATES_KEPT = 20;
@@ -63,7 +64,12 @@ export function applyTurnReport(member: Member, { turn }: MemberReport): void {
   else member.turn = turn;
 }
 
-/** A member reports its former template until it has had its order. That does not make it outdated. */
-export function countedTemplate({ data, spec }: PoolContext, reported: string): string {
-  return data.sameTemplates?.includes(reported) ? templateFingerprint(spec.server) : reported;
+/**
+ * A member reports its former template until it has had its order. That does not make it outdated, unless neither the
+ * member nor the pool has that template, so that nobody can tell what must change.
+ */
+export function countedTemplate(pool: PoolContext, { template, lacksTemplate }: MemberReport): string {
+  const canChange =
+    pool.data.sameTemplates?.includes(template) && (!lacksTemplate || sameTemplatesOf(pool).has(template));
+  return canChange ? templateFingerprint(pool.spec.server) : template;
 }

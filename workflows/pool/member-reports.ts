@@ -21,7 +21,7 @@ export function applyMemberReport(pool: PoolContext, sent: MemberReport): void {
   // A member hears of its pool's protection a moment late, and may have taken a request meanwhile.
   const report = pool.intent.isProtected && sent.request?.to === 'replace' ? { ...sent, request: undefined } : sent;
   const { slot, state, problem, failure } = report;
-  const template = countedTemplate(pool, report.template);
+  const template = countedTemplate(pool, report);
   const name = memberName(pool.spec.name, slot);
   const known = data.members[slot];
   // A pool of this name in another project has members with the same ids. A pool without a pin asks its members again later.

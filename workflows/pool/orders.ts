@@ -2,7 +2,6 @@
 import { patched } from '@temporalio/workflow';
 import { memberRef } from '../../model/ref.js';
 import type { ServerTemplate } from '../../model/spec.js';
-import { templateFingerprint } from '../../protocol/fingerprint.js';
 import { inPlaceSettingsOf, inPlaceValuesOf } from '../../protocol/in-place.js';
 import { poolOrderSignal, type PoolOrder } from '../../protocol/membership.js';
 import { signalIfOpen } from '../runtime/signal-if-open.js';
@@ -11,6 +10,7 @@ import { batchSize } from './batch-size.js';
 import { paceDeletes } from './delete-pace.js';
 import { clearBlockedFlags, isLeaving, type Member } from './members.js';
 import { distrustsOutdatedSpec, partsCutoffMs } from './newer-members.js';
+import { sameTemplatesOf } from './same-templates.js';
 import type { PoolContext } from './state.js';
 
 export function queueOrders(
@@ -37,14 +37,14 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
   data.lastBroadcast = pauseAndEnding;
 
   const lacking = membersLackingTemplate(pool);
-  for (const member of lacking) member.queuedOrder ??= 'order';
+  for (const member of lacking.keys()) member.queuedOrder ??= 'order';
 
   const queued = Object.entries(data.members).filter(
     ([, { queuedOrder, state }]) => queuedOrder && state !== 'lost' && state !== 'unconfirmed',
   );
   const due = intent.ending === 'delete' ? paceDeletes(queued, data.members) : queued;
   const signals = due.slice(0, due.length && ordersPerTask(spec.server, due.length)).map(async ([slot, member]) => {
-    const order = { ...orderFor(pool, member), ...(lacking.has(member) && { template: spec.server }) };
+    const order = { ...orderFor(pool, member), ...(lacking.has(member) && { template: lacking.get(member) }) };
     if (order.template) member.lacks = undefined;
     member.queuedOrder = member.recalled = undefined;
     data.passIsDue = true;
@@ -55,12 +55,14 @@ export async function sendOrders(pool: PoolContext): Promise<void> {
   await Promise.all(signals);
 }
 
-/** Those whose server was built from the pool's template, and as many as one workflow task should send that to. */
-function membersLackingTemplate({ data, intent, spec }: PoolContext): Set<Member> {
+/** Those whose template the pool can give, each with that template, and as many as one workflow task should send it to. */
+function membersLackingTemplate(pool: PoolContext): Map<Member, ServerTemplate | undefined> {
+  const { data, intent, spec } = pool;
   const unsure = Object.values(data.members).filter((member) => member.lacks && !isLeaving(member));
-  const template = unsure.length > 0 && !intent.ending && templateFingerprint(spec.server);
-  const lacking = unsure.filter(({ lacks }) => lacks === template);
-  return new Set(lacking.length > 0 && distrustsOutdatedSpec() ? lacking.slice(0, batchSize(spec)) : []);
+  if (unsure.length === 0 || intent.ending) return new Map();
+  const templates = sameTemplatesOf(pool);
+  const lacking = unsure.map((member) => [member, templates.get(member.lacks ?? '')] as const).filter(([, it]) => it);
+  return new Map(lacking.length > 0 && distrustsOutdatedSpec() ? lacking.slice(0, batchSize(spec)) : []);
 }
 
 /** The orders of the first release were smaller, as they had no registries and no settings. */
