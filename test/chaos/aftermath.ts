@@ -23,8 +23,11 @@ export async function converge(stage: Stage) {
   await Promise.all(stage.subjects.filter(({ wanted }) => wanted).map(arrive));
   await story.insist('convergence', PATIENCE_MS, async () => {
     // One whose history was put back may only now find what the cloud holds.
-    await Promise.all(stage.subjects.filter(({ wanted }) => wanted).map((subject) => subject.confirm()));
+    const confirmations = stage.subjects.filter(({ wanted }) => wanted).map((subject) => subject.confirm());
+    // The cloud's difference is told first: a status that is off for a moment would hide one that lasts.
+    await Promise.allSettled(confirmations);
     await compareWithCloud(stage);
+    await Promise.all(confirmations);
   });
   await requireNothingReserved(stage);
 }
