@@ -357,6 +357,31 @@ describe('after a restore, a delete that comes before any audit', () => {
     await deleteToNothing(t, 'server/db');
   });
 
+  async function restoreToBeforeReplacement() {
+    const t = await start({ workerOptions: { auditInterval: '1h' } });
+    await applyUntilReady(t, serverSpec('db', WITH_PARTS));
+    const backup = await backUpWithAuditAsleep(t);
+    const { serverId } = await replace(t, serverSpec('db', { ...WITH_PARTS, ...NEWER }));
+    await untilNextSecond();
+    await t.restore(backup);
+    return { t, serverId };
+  }
+
+  it('removes the server, volume and address that have replaced its own', async () => {
+    const { t } = await restoreToBeforeReplacement();
+    await t.muster.delete('server/db');
+    assert.equal((await t.until('server/db', 'Deleted')).kept, undefined);
+    await t.cloud.assertEmpty();
+  });
+
+  it('lists the server that has replaced its own as kept, if the request has no time', async () => {
+    const { t, serverId } = await restoreToBeforeReplacement();
+    await t.temporal.workflow.getHandle('server/db').signal('delete');
+    const { kept } = await t.until('server/db', 'Deleted');
+    assert.ok(kept?.some(({ id }) => id === serverId));
+    assert.deepEqual(await idsByName(t), { db: serverId });
+  });
+
   it('removes the boot volume of a later attempt that had no server yet', async () => {
     const { t, backup } = await backUpWithoutServer();
     t.cloud.proxy.on(SERVER_CREATE, fault.answer(429));

@@ -36,7 +36,7 @@ export interface ControlHooks<S extends Spec> {
   /** Called whenever anyone asks for the end, even if it is under way. */
   onEnd?(): void;
   /** Called when a person's request for the end is taken. */
-  onAskedToEnd?(by: string | undefined): void;
+  onAskedToEnd?(by: string | undefined, hasTime: boolean): void;
 }
 
 /** What people can ask of a resource. A handler only changes state, and the workflow's next pass acts on that. */
@@ -145,7 +145,7 @@ export class Controls<S extends Spec, Data extends object> {
       });
       return false;
     }
-    if (!intent.ending) this.#hooks.onAskedToEnd?.(by);
+    if (!intent.ending) this.#hooks.onAskedToEnd?.(by, typeof request?.sentAtMs === 'number');
     this.end(ending, sentAtMsOf(request, progress.story), by);
     return true;
   }

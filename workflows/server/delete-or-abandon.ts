@@ -4,7 +4,7 @@ import { DELETE_ORDER, isLiveServer, mayBeCopy, type StampedResource } from '../
 import { AttemptFailed } from '../runtime/failures.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { resolveLostCreate } from './lost-create.js';
-import { leaveAsNewer, listOwned, ofUnknownAttempts } from './newer-server.js';
+import { leaveAsNewer, listOwned, noteNewerServerToDelete, ofUnknownAttempts } from './newer-server.js';
 import { ownerOf, type Attempt, type CreateRecord, type ServerContext } from './state.js';
 
 /** Deletes the attempt's cloud resource of this kind, and any twin of it, and waits until they are gone. */
@@ -73,6 +73,7 @@ async function deleteTwins(server: ServerContext, kind: ResourceKind): Promise<v
   const twins = owned.filter((it) => !unknown.includes(it));
   await deleteAll(server, twins);
   leaveAsNewer(server, unknown);
+  noteNewerServerToDelete(server, unknown);
 }
 
 export async function deleteAll(server: ServerContext, resources: readonly StampedResource[]): Promise<void> {

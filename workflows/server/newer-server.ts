@@ -1,5 +1,5 @@
 // After a restore or a reset, the cloud may hold a server of this name that the history does not know. That server is
-// newer than the history, so it is picked up or reported. It is never deleted, and no server is built beside it.
+// newer than the history, so it is picked up or reported. Only a later delete removes it, and no server is built beside it.
 import type { ServerDiscovery } from '../../activities/index.js';
 import type { Cause } from '../../model/reasons.js';
 import { resourceKindsOf, type ResourceKind } from '../../model/template.js';
@@ -10,6 +10,8 @@ import { assign } from '../runtime/assign.js';
 import { causeOf } from '../runtime/failures.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import { hasNoServer, ownerOf, type ServerContext } from './state.js';
+
+const NEWER_NOTE = 'It is newer than this history. Apply the spec to pick it up.';
 
 /** The first release deleted whatever bore the stamp. Ask only where the outcome would differ, as asking adds a marker. */
 export function cloudOutranksHistory(): boolean {
@@ -67,7 +69,7 @@ export async function lookBeforeEnding(server: ServerContext): Promise<StampedRe
  * Goes back to Discovering, which picks up the newer server. The attempt is forgotten without a rollback: the run that
  * made the newer server has finished that attempt, or undone it.
  */
-export async function startOverFrom(server: ServerContext, newer: StampedResource): Promise<void> {
+export async function startOverFrom(server: ServerContext, newer: { id: string }): Promise<void> {
   const { data, progress, reservation } = server;
   if (reservation.hold) await releaseHold(server, reservation.hold.id);
   progress.addEvent(`Found server ${newer.id}, which is newer than this history.`);
@@ -118,8 +120,24 @@ export function withoutServersNewerThanDelete(server: ServerContext, discovery: 
 export function leaveAsNewer({ intent, data, progress }: ServerContext, newer: readonly StampedResource[]): void {
   if (!intent.ending || data.member) return;
   for (const { kind, id, name } of newer.filter((resource) => !mayBeCopy(resource))) {
-    progress.addLeftover({ kind, id, name, note: 'It is newer than this history. Apply the spec to pick it up.' });
+    progress.addLeftover({ kind, id, name, note: NEWER_NOTE });
   }
+}
+
+/** A delete is meant for a server that was there when it was asked for, unless a person was told to choose between two. */
+export function noteNewerServerToDelete({ intent, data }: ServerContext, newer: readonly StampedResource[]): void {
+  if (intent.ending !== 'delete' || !data.endingHasTime || data.member || data.namesakes) return;
+  const spared = madeAfter(newer, intent.endingAskedAtMs);
+  data.newerServerToDelete ??= newer.find((it) => isLiveServer(it) && !spared.includes(it))?.id;
+}
+
+/** Discovery then picks that server up, and lists again whatever is newer than the delete. */
+export async function startOverToDelete(server: ServerContext, id: string): Promise<void> {
+  const { data, progress } = server;
+  await startOverFrom(server, { id });
+  data.newerServerToDelete = undefined;
+  progress.takeBackLeftovers(progress.leftovers.filter(({ note }) => note === NEWER_NOTE).map((it) => it.id));
+  progress.setPhase('Deleting');
 }
 
 export function namesakesCause({ data, spec }: ServerContext): Cause | undefined {

@@ -121,7 +121,10 @@ function controlHooks(server: ServerContext): ControlHooks<ServerSpec> {
     },
     hasOldImage: () => data.attempt?.hasOldImage === true && !data.attempt.needsRollback,
     onEnd: () => (data.dismissedFor = undefined),
-    onAskedToEnd: (by) => (data.request = data.member && { to: 'delete', by }),
+    onAskedToEnd(by, hasTime) {
+      data.request = data.member && { to: 'delete', by };
+      data.endingHasTime = hasTime || undefined;
+    },
     onAccepted: () => assign(data, { warnings: undefined, replaceWasWithdrawn: undefined }),
     onChanged(previous, consent) {
       const { attempt } = data;

@@ -58,6 +58,10 @@ export interface ServerData {
   replaceWasWithdrawn?: true;
   /** The pool told this member to go before it heard of that newer server. The member ends, and leaves the server. */
   sparesNewerServer?: boolean;
+  /** The request for the end said when it was sent. One that did not may have waited in a backup. */
+  endingHasTime?: true;
+  /** A server that is newer than the history and older than the delete. It goes once the history's own attempt is undone. */
+  newerServerToDelete?: string;
   /** Servers of other attempts, beside this workflow's own server. Only a person can say which is to stay. */
   namesakes?: { id: string; attempt: string }[];
 }

@@ -8,7 +8,7 @@ import { deleteAll } from './delete-or-abandon.js';
 import { discover, discoverForRemoval } from './discover.js';
 import { keepFailedServer, saveConsole } from './failed-server.js';
 import { monitor } from './monitor.js';
-import { checkForNewerServer, lookBeforeEnding, mustLookBeforeEnding } from './newer-server.js';
+import { checkForNewerServer, lookBeforeEnding, mustLookBeforeEnding, startOverToDelete } from './newer-server.js';
 import { abandonParts, markKept, mustMarkKept, releaseParts } from './parts/remove.js';
 import { restoreAddress } from './restore-address.js';
 import { abandonSteps, rollBack, runSteps, undoSteps } from './saga.js';
@@ -113,6 +113,10 @@ async function remove(server: ServerContext): Promise<void> {
   const { data, intent, spec, knownPin } = server;
   const keeps = intent.ending === 'keep';
   await (keeps ? abandonSteps(server, STEPS) : undoSteps(server, STEPS));
+  if (data.newerServerToDelete && !keeps) {
+    await startOverToDelete(server, data.newerServerToDelete);
+    return remove(server);
+  }
   if (!knownPin || !(data.parts ?? hasStableParts(spec.server))) return;
   // A member's name outlasts the member, until its pool sends one to clear the slot.
   if (keeps) await abandonParts(server);
