@@ -121,7 +121,8 @@ describe('a used machine', () => {
     await resetWorkflow(t.temporal, 'server/ci-0');
     const { runId } = await describeRun(t.temporal, 'server/ci-0');
     await t.muster.release(used.ref);
-    await eventually(async () => (await describeRun(t.temporal, 'server/ci-0')).runId !== runId);
+    // The next member may come only after the outage, as a pool that has heard of an outage starts none.
+    await t.temporal.workflow.getHandle('server/ci-0', runId).result();
     outage.remove();
 
     const next = await eventually(async () => {
