@@ -14,7 +14,7 @@ import { startMuster } from '../support/muster.js';
 import { audits, deleteToNothing, LONG } from '../support/pools.js';
 import { poolSpec, scalingPoolSpec } from '../support/specs.js';
 import { applyUntilReady } from '../support/suite.js';
-import { deleteWorkflow, describeRun, resetWorkflow, terminate } from '../support/temporal-runs.js';
+import { deleteWorkflow, describeRun, lastTaskUpTo, resetWorkflow, terminate } from '../support/temporal-runs.js';
 
 describe('a holder keeps its machine', () => {
   it('when its lease is terminated, reset or deleted from Temporal, and the lease still expires', async () => {
@@ -96,12 +96,11 @@ describe('a holder keeps its machine', () => {
     await lease(t, 'next', { pool: 'ci', detach: true });
 
     // The member's reports are not delivered again, so only the member itself knows its holder.
-    const lastBefore = (tasks) => tasks.findLast(({ eventId }) => Number(eventId) <= historyLength);
-    await resetWorkflow(t.temporal, 'pool/ci', lastBefore, undefined, { withSignals: false });
+    await resetWorkflow(t.temporal, 'pool/ci', lastTaskUpTo(historyLength), undefined, { withSignals: false });
     await lease(t, 'other', { pool: 'ci', member: 'ci-1', detach: true });
     await untilLeaseProblem(t, 'lease/other', 'MemberLeased');
     await release(t, 'lease/other');
-    await resetWorkflow(t.temporal, 'pool/ci', lastBefore, undefined, { withSignals: false });
+    await resetWorkflow(t.temporal, 'pool/ci', lastTaskUpTo(historyLength), undefined, { withSignals: false });
     await t.muster.scale('pool/ci', 0);
     await t.until('pool/ci', ({ problem }) => problem?.message === 'The scale-down waits for lease/job.', LONG);
     await assertUntouched(t, held);

@@ -8,7 +8,7 @@ import type { TestMuster } from '../support/muster.js';
 import { audits, deleteToNothing, SAFE_SETTLE } from '../support/pools.js';
 import { poolSpec, serverSpec, WITH_PARTS } from '../support/specs.js';
 import { applyUntilReady, AUDITED, shareMuster } from '../support/suite.js';
-import { describeRun, resetWorkflow, taskThatScheduled } from '../support/temporal-runs.js';
+import { describeRun, lastTaskUpTo, resetWorkflow, taskThatScheduled } from '../support/temporal-runs.js';
 import { markUntouched, untilUntouched } from '../support/untouched.js';
 
 describe("Temporal's Reset", () => {
@@ -59,8 +59,7 @@ describe("Temporal's Reset", () => {
       phase === 'Ready' && ready === 2 && outdated + deleting === 0;
     await t.until('pool/ci', isRolledOut);
 
-    const lastBefore = (tasks) => tasks.findLast(({ eventId }) => Number(eventId) <= historyLength);
-    await resetUntil('pool/ci', lastBefore, isRolledOut);
+    await resetUntil('pool/ci', lastTaskUpTo(historyLength), isRolledOut);
     const tiers = (await t.cloud.servers()).map(({ metadata }) => metadata.tier);
     assert.deepEqual(tiers, ['new', 'new']);
     await deleteToNothing(t, 'pool/ci');

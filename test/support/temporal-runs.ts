@@ -54,6 +54,10 @@ export const taskThatScheduled = (activity: string) => (_tasks, events) => {
   return { eventId: scheduled.find((it) => it?.activityType.name === activity).workflowTaskCompletedEventId };
 };
 
+/** For `resetWorkflow`: the last task that had completed when the history was this long. */
+export const lastTaskUpTo = (historyLength: number) => (tasks) =>
+  tasks.findLast(({ eventId }) => Number(eventId) <= historyLength);
+
 /** Removes the record of the latest run, as `temporal workflow delete` does. Temporal does so a little later. */
 export async function deleteWorkflow(client: Client, workflowId: string) {
   const { runId } = await describeRun(client, workflowId);
