@@ -1,4 +1,4 @@
-import { onLab } from '../support/cloud-target.js';
+import { onLab } from '../support/on-lab.js';
 
 /** The longest that a fault keeps a request from the cloud. */
 export const LONGEST_DELAY_MS = 2000;

@@ -9,8 +9,6 @@ import { parse } from 'yaml';
 import { type ServiceName, type Simulator, type SimulatorOptions, startSimulator } from '../../simulator/index.js';
 import { Session } from './cloud-session.js';
 
-export const onLab = process.env.MUSTER_TEST_CLOUD === 'lab';
-
 const API_PROCESSES = {
   identity: 'keystone',
   compute: 'nova-api',

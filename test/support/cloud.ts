@@ -11,8 +11,9 @@ import type { SimulatorOptions } from '../../simulator/index.js';
 import { type Accounts, cloudEntries, type CloudEntry, createAccounts } from './cloud-accounts.js';
 import { CloudArrangement, type Quota } from './cloud-arrangement.js';
 import { sweep } from './cloud-sweep.js';
-import { labTarget, onLab, simulatorTarget, type Stoppable, type Target } from './cloud-target.js';
+import { labTarget, simulatorTarget, type Stoppable, type Target } from './cloud-target.js';
 import { type FaultProxy, startFaultProxy } from './fault-proxy.js';
+import { onLab } from './on-lab.js';
 
 export { IMAGE_ID, type Quota } from './cloud-arrangement.js';
 export type { IronicNode, Server } from './cloud-contents.js';

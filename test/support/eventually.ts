@@ -1,7 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { onLab } from './on-lab.js';
 
-/** Long, because it only delays a test that fails anyway, and a starved machine must not fail one that would pass. */
-const DEFAULT_TIMEOUT_MS = 90_000;
+/**
+ * Long, because it only delays a test that fails anyway, and a starved machine must not fail one that would pass.
+ * A busy lab takes up to 17 s for one call to Neutron, and over 90 s to replace a server that has a volume and an address.
+ */
+const DEFAULT_TIMEOUT_MS = onLab ? 300_000 : 90_000;
 const LONGEST_PAUSE_MS = 500;
 
 /** Calls `check` until it neither throws nor gives `false` or `undefined`. On timeout, throws what it last threw. */

@@ -1,0 +1,1 @@
+export const onLab = process.env.MUSTER_TEST_CLOUD === 'lab';
