@@ -51,9 +51,14 @@ export async function withLease<T>(options: WithLeaseOptions, body: (lease: Leas
       return await hold(terms, uid, body);
     } finally {
       await CancellationScope.nonCancellable(async () => {
-        await send(ref, releaseSignal, { uid, discard: options.discard });
-        // The name is free again only when the lease has closed.
-        if (options.name !== undefined) await child.result().catch(() => undefined);
+        let before: LeaseStatus | undefined;
+        do {
+          before = heard.get(ref);
+          await send(ref, releaseSignal, { uid, discard: options.discard });
+          // The name is free again only when the lease has closed.
+          if (options.name !== undefined) await child.result().catch(() => undefined);
+          // A lease that has spoken meanwhile, and not of its end, may have missed the release and been started again.
+        } while (heard.get(ref) !== before && !heard.get(ref)?.ended);
       });
     }
   } finally {

@@ -9,6 +9,7 @@ import { isIronicScope } from '../host/pin.js';
 import { activityNow } from '../support/clock.js';
 import { classify, NoNews } from '../support/failures.js';
 import { attributeIs, listRuns, OPEN, type Run } from '../temporal/runs.js';
+import { compareHolders } from './compare-holders.js';
 import { compareNodes } from './compare-nodes.js';
 import { comparePools } from './compare-pools.js';
 import { compareServers } from './compare-servers.js';
@@ -73,6 +74,7 @@ async function compareScope(context: ActivityContext, request: DriftRequest): Pr
     watching: open.length,
     nudges: [
       ...(await comparePools(client, scope, open, { ownerless, listings })),
+      ...(await compareHolders(client, open)),
       // Workflows whose nudges change nothing must not crowd out the rest.
       ...fromRandomStart(heeded).slice(0, MAX_NUDGES),
     ],

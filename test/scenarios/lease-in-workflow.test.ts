@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { CancelledFailure } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
 import type { LeaseStatus } from '../../client/index.js';
+import { leaseChangedSignal } from '../../protocol/lease.js';
 import { eventually } from '../support/eventually.js';
 import { assertUntouched, untilServers } from '../support/leases.js';
 import { closeAfterTest } from '../support/muster-hooks.js';
@@ -17,8 +18,12 @@ describe("withLease in a user's workflow", () => {
   let workflowBundle: { code: string };
   shareMuster((started) => (t = started), AUDITED);
   before(async () => {
-    const workflowsPath = fileURLToPath(new URL('../support/holder-workflow.ts', import.meta.url));
-    workflowBundle = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+    const supportFile = (name: string) => fileURLToPath(new URL(`../support/${name}.ts`, import.meta.url));
+    workflowBundle = await bundleWorkflowCode({
+      workflowsPath: supportFile('holder-workflow'),
+      workflowInterceptorModules: [supportFile('slow-holder')],
+      logger: new DefaultLogger('WARN'),
+    });
     await applyUntilReady(t, scalingPoolSpec('ci', { max: 2 }));
   });
   beforeEach(async () => {
@@ -101,6 +106,27 @@ describe("withLease in a user's workflow", () => {
     await user.signal('finish', 'well');
     await user.result();
     await eventually(() => assertReleased(held).then(() => true), LONG);
+  });
+
+  it('leaks nothing if it goes on after its lease was started again in the middle of the release', async () => {
+    const { user, held } = await hold('slow', { ttl: 0 });
+    await terminate(t.temporal, held.ref);
+    await user.signal('finish', 'go on');
+    await eventually(() => assertReleased(held).then(() => true), LONG);
+    await user.terminate();
+  });
+
+  it('keeps a lease that was started again, and leaks nothing if it is terminated afterwards', async () => {
+    const { user, held } = await hold('outlived', { ttl: 0 });
+    await terminate(t.temporal, held.ref);
+    await eventually(async () => {
+      const { events } = await user.fetchHistory();
+      const signals = events!.map((event) => event.workflowExecutionSignaledEventAttributes?.signalName);
+      return signals.filter((name) => name === leaseChangedSignal.name).length > 1;
+    }, LONG);
+    await assertUntouched(t, held);
+    await user.terminate();
+    await assertReleased(held);
   });
 
   it('has its machines deleted when it is terminated, even by a pool that reuses them', async () => {

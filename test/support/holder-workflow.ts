@@ -7,14 +7,16 @@ export async function holdTwice(options) {
   return [await withLease(options, uidOf), await withLease(options, uidOf)];
 }
 
-export function holdUntilTold(options) {
+export async function holdUntilTold(options) {
   let [held, outcome] = [undefined as unknown, undefined as unknown];
   setHandler(defineQuery('held'), () => held);
   setHandler(defineSignal<[string]>('finish'), (how) => void (outcome = how));
-  return withLease(options, async (lease) => {
+  const count = await withLease(options, async (lease) => {
     held = lease;
     await condition(() => outcome !== undefined);
     if (outcome === 'fail') throw ApplicationFailure.nonRetryable('The job failed');
     return lease.machines.length;
   });
+  if (outcome === 'go on') await condition(() => false);
+  return count;
 }

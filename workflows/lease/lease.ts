@@ -29,6 +29,8 @@ export class Lease {
   isTurnedAway = false;
   /** Goes up with each change. */
   revision = 0;
+  /** How often the audit has said that the holder's workflow has ended. */
+  doubtsOfHolder = 0;
   /** By pool: why it cannot serve the lease for now, and why it never can. */
   readonly #stalls = new Map<string, Cause | undefined>();
   readonly #refusals = new Map<string, string>();
@@ -83,6 +85,11 @@ export class Lease {
     // A holder that has died may have left its work running, so its machines are never reused.
     this.record.discard = true;
     this.#end('expired', `Expired, as it was not renewed within ${formatDuration(this.record.ttlMs)}.`);
+  }
+
+  doubtHolder(): void {
+    this.doubtsOfHolder++;
+    this.revision++;
   }
 
   // What the pools answer

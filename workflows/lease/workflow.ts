@@ -10,6 +10,7 @@ import {
 import { objectionToTerms, objectionToTtl, type LeaseTerms } from '../../model/lease.js';
 import { leaseRef, poolRef } from '../../model/ref.js';
 import type { LeaseStatus } from '../../model/status.js';
+import { nudgeSignal } from '../../protocol/audit.js';
 import type { LeaseStart } from '../../protocol/lease-start.js';
 import { fingerprint } from '../../protocol/fingerprint.js';
 import * as messages from '../../protocol/lease.js';
@@ -82,6 +83,7 @@ function listen(lease: Lease): { newRun: boolean; cancellation?: Error } {
     description: 'Give the machines back: {discard?}',
   });
   setHandler(deleteSignal, () => lease.release(), { description: 'The same as release' });
+  setHandler(nudgeSignal, () => lease.doubtHolder(), { description: 'From audit: see whether the holder has ended' });
   setHandler(refreshSignal, () => void (requests.newRun = true), {
     description: 'Go on in a new run, with the same state',
   });
@@ -133,12 +135,12 @@ function findPools(pools: string[]): Promise<('open' | 'terminated' | 'absent')[
   );
 }
 
-/** Gives a function that signals a user's workflow if its lease has changed in phase, problem or addresses. */
+/** Gives a function that signals a user's workflow if its lease has changed in phase, problem or addresses, or was nudged. */
 function holderTeller(lease: Lease): () => Promise<void> {
   let told: string | undefined;
   return async () => {
     const { status, record } = lease;
-    const key = fingerprint([status.phase, status.problem?.reason, status.machines]);
+    const key = fingerprint([status.phase, status.problem?.reason, status.machines, lease.doubtsOfHolder]);
     if (record.holder === undefined || key === told || status.phase === 'Waiting') return;
     told = key;
     const isOpen = await signalIfOpen(record.holder, messages.leaseChangedSignal, status);
