@@ -1,13 +1,14 @@
 import type { WorkflowInterceptorsFactory } from '@temporalio/workflow';
+import { ColdUpdateGuard } from './cold-update.js';
 import { QueryGuard, type Activation } from './query-guard.js';
 
 export const interceptors: WorkflowInterceptorsFactory = () => {
-  const guard = new QueryGuard();
+  const guards = [new QueryGuard(), new ColdUpdateGuard()];
   return {
     internals: [
       {
         activate(input, next): void {
-          guard.check(input.activation);
+          for (const guard of guards) guard.check(input.activation);
           putUpdatesSecond(input.activation.jobs ?? []);
           next(input);
         },
