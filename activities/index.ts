@@ -26,6 +26,7 @@ import { surveyParts } from './parts/survey.js';
 import { checkLeases, findPools } from './pool/leases.js';
 import { checkMemberWorkflows } from './pool/member-workflows.js';
 import { probeCloud } from './pool/probe-cloud.js';
+import { findSlotsWithServer } from './pool/slots-with-server.js';
 import { findHolds, findOrphanedHolds } from './quota/holds.js';
 import { refreshQuotas } from './quota/metrics.js';
 import { releaseQuota, reserveQuota } from './quota/reserve.js';
@@ -128,6 +129,7 @@ const ACTIVITIES = {
   // Pools
   discoverPool,
   checkMemberWorkflows,
+  findSlotsWithServer,
   probeCloud,
 
   // Leases

@@ -53,6 +53,7 @@ export const ACTIVITY_NAMES = {
   // Pools
   discoverPool: 'surveyPool',
   checkMemberWorkflows: 'takeCensus',
+  findSlotsWithServer: 'findSlotsWithServer',
   probeCloud: 'probeCloud',
 
   // Leases

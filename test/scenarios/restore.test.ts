@@ -1,6 +1,7 @@
 // Temporal's database is put back to an earlier state, while the cloud has moved on.
 import assert from 'node:assert/strict';
 import { refOf } from '../../model/ref.js';
+import { nudgeSignal } from '../../protocol/audit.js';
 import { auditId } from '../../protocol/workflows.js';
 import { VOLUME_CREATE } from '../support/answers.js';
 import { eventually } from '../support/eventually.js';
@@ -19,6 +20,7 @@ import { markUntouched, untilUntouched } from '../support/untouched.js';
 const start = (options = {}) => startMuster({ ownTemporal: true, ...options });
 const NEWER = { userData: 'newer', metadata: { revision: 'newer' } };
 const ADDRESS_BIND = { service: 'network', method: 'PUT', path: /^\/floatingips\// } as const;
+const VOLUME_LIST = { service: 'volume', method: 'GET', path: '/volumes/detail' } as const;
 const isReady = ({ phase }) => phase === 'Ready';
 
 async function replace(t: TestMuster, spec) {
@@ -215,6 +217,49 @@ describe('after a restore, a pool', () => {
     await untilUntouched(t, untouched, 'pool/ci', (it) => isReady(it) && it.replicas.ready === 1);
     await audits(t, 2);
     await untouched();
+  });
+
+  for (const [when, isSlow] of [
+    ['has picked up its newer members', false],
+    ['cannot yet read its newer members', true],
+  ] as const) {
+    it(`that ${when} takes no live server for surplus while it counts one that is gone`, async () => {
+      const t = await start({ workerOptions: { auditInterval: '1h' } });
+      await applyUntilReady(t, poolSpec('ci', 1));
+      const backup = await backUpWithAuditAsleep(t);
+      await applyUntilReady(t, poolSpec('ci', 3));
+      await t.muster.scale('pool/ci', 2, { remove: ['server/ci-0'] });
+      await t.until('pool/ci', (it) => isReady(it) && it.replicas?.deleting === 0);
+
+      const { until, untouched } = await restore(t, backup);
+      const outage = isSlow ? t.cloud.proxy.on(VOLUME_LIST, fault.answer(503)) : undefined;
+      const found = { open: [], stamped: [1, 2] };
+      // The audit's word on the newer members comes first, and its word on the server that is gone never does.
+      await t.temporal.workflow.getHandle('pool/ci').signal(nudgeSignal, { found });
+      await until('pool/ci', failing('HistoryOutdated'));
+      await t.muster.scale('pool/ci', 2);
+      await eventually(async () =>
+        (await t.muster.explain('pool/ci')).story.some(({ text }) => /^Removing/.test(text)),
+      );
+      outage?.remove();
+      await until('pool/ci', (it) => isReady(it) && it.replicas.ready === 2 && it.replicas.deleting === 0);
+      await untouched();
+      await deleteToNothing(t, 'pool/ci');
+    });
+  }
+
+  it('that is terminated and applied again takes no live server for surplus either', async () => {
+    const t = await start({ workerOptions: { auditInterval: '1h' } });
+    await applyUntilReady(t, poolSpec('ci', 2));
+    const backup = await backUpWithAuditAsleep(t);
+    await t.muster.scale('pool/ci', 1, { remove: ['server/ci-0'] });
+    await t.until('pool/ci', (it) => isReady(it) && it.replicas?.deleting === 0);
+
+    const { until } = await restore(t, backup);
+    await t.temporal.workflow.getHandle('pool/ci').terminate();
+    await t.muster.apply(poolSpec('ci', 1));
+    await until('pool/ci', (it) => isReady(it) && it.replicas.deleting === 0);
+    await deleteToNothing(t, 'pool/ci');
   });
 
   it('neither undoes nor repeats a rollout', async () => {

@@ -13,6 +13,8 @@ export interface Decision extends Disruptions {
   surplusNames?: number[];
   /** The pool would build or remove, but may have been restored with an old spec. See newer-members.ts. */
   needsSpecConfirmed?: boolean;
+  /** The pool would remove a server, but may be counting members that have none. See check-servers.ts. */
+  needsServersChecked?: boolean;
 }
 
 export function decide(situation: Situation): Decision {
@@ -25,7 +27,10 @@ export function decide(situation: Situation): Decision {
     ...(situation.vacancies && { surplusNames: surplusNames(situation, roster) }),
   };
   const hasNewerVacancy = newerVacancies(situation.vacancies).length > 0;
-  if (!hasNewerVacancy && !roster.all.some((member) => member.newerThanHistory && !isLeaving(member))) return decision;
+  if (!hasNewerVacancy && !roster.all.some((member) => member.newerThanHistory && !isLeaving(member))) {
+    // Which of a stateful pool's names go does not depend on their servers.
+    return situation.serversAreInDoubt && !situation.vacancies ? sparingServers(decision, situation) : decision;
+  }
 
   // Some members or parts are newer than the history, so a later spec may have been lost. Nothing is built or destroyed by it.
   const remove = onlyServerless(decision.remove, situation);
@@ -37,5 +42,16 @@ export function decide(situation: Situation): Decision {
     remove,
     ...(situation.vacancies && { surplusNames: [] }),
     needsSpecConfirmed: wouldAct && isAtRest,
+  };
+}
+
+/** Holds back the removals that rest on the count of Ready members. */
+function sparingServers(decision: Decision, situation: Situation): Decision {
+  const { remove } = decision;
+  const { surplus } = onlyServerless(remove, situation);
+  return {
+    ...decision,
+    remove: { ...remove, surplus, idle: [], outdated: [] },
+    needsServersChecked: surplus.length < remove.surplus.length + remove.idle.length + remove.outdated.length,
   };
 }

@@ -6,6 +6,7 @@ import type { SlotWithParts } from '../../protocol/parts.js';
 import { assign } from '../runtime/assign.js';
 import { discoverBeforeEnding } from '../runtime/discover-before-ending.js';
 import { AttemptFailed } from '../runtime/failures.js';
+import { beganInFormat2 } from '../runtime/patches.js';
 import { foreignOwnerCause } from '../server/foreign-owner.js';
 import { takeClaim } from './lease-desk.js';
 import { addFoundMembers, distrustsOutdatedSpec } from './newer-members.js';
@@ -29,6 +30,9 @@ export async function discoverMembers(pool: PoolContext): Promise<boolean> {
   if (discovery.reset && !data.discovered && members.length > 0 && distrustsOutdatedSpec()) {
     for (const member of members) member.newerThanHistory = true;
   }
+  const taken = new Set(stamped);
+  if (!data.discovered && discovery.open.some((slot) => !taken.has(slot)) && beganInFormat2())
+    data.serversAreInDoubt = true;
   progress.dropLeftovers(discovery.gone ?? []);
   // Only the last discovery of a delete lists the newer servers, so that none is listed twice.
   for (const leftover of count === 0 && !foundNames ? (discovery.newer ?? []) : []) {

@@ -2,7 +2,7 @@ import { describeCause } from '../../model/reasons.js';
 import { memberName } from '../../model/ref.js';
 import type { MemberReport } from '../../protocol/membership.js';
 import { assign } from '../runtime/assign.js';
-import { patchedInFormat2 } from '../runtime/patches.js';
+import { beganInFormat2, patchedInFormat2 } from '../runtime/patches.js';
 import { comparesWithCloud } from '../server/inspection.js';
 import { warn } from '../server/warnings.js';
 import { applyKeptReport } from './failed-members.js';
@@ -76,6 +76,7 @@ export function applyMemberReport(pool: PoolContext, sent: MemberReport): void {
     // A clearing member that has found a server stays.
     dropped: member.clearing && state !== 'leaving' ? undefined : member.dropped,
     reason: problem?.reason,
+    serverIsGone: (problem?.reason === 'ServerGone' && beganInFormat2()) || undefined,
     paused: report.paused || undefined,
     // A report from before the order says nothing of the change.
     registering:

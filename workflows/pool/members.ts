@@ -23,6 +23,8 @@ export interface Member extends Tenancy, Name {
   /** The key of the image that the member's server was built from, once that is known. */
   image?: string;
   drifted?: true;
+  /** The member has reported `ServerGone`. Never set in a run of the first release, which did not take such members first. */
+  serverIsGone?: true;
   /** Only with `availabilityZone: {spread}`. */
   zone?: string;
   /** The member's name has, or may have, stable parts. */
@@ -182,14 +184,16 @@ export function countMembers(members: Members, wanted: number, build: Build): Co
 }
 
 /** Of two members that could go, the member that is earlier in this list goes. Between equals, the newer of the fullest zone goes. */
-const CHEAPEST_TO_LOSE = ['waiting', 'building', 'degraded', 'ready'];
+const CHEAPEST_TO_LOSE = ['waiting', 'serverGone', 'building', 'degraded', 'ready'];
 
 /** The zones are kept even among `all`. */
 export function pickForRemoval(members: SlottedMember[], count: number, all = members): SlottedMember[] {
   if (count <= 0) return [];
   const newestFirst = members.toSorted((a, b) => b.serial - a.serial);
   const tiers = [-1, ...CHEAPEST_TO_LOSE.keys()].map((rank) =>
-    newestFirst.filter(({ state }) => CHEAPEST_TO_LOSE.indexOf(state) === rank),
+    newestFirst.filter(
+      ({ state, serverIsGone }) => CHEAPEST_TO_LOSE.indexOf(serverIsGone ? 'serverGone' : state) === rank,
+    ),
   );
   return takeEvenly(tiers, count, all);
 }

@@ -82,6 +82,7 @@ export function confirmSpec({ data }: PoolContext, consent?: Consent): void {
   );
   if (newer.length === 0) return;
   for (const name of newer) name.newerThanHistory = undefined;
+  data.serversAreInDoubt = true;
   // A rollout that the history remembers was not asked for with these members in view.
   if (!consent?.replace) data.rolloutTemplate = undefined;
   if (consent) data.passIsDue = true;

@@ -6,6 +6,7 @@ import { assign } from '../runtime/assign.js';
 import { patchedInFormat2 } from '../runtime/patches.js';
 import type { Timer } from '../runtime/resource.js';
 import { checkMembers } from './check-members.js';
+import { checkServers, checkServersLater, mayCheckServers } from './check-servers.js';
 import { decide, type Decision } from './decide.js';
 import type { RemovalReason } from './disruption.js';
 import { dismissKeptMember, hasKeptMember } from './failed-members.js';
@@ -47,6 +48,11 @@ export async function reconcile(pool: PoolContext): Promise<void> {
   }
 
   let decision = decide(observe(pool));
+  if (mayAct(pool) && decision.needsServersChecked && mayCheckServers(pool)) {
+    await checkServers(pool);
+    if (isUpdateUnderWay()) await condition(allHandlersFinished);
+    decision = decide(observe(pool));
+  }
   if (mayAct(pool) && leadsToBuild(decision) && !freshResolvedTemplate(pool)) {
     await resolveNames(pool);
     if (isUpdateUnderWay()) await condition(allHandlersFinished);
@@ -54,6 +60,7 @@ export async function reconcile(pool: PoolContext): Promise<void> {
     decision = decide(observe(pool));
   }
 
+  if (mayAct(pool) && decision.needsServersChecked) checkServersLater(pool);
   noteBrake(pool, decision);
   if (mayAct(pool) && hasKeptMember(data)) makeRoom(pool);
   if (mayAct(pool)) await act(pool, decision);
@@ -111,6 +118,7 @@ function observe(pool: PoolContext): Situation {
     ...standingOf(spec, data, Date.now()),
     width: launchWidth(pool),
     slotsBackingOff: slotsBackingOff(pool),
+    serversAreInDoubt: data.serversAreInDoubt,
     pausedHoldUp: !pausedMembersStepAside(data),
     healingRests: data.brakeHolds === true || Date.now() < (data.healFromMs ?? 0),
   };

@@ -40,6 +40,8 @@ export interface Situation {
   pausedHoldUp?: boolean;
   /** No unhealthy member is to be replaced for now. */
   healingRests?: boolean;
+  /** See check-servers.ts. */
+  serversAreInDoubt?: boolean;
   nowMs: number;
   /** Absent for a pool of a fixed size. */
   scaling?: ScalingBounds;

@@ -20,6 +20,8 @@ export interface PoolData extends LaunchData, LeaseData {
   hasSweptParts?: true;
   /** The names were found in the cloud, and have not yet been as few as wanted. An earlier run may have chosen which go. */
   namesAreInDoubt?: true;
+  /** A member that counts as Ready may have no server. See check-servers.ts. */
+  serversAreInDoubt?: true;
   /** No member has made a stable part after this time, as far as they have reported. */
   partsMadeByMs?: number;
   warnings?: string[];
