@@ -6,7 +6,7 @@ export interface SlurmNode {
   /** The base state and the flags, such as IDLE, CLOUD and POWERED_DOWN. */
   states: ReadonlySet<string>;
   address?: string;
-  /** When the last machine to register under this name booted, by slurmctld's clock. Slurm keeps this after a power-down. */
+  /** When the last machine to register under this name booted. Slurm keeps this after a power-down. */
   bootedAtMs?: number;
   reason?: string;
   comment?: string;
@@ -29,7 +29,8 @@ export function parseNodes(output: string, pool: string): SlurmNode[] {
       const message = `The output of scontrol show node has ${state ? 'two records' : 'no state'} for ${name}.`;
       throw new MusterError('Failed', message, "Look for a line break in a node's comment.");
     }
-    const bootedAt = /^\d+(?!\S)/.exec(line('BootTime') ?? '')?.[0];
+    // An undrain makes Slurm forget the boot time. The start of slurmd stands in, though that is by the machine's clock.
+    const bootedAt = /^(?:None SlurmdStartTime=)?(\d+)(?!\S)/.exec(line('BootTime') ?? '')?.[1];
     nodes.set(name, {
       name,
       states: new Set(state.split('+').map((each) => each.replace(/\W+$/, ''))),

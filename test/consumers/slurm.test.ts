@@ -147,6 +147,26 @@ describe('Slurm', () => {
     assert.deepEqual([await cloudIds(t), await uids()], [ids, held]);
   });
 
+  it('replaces the machine of a node that was undrained, and powered down and up, between two passes', async () => {
+    await startTestMuster();
+    await startCluster(hpc('1h'));
+    const sync = await startSync();
+    await assertRuns(srun('--nodelist=hpc-0', 'printenv', 'SLURMD_NODENAME'), ['hpc-0']);
+    await sync.end('SIGKILL');
+
+    await slurm.update('hpc-0', 'State=POWER_DOWN_ASAP', 'Reason=maintenance');
+    await slurm.until('hpc-0', /POWERING_DOWN/);
+    await slurm.update('hpc-0', 'State=UNDRAIN');
+    await endPowerDown('hpc-0');
+    const next = srun('--nodelist=hpc-0', 'printenv', 'SLURMD_NODENAME');
+    await slurm.until('hpc-0', /POWERING_UP[^]*BootTime=None/);
+
+    await startSync();
+    await eventually(() => slurm.booted.length > 1);
+    await assertRuns(next, ['hpc-0']);
+    assert.deepEqual(await cloudIds(t), [slurm.booted[1]!.id]);
+  });
+
   it('brings back a node that timed out while sync was stopped', async () => {
     await startTestMuster();
     await startCluster(hpc('1h'), '--resume-timeout=1s');

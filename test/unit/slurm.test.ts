@@ -246,6 +246,11 @@ NodeName=hpc-gpu-0
     ]);
   });
 
+  it('gives the start of slurmd for a boot time that Slurm has forgotten', () => {
+    const [node] = parseNodes(OUTPUT.replace('BootTime=1700000000', 'BootTime=None'), 'hpc');
+    assert.equal(node!.bootedAtMs, 1_700_000_009_000);
+  });
+
   it('is refused if it has no state or two records for a node', () => {
     assert.throws(() => parseNodes('NodeName=hpc-0 State=IDLE\n', 'hpc'), /no state for hpc-0/);
     assert.throws(() => parseNodes(`${OUTPUT}NodeName=hpc-0\n   State=POWERED_DOWN\n`, 'hpc'), /two records for hpc-0/);
