@@ -206,6 +206,8 @@ describe('Slurm', () => {
     await Promise.all([doomed.started(), outdated.started()]);
     await slurm.until('hpc-2', /DRAIN[^]*Reason=MemberLeased: .*lease\/debug/);
 
+    // A slurmd can be quicker than its lease, and a server that goes before the grant is only a failed build.
+    await Promise.all(['hpc-0', 'hpc-1'].map((node) => t.until(`lease/slurm-test-${node}`, 'Ready')));
     await t.cloud.deleteServer(slurm.booted.find(({ name }) => name === 'hpc-0')!.id);
     await sync.printed(/hpc-0 +state +DOWN: ServerGone/);
     await slurm.until('hpc-0', /POWER(ING|ED)_DOWN/);
