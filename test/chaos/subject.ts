@@ -165,7 +165,9 @@ export class Subject {
   /** Throws unless Muster says that it has got as far as it should. */
   async confirm() {
     const status = await this.reviving(() => this.muster.get(this.ref));
+    const { specsSent } = this;
     if (this.rewinds > 0 || (this.adjusting && this.hasLostWorkflow)) await this.followRemedy(status);
+    if (this.specsSent > specsSent) throw new Error(`${this.ref} was applied again after: ${JSON.stringify(status)}`);
     if (!this.hasArrived(status)) throw new Error(`${this.ref} has not converged: ${JSON.stringify(status)}`);
     if (this.contested) return;
     this.story.note('seen Ready', this.ref);
